@@ -1,0 +1,102 @@
+//! `forestall check`: answers each line before it reads the next.
+
+mod line;
+
+use std::collections::HashMap;
+use std::io::{BufReader, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use forestall::{Call, Decision, Facts, Session};
+use serde_json::json;
+
+use self::line::Line;
+use crate::exit::Exit;
+use crate::flags::{self, PolicyFlags, StateFlags};
+use crate::terminal::{self, BOLD, CAUTION, Plain};
+
+#[derive(Debug, Args)]
+pub(crate) struct Check {
+    #[command(flatten)]
+    policy: PolicyFlags,
+    /// A call on each line: `tool`, `args`, and optional `session`, `context`, `result`, `ok`, `now`
+    #[arg(default_value = "-")]
+    calls: PathBuf,
+    #[command(flatten)]
+    state: StateFlags,
+    /// Print a line of JSON for each call
+    #[arg(long)]
+    json: bool,
+}
+
+impl Check {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let policy = self.policy.load()?;
+        let (state, now) = (self.state.state()?, self.state.now(&policy)?);
+        let facts = Facts::layered(None, state.as_ref());
+        let mut input = BufReader::new(flags::open(&self.calls)?);
+        let mut sessions = HashMap::new();
+        let mut exit = Exit::Clean;
+        for number in 1_u64.. {
+            let read = line::read(&mut input);
+            let line = match read.with_context(|| format!("cannot read {}", self.input_name()))? {
+                None => break,
+                Some(Ok(bytes)) if bytes.trim_ascii().is_empty() => continue,
+                Some(bytes) => bytes.and_then(|bytes| Line::parse(&bytes, &policy, now)),
+            };
+            let Line { call, session, result, ok } = match line {
+                Ok(line) => line,
+                Err(why) => {
+                    self.refuse(&why.context(format!("{}, line {number}", self.input_name())))?;
+                    exit = Exit::CouldNotRun;
+                    continue;
+                }
+            };
+            let session = match session {
+                Some(id) => sessions.entry(id).or_insert_with_key(|id| Session::new(id)),
+                None => &mut Session::default(),
+            };
+            let decision = session.decide(&policy, &call, &facts);
+            session.record_result(&decision, result, ok);
+            if self.json { terminal::json_line(&decision) } else { print(&call, &decision) }?;
+            exit = exit.max(decision.verdict.into());
+        }
+        Ok(exit)
+    }
+
+    fn input_name(&self) -> String {
+        match self.calls.to_string_lossy().as_ref() {
+            "-" => "standard input".to_owned(),
+            path => format!("`{path}`"),
+        }
+    }
+
+    /// A program that waits for its answer still gets a line, with no verdict.
+    fn refuse(&self, why: &anyhow::Error) -> std::io::Result<()> {
+        terminal::report_failure(why);
+        if self.json {
+            let errors = [json!({"gate": null, "rule": null, "message": format!("{why:#}")})];
+            let answer = json!({"verdict": null, "gate": null, "message": null, "errors": errors});
+            terminal::json_line(&answer)?;
+        }
+        Ok(())
+    }
+}
+
+fn print(call: &Call, decision: &Decision) -> std::io::Result<()> {
+    let mut out = terminal::out();
+    writeln!(out, "{} {}", terminal::verdict(decision.verdict), Plain(&call.tool))?;
+    let blocked = decision.gate.iter().zip(&decision.message).filter(|_| !decision.verdict.proceeds());
+    for (gate, message) in blocked {
+        writeln!(out, "         {BOLD}{gate}{BOLD:#}: {}", Plain(message))?;
+    }
+    for warning in &decision.warnings {
+        let (gate, message) = (&warning.gate, Plain(&warning.message));
+        writeln!(out, "         {BOLD}{gate}{BOLD:#} warns: {message}")?;
+    }
+    for error in &decision.errors {
+        writeln!(out, "         {CAUTION}error{CAUTION:#} in {}", Plain(&error.to_string()))?;
+    }
+    Ok(())
+}

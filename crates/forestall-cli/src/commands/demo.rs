@@ -1,0 +1,14 @@
+//! `forestall demo`: the real engine, on examples that are built into the binary.
+
+#[path = "../../../../examples/airline/demo.rs"]
+mod tool_gates;
+
+use anyhow::Result;
+
+use crate::exit::Exit;
+use crate::terminal;
+
+pub(super) fn run() -> Result<Exit> {
+    tool_gates::show(&mut terminal::out())?;
+    Ok(Exit::Clean)
+}

@@ -1,0 +1,26 @@
+//! One module for each command.
+
+mod check;
+mod demo;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::exit::Exit;
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Show the gates at work on a built-in example
+    Demo,
+    /// Decide tool calls given as JSON Lines
+    Check(check::Check),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<Exit> {
+        match self {
+            Self::Demo => demo::run(),
+            Self::Check(command) => command.run(),
+        }
+    }
+}

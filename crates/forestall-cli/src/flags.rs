@@ -1,0 +1,69 @@
+//! Flags that mean the same wherever they appear.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use encoding_rs_io::DecodeReaderBytes;
+use forestall::{Policy, Timestamp};
+use serde_json::Value as Json;
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct PolicyFlags {
+    /// The policy file
+    pub(crate) policy: PathBuf,
+    /// Run only these gates
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    /// Leave these gates out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(crate) without: Vec<String>,
+}
+
+impl PolicyFlags {
+    pub(crate) fn load(&self) -> Result<Policy> {
+        let mut policy = Policy::load(&self.policy)?;
+        policy.select(&self.only, &self.without)?;
+        Ok(policy)
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct StateFlags {
+    /// A JSON snapshot that answers the lookups' `snapshot` paths
+    #[arg(long, value_name = "FILE")]
+    pub(crate) state: Option<PathBuf>,
+    /// The time that rules see as `now`, such as 2024-05-15T15:00:00
+    #[arg(long, value_name = "TIME")]
+    pub(crate) now: Option<String>,
+}
+
+impl StateFlags {
+    pub(crate) fn state(&self) -> Result<Option<Json>> {
+        self.state.as_deref().map(read_json).transpose()
+    }
+
+    /// A time without an offset is in the policy's zone.
+    pub(crate) fn now(&self, policy: &Policy) -> Result<Option<Timestamp>> {
+        let parse = |text| policy.parse_time(text).map_err(|why| anyhow!("`--now`: {why}"));
+        self.now.as_deref().map(parse).transpose()
+    }
+}
+
+/// A file, or standard input for `-`, as UTF-8 with no byte-order mark.
+pub(crate) fn open(path: &Path) -> Result<impl Read + use<>> {
+    let bytes: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(|| format!("cannot read `{}`", path.display()))?)
+    };
+    Ok(DecodeReaderBytes::new(bytes))
+}
+
+pub(crate) fn read_json(path: &Path) -> Result<Json> {
+    let name = path.display();
+    let text = io::read_to_string(open(path)?).with_context(|| format!("cannot read `{name}`"))?;
+    serde_json::from_str(&text).with_context(|| format!("`{name}` is not valid JSON"))
+}

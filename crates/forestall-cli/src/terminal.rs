@@ -1,0 +1,73 @@
+//! What people and programs read. Colour is dropped where the output is not a terminal.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use forestall::{Diagnostic, LoadError, Verdict};
+use serde::Serialize;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Standard output, flushed at each line's end.
+pub(crate) fn out() -> impl Write {
+    anstream::stdout().lock()
+}
+
+/// Writes one line of JSON. It bypasses [`out`], which would drop some characters.
+pub(crate) fn json_line(value: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    io::stdout().write_all(&line)
+}
+
+/// Text from an agent or a file, with control characters shown and not obeyed.
+pub(crate) struct Plain<'t>(pub(crate) &'t str);
+
+impl Display for Plain<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = String::with_capacity(self.0.len());
+        for character in self.0.chars() {
+            match character {
+                '\n' => shown.push(' '),
+                control if control.is_control() => shown.extend(control.escape_default()),
+                other => shown.push(other),
+            }
+        }
+        out.pad(&shown)
+    }
+}
+
+/// A verdict in its colour, padded to the longest.
+pub(crate) fn verdict(verdict: Verdict) -> String {
+    let style = match verdict {
+        Verdict::Allow => GOOD,
+        Verdict::Warn | Verdict::Hold => CAUTION,
+        _ => BAD,
+    };
+    format!("{style}{verdict:8}{style:#}")
+}
+
+pub(crate) fn warn(message: impl Display) {
+    complain(format_args!("{CAUTION}warning{CAUTION:#}: {}", Plain(&message.to_string())));
+}
+
+pub(crate) fn report_failure(error: &anyhow::Error) {
+    let reader_left = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    if let Some(error) = error.downcast_ref::<LoadError>() {
+        error.diagnostics().iter().for_each(|one| complain(one.render(true) + "\n"));
+    } else if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
+        complain(diagnostic.render(true));
+    } else if !error.downcast_ref().is_some_and(reader_left) {
+        complain(format_args!("{BAD}error{BAD:#}: {}", Plain(&format!("{error:#}"))));
+    }
+}
+
+/// Writes a line to standard error. If that fails, there is nowhere left to say so.
+pub(crate) fn complain(message: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{message}");
+}

@@ -1,0 +1,6 @@
+//! The `forestall` command, run as users run it.
+
+#![cfg(test)]
+
+mod check;
+mod harness;

@@ -1,0 +1,123 @@
+//! Reading fields and indexes.
+
+use serde_json::Value as Json;
+
+use crate::failure::{Cause, Failure, Outcome};
+use crate::kinds::Kinds;
+use crate::problem::near_miss;
+use crate::tree::Access;
+use crate::value::{JsonMap, Value};
+use crate::workspace::Workspace;
+use crate::{compare, shorten};
+
+/// Up to this size, comparing keys (mostly by their lengths) beats hashing one.
+const SMALL_MAP: usize = 24;
+
+#[inline]
+fn json_field<'a>(fields: &'a JsonMap, name: &str) -> Option<&'a Json> {
+    if fields.len() > SMALL_MAP {
+        return fields.get(name);
+    }
+    fields.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+}
+
+#[inline]
+pub(super) fn field<'a>(
+    of: Value<'a>,
+    name: &'a str,
+    access: Access,
+    workspace: &mut Workspace<'a>,
+) -> Outcome<Value<'a>> {
+    if let (Value::JsonMap(fields), Access::Required) = (of, access) {
+        return json_field(fields, name).map_or_else(|| Err(no_field(of, name)), Value::from_json);
+    }
+    let (inner, chained) = unwrapped(of, access != Access::Required, workspace);
+    let found = match inner {
+        Some(map) if map.kind() == Kinds::MAP => entry(map, Value::String(name), workspace)?,
+        Some(other) => return Err(no_field(other, name)),
+        None => None,
+    };
+    match access {
+        Access::Presence => Ok(Value::Bool(found.is_some())),
+        Access::Required if !chained => found.ok_or_else(|| no_field(of, name)),
+        _ => Ok(workspace.optional(found)),
+    }
+}
+
+#[inline]
+pub(super) fn index<'a>(
+    of: Value<'a>,
+    key: Value<'a>,
+    optional: bool,
+    workspace: &mut Workspace<'a>,
+) -> Outcome<Value<'a>> {
+    let (inner, chained) = unwrapped(of, optional, workspace);
+    let position = || Ok(usize::try_from(key.whole()?).unwrap_or(usize::MAX));
+    let found = match inner {
+        Some(map @ (Value::Map(_) | Value::JsonMap(_))) => entry(map, key, workspace)?,
+        Some(Value::List(items)) => items.get(position()?).copied(),
+        Some(Value::JsonList(items)) => items.get(position()?).map(Value::from_json).transpose()?,
+        Some(other) => return Err(other.unexpected(Kinds::LIST.or(Kinds::MAP))),
+        None => None,
+    };
+    if optional || chained {
+        return Ok(workspace.optional(found));
+    }
+    found.ok_or_else(|| Failure::new(Cause::NoEntry, format!("no entry `{}`", key.quoted(60))))
+}
+
+/// Looks inside an optional, and says whether it was one. A missing record is `null`, so over
+/// data a guarded read treats `null` as absent.
+#[inline]
+fn unwrapped<'a>(
+    value: Value<'a>,
+    guarded: bool,
+    workspace: &Workspace<'a>,
+) -> (Option<Value<'a>>, bool) {
+    let (inner, chained) = match value {
+        Value::Optional(inner) => (inner.copied(), true),
+        other => (Some(other), false),
+    };
+    let null_is_absent = workspace.over_data && (guarded || chained);
+    (inner.filter(|inner| !(null_is_absent && matches!(inner, Value::Null))), chained)
+}
+
+#[inline]
+pub(crate) fn entry<'a>(
+    map: Value<'a>,
+    key: Value<'a>,
+    workspace: &mut Workspace<'a>,
+) -> Outcome<Option<Value<'a>>> {
+    let json = match (map, key) {
+        (Value::JsonMap(fields), Value::String(name)) => {
+            workspace.spend_bytes(name.len())?;
+            json_field(fields, name)
+        }
+        // JSON has only string keys, so a numeric id is found by its digits.
+        (Value::JsonMap(fields), _) if key.kind() == Kinds::NUMBER => fields.get(&key.quoted(64)),
+        (Value::Map(entries), _) => {
+            workspace.spend(entries.len() / 8)?;
+            for &(candidate, value) in entries {
+                if compare::same_key(key, candidate, workspace)? {
+                    return Ok(Some(value));
+                }
+            }
+            None
+        }
+        _ => None,
+    };
+    json.map(Value::from_json).transpose()
+}
+
+#[cold]
+fn no_field(of: Value<'_>, name: &str) -> Failure {
+    let similar = match of {
+        Value::JsonMap(fields) => {
+            near_miss(name, fields.keys().take(SMALL_MAP).map(String::as_str))
+        }
+        Value::Map(_) => None,
+        other => return Failure::error(format!("{} has no field `{name}`", other.describe())),
+    };
+    let hint = similar.map(|field| format!(" (there is `{}`)", shorten(field, 60)));
+    Failure::error(format!("no field `{name}`{}", hint.unwrap_or_default()))
+}

@@ -1,0 +1,102 @@
+//! The ways in which an evaluation ends without a value.
+
+use std::fmt;
+
+use crate::problem::Span;
+use crate::render::shorten;
+
+/// The result of evaluating something.
+pub type Outcome<T> = Result<T, Failure>;
+
+/// Why there is no value. Of two failures, the greater is the one reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// An index found nothing. A snapshot path reads this as "no such record".
+    NoEntry,
+    /// The expression does not fit the data.
+    Error,
+    /// A fact is not known yet.
+    Pending,
+    /// A stated limit was passed. Nothing absorbs this.
+    Limit,
+}
+
+/// An evaluation that gave no value. Boxed, to keep results small on the common path.
+#[derive(Clone, Debug)]
+pub struct Failure(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    cause: Cause,
+    message: String,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Unknown,
+    Span(Span),
+    Text(String),
+}
+
+impl Failure {
+    /// A failure of the given cause.
+    #[cold]
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { cause, message: message.into(), place: Place::Unknown }))
+    }
+
+    /// An ordinary evaluation error.
+    #[cold]
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Cause::Error, message)
+    }
+
+    /// Why there is no value.
+    pub fn cause(&self) -> Cause {
+        self.0.cause
+    }
+
+    /// Blames the innermost node that saw the failure.
+    #[cold]
+    pub(crate) fn at(mut self, span: &Span) -> Self {
+        if matches!(self.0.place, Place::Unknown) {
+            self.0.place = Place::Span(span.clone());
+        }
+        self
+    }
+
+    /// Quotes the blamed node, before the failure leaves the expression that its span refers to.
+    #[cold]
+    pub(crate) fn within(mut self, source: &str) -> Self {
+        if let Place::Span(span) = &self.0.place {
+            self.0.place = Place::Text(excerpt(source, span));
+        }
+        self
+    }
+
+    /// The failure to report of this one and an earlier one.
+    pub(crate) fn after(self, earlier: Option<Self>) -> Self {
+        match earlier {
+            Some(earlier) if earlier.cause().max(Cause::Error) >= self.cause() => earlier,
+            _ => self,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.place {
+            Place::Text(text) => write!(out, "{} in `{text}`", self.0.message),
+            _ => out.write_str(&self.0.message),
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// A part of an expression's source, on one line.
+pub(crate) fn excerpt(source: &str, span: &Span) -> String {
+    let lines: Vec<_> = source.get(span.clone()).unwrap_or(source).lines().map(str::trim).collect();
+    shorten(&lines.join(" "), 160).into_owned()
+}

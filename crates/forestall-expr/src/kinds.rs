@@ -1,0 +1,52 @@
+//! Sets of value kinds: what a function takes and gives, and the words for them in errors.
+
+use std::fmt;
+
+/// A set of kinds. All numbers are one kind, as they are to a policy's author.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Kinds(u16);
+
+impl Kinds {
+    pub(crate) const BOOL: Self = Self(1);
+    pub(crate) const NUMBER: Self = Self(1 << 1);
+    pub(crate) const STRING: Self = Self(1 << 2);
+    pub(crate) const BYTES: Self = Self(1 << 3);
+    pub(crate) const LIST: Self = Self(1 << 4);
+    pub(crate) const MAP: Self = Self(1 << 5);
+    pub(crate) const TIMESTAMP: Self = Self(1 << 6);
+    pub(crate) const DURATION: Self = Self(1 << 7);
+    pub(crate) const OPTIONAL: Self = Self(1 << 8);
+    pub(crate) const TYPE: Self = Self(1 << 9);
+    pub(crate) const NULL: Self = Self(1 << 10);
+    pub(crate) const ANY: Self = Self((1 << 11) - 1);
+
+    /// In the order of the bits above.
+    const WORDS: [&str; 11] = [
+        "a bool",
+        "a number",
+        "a string",
+        "bytes",
+        "a list",
+        "a map",
+        "a timestamp",
+        "a duration",
+        "an optional",
+        "a type",
+        "null",
+    ];
+
+    pub(crate) const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(crate) const fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl fmt::Display for Kinds {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let present = Self::WORDS.iter().enumerate().filter(|(bit, _)| self.0 & (1 << bit) != 0);
+        out.write_str(&present.map(|(_, word)| *word).collect::<Vec<_>>().join(" or "))
+    }
+}

@@ -1,0 +1,43 @@
+//! The expression language of Forestall policies: CEL, evaluated over borrowed JSON.
+//!
+//! Source text becomes [`Syntax`], then an [`Expression`] whose names are resolved against a
+//! [`Scope`]. An [`Evaluator`] runs it without I/O, within the step limit of its [`Workspace`],
+//! and asks a [`Host`] for variables and facts.
+//!
+//! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
+
+mod arithmetic;
+mod compare;
+mod compile;
+mod evaluate;
+mod extent;
+mod failure;
+mod functions;
+mod kinds;
+mod number;
+mod problem;
+mod render;
+mod scope;
+mod syntax;
+mod template;
+mod time;
+mod tree;
+mod value;
+mod workspace;
+
+pub use bumpalo::Bump as Arena;
+
+pub use compare::{same_key, same_scalar};
+pub use evaluate::{Evaluator, Host, Part, Variables};
+pub use failure::{Cause, Failure, Outcome};
+pub use functions::compile_regex;
+pub use number::canonical_number;
+pub use problem::{Problem, Span, did_you_mean, near_miss};
+pub use render::shorten;
+pub use scope::{Scope, Symbol};
+pub use syntax::Syntax;
+pub use template::Template;
+pub use time::{parse_duration, parse_timestamp};
+pub use tree::{Expression, Uses};
+pub use value::Value;
+pub use workspace::Workspace;

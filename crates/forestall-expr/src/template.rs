@@ -1,0 +1,87 @@
+//! Messages: text with `${expression}` placeholders.
+
+use crate::evaluate::{Evaluator, Host};
+use crate::extent;
+use crate::failure::Failure;
+use crate::problem::Problem;
+use crate::scope::Scope;
+use crate::tree::Expression;
+
+/// Keeps a huge argument from flooding the agent's context through a message.
+const PLACEHOLDER_BYTES: usize = 1000;
+
+/// A compiled message.
+#[derive(Debug)]
+pub struct Template {
+    pieces: Vec<Piece>,
+    length: usize,
+}
+
+#[derive(Debug)]
+enum Piece {
+    Text(String),
+    /// An expression, and where it starts in the message.
+    Placeholder(Expression, usize),
+}
+
+impl Template {
+    /// Compiles `source`, adding every mistake to `problems`.
+    pub fn compile(source: &str, scope: &Scope<'_>, problems: &mut Vec<Problem>) -> Self {
+        let source = source.trim_end();
+        let mut pieces = Vec::new();
+        let mut rest = source;
+        while let Some((text, tail)) = rest.split_once("${") {
+            let start = source.len() - tail.len();
+            let Some((inner, after)) = closing_brace(tail).and_then(|at| tail.split_at_checked(at))
+            else {
+                problems.push(Problem::new(&(start - 2..start), "`${` is never closed"));
+                break;
+            };
+            let mut found = Vec::new();
+            let expression = Expression::compile(inner, &[], scope, &mut found);
+            problems.extend(found.into_iter().map(|problem| problem.shifted(start)));
+            pieces.extend([Piece::Text(text.to_owned()), Piece::Placeholder(expression, start)]);
+            rest = after.get(1..).unwrap_or_default();
+        }
+        pieces.push(Piece::Text(rest.to_owned()));
+        Self { pieces, length: source.len() }
+    }
+
+    /// Each placeholder, with the offset at which it starts.
+    pub fn placeholders(&self) -> impl Iterator<Item = (&Expression, usize)> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Placeholder(expression, start) => Some((expression, *start)),
+            Piece::Text(_) => None,
+        })
+    }
+
+    /// The message. A placeholder that fails reads `(unknown)`, and its failure is returned too.
+    pub fn render<'a, H: Host<'a>>(
+        &'a self,
+        evaluator: &mut Evaluator<'_, 'a, H>,
+    ) -> (String, Vec<Failure>) {
+        let (mut message, mut failures) = (String::with_capacity(self.length + 32), Vec::new());
+        for piece in &self.pieces {
+            match piece {
+                Piece::Text(text) => message.push_str(text),
+                Piece::Placeholder(expression, _) => match evaluator.evaluate(expression, &[]) {
+                    Ok(value) => value.write_text(&mut message, PLACEHOLDER_BYTES),
+                    Err(failure) => {
+                        message.push_str("(unknown)");
+                        failures.push(failure);
+                    }
+                },
+            }
+        }
+        (message, failures)
+    }
+}
+
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 1_usize;
+    let closes = |&(_, byte): &(usize, u8)| {
+        depth = depth + usize::from(byte == b'{') - usize::from(byte == b'}');
+        depth == 0
+    };
+    extent::code(text).find(closes).map(|(at, _)| at)
+}

@@ -1,0 +1,218 @@
+//! The compiled form of an expression.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+use regex::Regex;
+use serde_json::Value as Json;
+
+use crate::arithmetic::Arithmetic;
+use crate::compare::Comparison;
+use crate::failure::Outcome;
+use crate::functions::Function;
+use crate::problem::Span;
+use crate::syntax::Word;
+use crate::value::Value;
+
+/// An expression with its names resolved and its regexes and constants compiled.
+#[derive(Debug)]
+pub struct Expression {
+    pub(crate) source: String,
+    pub(crate) root: Node,
+    pub(crate) parameters: usize,
+    /// The height of the tree, through the definitions that it calls.
+    pub(crate) depth: usize,
+    pub(crate) uses: Uses,
+}
+
+/// What an expression takes from its scope, directly or through `let` names and definitions.
+#[derive(Clone, Debug, Default)]
+pub struct Uses {
+    /// Variables, constants, `let` names, definitions and host functions.
+    pub names: BTreeSet<String>,
+    /// Every field name and string literal: all that could name a field of the data.
+    pub words: BTreeSet<String>,
+}
+
+impl Uses {
+    /// Adds what `other` uses.
+    pub fn absorb(&mut self, other: &Self) {
+        self.names.extend(other.names.iter().cloned());
+        self.words.extend(other.words.iter().cloned());
+    }
+}
+
+impl Expression {
+    /// The text that was compiled.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// What the expression takes from its scope.
+    pub fn uses(&self) -> &Uses {
+        &self.uses
+    }
+
+    pub(crate) fn reads_data(&self) -> bool {
+        self.parameters > 0 || !self.uses.names.is_empty()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    pub(crate) operation: Operation,
+    pub(crate) span: Span,
+}
+
+/// An explicit tag makes the evaluator's dispatch a single load.
+#[derive(Debug)]
+#[repr(u8)]
+pub(crate) enum Operation {
+    Literal(Literal),
+    /// Stands for a reported problem, so that the rest of the expression can still be checked.
+    Invalid(String),
+    Variable(usize),
+    /// A parameter or a macro's variable, `frames` bindings out.
+    Local {
+        frames: usize,
+        index: usize,
+    },
+    Let(usize, Arc<Expression>),
+    Definition(Arc<Expression>, Vec<Node>),
+    Host(usize, Vec<Node>),
+    Function(&'static Function, Vec<Node>),
+    Matches(Box<Node>, Regex),
+    Field {
+        of: Box<Node>,
+        name: Word,
+        access: Access,
+    },
+    Index {
+        operands: Box<[Node; 2]>,
+        optional: bool,
+    },
+    List {
+        items: Vec<Node>,
+        optional: Vec<bool>,
+    },
+    Map {
+        keys_and_values: Vec<Node>,
+        optional: Vec<bool>,
+    },
+    Not(Box<Node>),
+    Negate(Box<Node>),
+    /// `||` where `decisive` is true, `&&` where it is false.
+    Logic {
+        decisive: bool,
+        operands: Vec<Node>,
+    },
+    Conditional(Box<[Node; 3]>),
+    Compare(Comparison, Box<[Node; 2]>),
+    Arithmetic(Arithmetic, Box<[Node; 2]>),
+    /// `or` and `orValue`, whose second operand is evaluated only if the first is absent.
+    Otherwise {
+        operands: Box<[Node; 2]>,
+        unwrap: bool,
+    },
+    Macro(Box<Macro>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Required,
+    Optional,
+    Presence,
+}
+
+/// A form that binds a name to its subject, or to each of its items, and evaluates a body.
+#[derive(Debug)]
+pub(crate) struct Macro {
+    pub(crate) kind: MacroKind,
+    pub(crate) subject: Node,
+    /// One name, or two for an index or key and its value.
+    pub(crate) names: Vec<String>,
+    pub(crate) filter: Option<Node>,
+    pub(crate) body: Node,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MacroKind {
+    All,
+    Exists,
+    ExistsOne,
+    Map,
+    Filter,
+    Bind,
+    OptMap,
+    OptFlatMap,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Literal {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Double(f64),
+    String(String),
+    Bytes(Vec<u8>),
+    Timestamp(SignedDuration),
+    Duration(SignedDuration),
+    Type(&'static str),
+    Json(Arc<Json>),
+}
+
+impl Literal {
+    #[inline]
+    pub(crate) fn value(&self) -> Outcome<Value<'_>> {
+        Ok(match self {
+            Self::Null => Value::Null,
+            Self::Bool(value) => Value::Bool(*value),
+            Self::Int(number) => Value::Int(*number),
+            Self::Uint(number) => Value::Uint(*number),
+            Self::Double(number) => Value::Double(*number),
+            Self::String(text) => Value::String(text),
+            Self::Bytes(bytes) => Value::Bytes(bytes),
+            Self::Timestamp(instant) => Value::Timestamp(*instant),
+            Self::Duration(length) => Value::Duration(*length),
+            Self::Type(name) => Value::Type(name),
+            Self::Json(json) => return Value::from_json(json),
+        })
+    }
+}
+
+impl Node {
+    pub(crate) fn constant(&self) -> Option<Value<'_>> {
+        match &self.operation {
+            Operation::Literal(literal) => literal.value().ok(),
+            _ => None,
+        }
+    }
+
+    /// The nodes that are evaluated with the same local names as this one.
+    pub(crate) fn operands(&self) -> &[Self] {
+        use Operation as Op;
+        match &self.operation {
+            Op::Literal(_) | Op::Invalid(_) | Op::Variable(_) | Op::Local { .. } | Op::Let(..) => {
+                &[]
+            }
+            Op::Definition(_, nodes)
+            | Op::Host(_, nodes)
+            | Op::Function(_, nodes)
+            | Op::List { items: nodes, .. }
+            | Op::Map { keys_and_values: nodes, .. }
+            | Op::Logic { operands: nodes, .. } => nodes,
+            Op::Matches(node, _)
+            | Op::Field { of: node, .. }
+            | Op::Not(node)
+            | Op::Negate(node) => std::slice::from_ref(node),
+            Op::Index { operands, .. }
+            | Op::Compare(_, operands)
+            | Op::Arithmetic(_, operands)
+            | Op::Otherwise { operands, .. } => operands.as_slice(),
+            Op::Conditional(operands) => operands.as_slice(),
+            Op::Macro(form) => std::slice::from_ref(&form.subject),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The memory and the step budget of one evaluation.
+
+use bumpalo::Bump;
+use jiff::tz::TimeZone;
+use serde_json::Value as Json;
+
+use crate::failure::{Cause, Failure, Outcome};
+use crate::number;
+use crate::value::Value;
+
+/// Reading or writing this much text costs one step, so steps bound memory as well as time.
+const BYTES_PER_STEP: usize = 32;
+
+/// Where values are built, and what they may cost.
+pub struct Workspace<'a> {
+    pub(crate) arena: &'a Bump,
+    pub(crate) zone: &'a TimeZone,
+    /// False in an expression of literals alone, which follows CEL to the letter.
+    pub(crate) over_data: bool,
+    step_limit: usize,
+    steps_left: usize,
+}
+
+impl<'a> Workspace<'a> {
+    /// A workspace that reads timestamps without an offset in `zone`.
+    pub fn new(arena: &'a Bump, zone: &'a TimeZone, step_limit: usize) -> Self {
+        Self { arena, zone, over_data: true, step_limit, steps_left: step_limit }
+    }
+
+    /// Restores the full step budget.
+    pub fn refill(&mut self) {
+        self.steps_left = self.step_limit;
+    }
+
+    /// Takes `steps` from the budget.
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> Outcome<()> {
+        match self.steps_left.checked_sub(steps) {
+            Some(left) => {
+                self.steps_left = left;
+                Ok(())
+            }
+            None => Err(self.exhausted()),
+        }
+    }
+
+    #[cold]
+    fn exhausted(&mut self) -> Failure {
+        self.steps_left = 0;
+        Failure::new(Cause::Limit, format!("the limit of {} steps was passed", self.step_limit))
+    }
+
+    #[inline]
+    pub(crate) fn spend_bytes(&mut self, bytes: usize) -> Outcome<()> {
+        self.spend(bytes / BYTES_PER_STEP)
+    }
+
+    pub(crate) fn bytes_left(&self) -> usize {
+        self.steps_left.saturating_add(1).saturating_mul(BYTES_PER_STEP)
+    }
+
+    /// Copies text into the workspace.
+    pub fn string(&mut self, text: &str) -> Outcome<Value<'a>> {
+        self.spend_bytes(text.len())?;
+        Ok(Value::String(self.arena.alloc_str(text)))
+    }
+
+    /// Builds a list, paying for each item before it is made.
+    pub fn list(
+        &mut self,
+        items: impl IntoIterator<Item = Outcome<Value<'a>>>,
+    ) -> Outcome<Value<'a>> {
+        let mut list = bumpalo::collections::Vec::new_in(self.arena);
+        for item in items {
+            self.spend(1)?;
+            list.push(item?);
+        }
+        Ok(Value::List(list.into_bump_slice()))
+    }
+
+    /// Copies JSON that does not live long enough to be borrowed.
+    pub fn copy(&mut self, json: &Json) -> Outcome<Value<'a>> {
+        let arena = self.arena;
+        match json {
+            Json::Null => Ok(Value::Null),
+            Json::Bool(value) => Ok(Value::Bool(*value)),
+            Json::Number(value) => number::exact(value.as_str()).map(Value::Decimal),
+            Json::String(text) => self.string(text),
+            Json::Array(items) => {
+                let items = items.iter().map(|item| self.copy(item));
+                Ok(Value::List(arena.alloc_slice_try_fill_iter(items)?))
+            }
+            Json::Object(fields) => {
+                let entries =
+                    fields.iter().map(|(key, item)| Ok((self.string(key)?, self.copy(item)?)));
+                Ok(Value::Map(arena.alloc_slice_try_fill_iter(entries)?))
+            }
+        }
+    }
+
+    pub(crate) fn optional(&self, value: Option<Value<'a>>) -> Value<'a> {
+        Value::Optional(value.map(|value| &*self.arena.alloc(value)))
+    }
+
+    /// The arena that values borrow from.
+    pub fn arena(&self) -> &'a Bump {
+        self.arena
+    }
+}

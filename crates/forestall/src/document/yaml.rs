@@ -1,0 +1,186 @@
+//! Builds a document from the YAML parser's events, within limits.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
+use serde_json::Value as Json;
+
+use super::Layout;
+use crate::diagnostic::{Diagnostic, MAX_FILE_BYTES, Source};
+
+const MAX_DEPTH: usize = 64;
+/// What a value costs toward the size limit, besides its text.
+const VALUE_BYTES: usize = 8;
+
+type Node = (Json, Layout);
+
+pub(super) fn parse(source: &Source) -> Result<Node, Diagnostic> {
+    let events = Parser::new_from_str(&source.text);
+    let mut builder = Builder { source, events, anchors: HashMap::new(), size: 0, deepest: 0 };
+    let mut root = None;
+    loop {
+        match builder.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(root.unwrap_or_default()),
+            (event, span) if event.is_node() => match builder.node(event, span.clone(), 0)? {
+                (Json::Null, _) => {}
+                _ if root.is_some() => {
+                    return Err(source.at(span, "the file holds more than one document"));
+                }
+                node => root = Some(node),
+            },
+            _ => {}
+        }
+    }
+}
+
+struct Anchor {
+    node: Node,
+    size: usize,
+    height: usize,
+}
+
+struct Builder<'s> {
+    source: &'s Source,
+    events: Parser<'s, StrInput<'s>>,
+    anchors: HashMap<usize, Anchor>,
+    /// The document's size so far, with aliases written out.
+    size: usize,
+    deepest: usize,
+}
+
+impl<'s> Builder<'s> {
+    fn next(&mut self) -> Result<(Event<'s>, Range<usize>), Diagnostic> {
+        let (event, span) = match self.events.next_event() {
+            Some(Ok(next)) => next,
+            Some(Err(error)) => return Err(self.syntax_error(&error)),
+            None => return Ok((Event::stream_end(), 0..0)),
+        };
+        if event.tag().is_some() {
+            let start = span.tag_start().unwrap_or(span.start).byte_offset().unwrap_or_default();
+            return Err(self
+                .source
+                .at(start..start + 1, "YAML reads `!` here as a tag, and would drop it")
+                .with_help("put the whole value in double quotes".to_owned()));
+        }
+        Ok((event, span.byte_range().unwrap_or_default()))
+    }
+
+    fn syntax_error(&self, error: &granit_parser::ScanError) -> Diagnostic {
+        let mut offsets = self.source.text.char_indices().map(|(at, _)| at);
+        let at = offsets.nth(error.marker().index()).unwrap_or(self.source.text.len());
+        let help = "indent with spaces, and write a value that holds `: ` or starts with a quote, \
+                    `!` or `*` inside double quotes or under `>`";
+        self.source.at(at..at + 1, error.info()).with_help(help.to_owned())
+    }
+
+    fn grow(&mut self, size: usize, depth: usize, span: &Range<usize>) -> Result<(), Diagnostic> {
+        self.size += size;
+        self.deepest = self.deepest.max(depth);
+        let message = if depth > MAX_DEPTH {
+            format!("the file passes the limit of {MAX_DEPTH} levels of nesting")
+        } else if self.size > MAX_FILE_BYTES {
+            "with its aliases written out, the file passes the limit of 4 MiB".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(self.source.at(span.clone(), message))
+    }
+
+    fn node(
+        &mut self,
+        event: Event<'s>,
+        span: Range<usize>,
+        depth: usize,
+    ) -> Result<Node, Diagnostic> {
+        let (size_before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
+        self.grow(VALUE_BYTES, depth, &span)?;
+        let anchor = event.anchor_id();
+        let node = match event {
+            Event::Scalar { value, style, .. } => {
+                self.grow(value.len(), depth, &span)?;
+                (scalar(&value, style), Layout { span, ..Layout::default() })
+            }
+            Event::SequenceStart { .. } => self.list(span.start, depth)?,
+            Event::MappingStart { .. } => self.map(span.start, depth)?,
+            Event::Alias { anchor_id, .. } if let Some(anchor) = self.anchors.get(&anchor_id) => {
+                let (node, size, height) = (anchor.node.clone(), anchor.size, anchor.height);
+                self.grow(size, depth + height, &span)?;
+                node
+            }
+            _ => {
+                return Err(self.source.at(span, "an alias cannot refer to a value that holds it"));
+            }
+        };
+        if let Some(id) = anchor {
+            let (size, height) = (self.size - size_before, self.deepest - depth);
+            self.anchors.insert(id, Anchor { node: node.clone(), size, height });
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(node)
+    }
+
+    fn list(&mut self, start: usize, depth: usize) -> Result<Node, Diagnostic> {
+        let (mut values, mut items) = (Vec::new(), Vec::new());
+        loop {
+            let (event, span) = self.next()?;
+            if !event.is_node() {
+                let layout = Layout { span: start..span.end, items, ..Layout::default() };
+                return Ok((Json::Array(values), layout));
+            }
+            let (value, layout) = self.node(event, span, depth + 1)?;
+            values.push(value);
+            items.push(layout);
+        }
+    }
+
+    fn map(&mut self, start: usize, depth: usize) -> Result<Node, Diagnostic> {
+        let (mut values, mut fields, mut merged) =
+            (serde_json::Map::new(), HashMap::new(), Vec::new());
+        let end = loop {
+            let (key, key_span) = match self.next()? {
+                (Event::Scalar { value, .. }, span) => (value.into_owned(), span),
+                (event, span) if event.is_node() => {
+                    return Err(self.source.at(span, "a key must be text"));
+                }
+                (_, span) => break span.end,
+            };
+            self.grow(key.len(), depth, &key_span)?;
+            let (event, span) = self.next()?;
+            match self.node(event, span, depth + 1)? {
+                (Json::Array(maps), layout) if key == "<<" => {
+                    merged.extend(maps.into_iter().zip(layout.items));
+                }
+                node if key == "<<" => merged.push(node),
+                _ if values.contains_key(&key) => {
+                    return Err(self.source.at(key_span, format!("the key `{key}` is repeated")));
+                }
+                (value, layout) => {
+                    fields.insert(key.clone(), Layout { key: Some(key_span), ..layout });
+                    values.insert(key, value);
+                }
+            }
+        };
+        for (json, mut layout) in merged {
+            let Json::Object(more) = json else {
+                return Err(self.source.at(layout.span, "`<<` merges only maps"));
+            };
+            for (key, value) in more {
+                fields.entry(key.clone()).or_insert(layout.fields.remove(&key).unwrap_or_default());
+                values.entry(key).or_insert(value);
+            }
+        }
+        Ok((Json::Object(values), Layout { span: start..end, fields, ..Layout::default() }))
+    }
+}
+
+/// Only what JSON would read as a number is one, so `007`, `off` and `2024-05-15` stay text.
+fn scalar(text: &str, style: ScalarStyle) -> Json {
+    match (style, text) {
+        (ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL") => Json::Null,
+        (ScalarStyle::Plain { .. }, "true" | "True" | "TRUE") => Json::Bool(true),
+        (ScalarStyle::Plain { .. }, "false" | "False" | "FALSE") => Json::Bool(false),
+        (ScalarStyle::Plain { .. }, _) if let Ok(number) = text.parse() => Json::Number(number),
+        _ => Json::String(text.to_owned()),
+    }
+}

@@ -1,0 +1,221 @@
+//! What expressions see during a decision: the call, the history and the facts.
+
+use forestall_expr::{
+    Cause, Evaluator, Failure, Host, Outcome, Value, Variables, Workspace, same_key,
+};
+use serde_json::Value as Json;
+
+use super::Question;
+use crate::facts::{Fact, FactKey, FactTable};
+use crate::history::History;
+use crate::policy::{CALLED, Lookup, Policy, Variable};
+
+pub(super) struct DecisionHost<'a> {
+    pub(super) policy: &'a Policy,
+    pub(super) question: &'a Question<'a>,
+    fetched: &'a FactTable,
+    history: Option<Value<'a>>,
+    /// The lookups made so far, so that each is answered once.
+    seen: Vec<Seen<'a>>,
+    /// The current gate's place in the run, and how many different facts it has used.
+    gate: usize,
+    used: usize,
+    /// The facts that the current expression lacks.
+    pub(super) needs: Vec<FactKey>,
+}
+
+struct Seen<'a> {
+    lookup: &'a Lookup,
+    arguments: &'a [Value<'a>],
+    outcome: Outcome<Value<'a>>,
+    last_gate: usize,
+}
+
+impl<'a> DecisionHost<'a> {
+    pub(super) fn new(
+        policy: &'a Policy,
+        question: &'a Question<'a>,
+        fetched: &'a FactTable,
+    ) -> Self {
+        let (seen, needs) = (Vec::new(), Vec::new());
+        Self { policy, question, fetched, history: None, seen, gate: 0, used: 0, needs }
+    }
+
+    /// Each gate has its own budget, so that none can make another pass a limit.
+    pub(super) fn start_gate(&mut self) {
+        self.gate += 1;
+        self.used = 0;
+    }
+
+    fn known(&self, key: &FactKey) -> Option<&'a Result<Json, String>> {
+        self.fetched.get(key).or_else(|| self.question.facts.known?.get(key))
+    }
+
+    fn pending(&mut self, key: FactKey) -> Failure {
+        if !self.needs.contains(&key) {
+            self.needs.push(key);
+        }
+        Failure::new(Cause::Pending, "the fact is not known yet")
+    }
+
+    /// The ruling of a gate that the host runs itself.
+    pub(super) fn ruling(&mut self, gate: &str) -> Outcome<Option<String>> {
+        let key = FactKey::new(gate, []);
+        match self.known(&key) {
+            Some(Ok(message)) => Ok(message.as_str().map(str::to_owned)),
+            Some(Err(why)) => Err(Failure::error(why)),
+            None => Err(self.pending(key)),
+        }
+    }
+
+    /// A lookup by name, for gates written in Rust.
+    pub(super) fn look_up_json(
+        &mut self,
+        name: &str,
+        arguments: &[Json],
+        workspace: &mut Workspace<'a>,
+    ) -> Outcome<Json> {
+        let lookup =
+            self.policy.lookup(name).filter(|lookup| lookup.params.len() == arguments.len());
+        let lookup = lookup.ok_or_else(|| {
+            Failure::error(format!("no lookup `{name}` takes {} arguments", arguments.len()))
+        })?;
+        let copies = arguments.iter().map(|argument| workspace.copy(argument));
+        let copies = copies.collect::<Outcome<Vec<_>>>()?;
+        self.look_up(lookup, workspace.arena().alloc_slice_copy(&copies), workspace)?
+            .to_json(workspace)
+    }
+
+    fn look_up(
+        &mut self,
+        lookup: &'a Lookup,
+        arguments: &'a [Value<'a>],
+        workspace: &mut Workspace<'a>,
+    ) -> Outcome<Value<'a>> {
+        workspace.spend(self.seen.len() / 8)?;
+        let earlier = self.seen.iter_mut().find(|seen| {
+            let mut pairs = seen.arguments.iter().zip(arguments);
+            std::ptr::eq(seen.lookup, lookup)
+                && pairs.all(|(&a, &b)| same_key(a, b, workspace).unwrap_or(false))
+        });
+        if let Some(seen) = &earlier
+            && seen.last_gate == self.gate
+        {
+            return seen.outcome.clone();
+        }
+        let limit = self.policy.settings.max_lookups;
+        if self.used + self.needs.len() >= limit {
+            return Err(Failure::new(
+                Cause::Limit,
+                format!("the limit of {limit} lookups was passed"),
+            ));
+        }
+        let outcome = if let Some(seen) = earlier {
+            seen.last_gate = self.gate;
+            seen.outcome.clone()
+        } else {
+            let outcome = match self.answer(lookup, arguments, workspace) {
+                Err(failure) if failure.cause() >= Cause::Pending => return Err(failure),
+                outcome => outcome,
+            };
+            self.seen.push(Seen {
+                lookup,
+                arguments,
+                outcome: outcome.clone(),
+                last_gate: self.gate,
+            });
+            outcome
+        };
+        self.used += 1;
+        outcome
+    }
+
+    fn answer(
+        &mut self,
+        lookup: &'a Lookup,
+        arguments: &[Value<'a>],
+        workspace: &mut Workspace<'a>,
+    ) -> Outcome<Value<'a>> {
+        let facts = self.question.facts;
+        let nothing_known = self.fetched.is_empty() && facts.known.is_none_or(FactTable::is_empty);
+        if !nothing_known && let Some(answer) = self.known(&key(lookup, arguments, workspace)?) {
+            return answer.as_ref().map_or_else(|why| Err(Failure::error(why)), Value::from_json);
+        }
+        let (Some(state), Some(path), None) =
+            (facts.state, &lookup.snapshot, facts.function_for(&lookup.name))
+        else {
+            return Err(self.pending(key(lookup, arguments, workspace)?));
+        };
+        let state = [Value::from_json(state)?];
+        match Evaluator::new(&mut Variables(&state), workspace).evaluate(path, arguments) {
+            Err(failure) if failure.cause() == Cause::NoEntry => Ok(Value::Null),
+            outcome => outcome,
+        }
+    }
+
+    /// The facts that were used, in a form that can answer the same lookups again.
+    pub(super) fn facts(&self, workspace: &mut Workspace<'a>) -> Vec<Fact> {
+        let kept = self.seen.iter().filter_map(|seen| {
+            workspace.refill();
+            let key = key(seen.lookup, seen.arguments, workspace).ok()?;
+            let answer = self.known(&key).cloned().unwrap_or_else(|| {
+                let json = seen.outcome.clone().and_then(|value| value.to_json(workspace));
+                json.map_err(|failure| failure.to_string())
+            });
+            Some(Fact::new(key, answer))
+        });
+        kept.collect()
+    }
+
+    fn history(&self) -> Outcome<&'a History> {
+        let session = self.question.session;
+        session
+            .history_unknown
+            .as_ref()
+            .map_or(Ok(&session.history), |why| Err(Failure::error(why)))
+    }
+}
+
+fn key<'a>(
+    lookup: &Lookup,
+    arguments: &[Value<'a>],
+    workspace: &mut Workspace<'a>,
+) -> Outcome<FactKey> {
+    let args =
+        arguments.iter().map(|argument| argument.to_json(workspace)).collect::<Outcome<_>>()?;
+    Ok(FactKey { lookup: lookup.name.clone(), args })
+}
+
+impl<'a> Host<'a> for DecisionHost<'a> {
+    #[inline]
+    fn variable(&mut self, id: usize, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
+        let Question { call, session, .. } = self.question;
+        match Variable::ALL.get(id).map(|(_, variable)| variable) {
+            Some(Variable::Tool) => Ok(Value::String(&call.tool)),
+            Some(Variable::Args) => Value::from_json(&call.args),
+            Some(Variable::Now) => Ok(Value::from_timestamp(call.at)),
+            Some(Variable::Session) => Ok(session.id().map_or(Value::Null, Value::String)),
+            Some(Variable::Context) => Value::from_json(&call.context),
+            Some(Variable::History) => match self.history {
+                Some(history) => Ok(history),
+                None => Ok(*self.history.insert(self.history()?.value(workspace)?)),
+            },
+            None => Err(Failure::error("the variable has no value")),
+        }
+    }
+
+    fn call(
+        &mut self,
+        id: usize,
+        arguments: &'a [Value<'a>],
+        workspace: &mut Workspace<'a>,
+    ) -> Outcome<Value<'a>> {
+        match (self.policy.lookups.get(id), arguments) {
+            (Some(lookup), _) => self.look_up(lookup, arguments, workspace),
+            (None, [tool, wanted @ ..]) if id == CALLED => {
+                self.history()?.called(tool.str()?, wanted, workspace).map(Value::Bool)
+            }
+            _ => Err(Failure::error("no such function")),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The one decision path, which every interface shares.
+//!
+//! A [`Step`] does no I/O. Where it lacks facts it names them, and the caller fetches them in its
+//! own way and asks again.
+
+mod gate_run;
+mod host;
+mod locks;
+mod trace;
+
+use forestall_expr::{Arena, Workspace};
+use serde::{Deserialize, Serialize};
+
+use self::gate_run::{GateRun, Report};
+use self::host::DecisionHost;
+pub use self::locks::Locks;
+pub use self::trace::{Finding, GateOutcome, Part, Trace};
+use crate::call::Call;
+use crate::decision::{Decision, Warning};
+use crate::facts::{Answer, FactKey, FactTable, Facts};
+use crate::policy::file::Messages;
+use crate::policy::{Gate, Policy};
+use crate::rejection_cap::{Rejection, Streak};
+use crate::session::Session;
+use crate::verdict::{Mode, Verdict};
+
+const BARE_MESSAGE: &str = "The call was rejected.";
+
+/// Everything besides the policy that a decision is a function of.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Question<'a> {
+    pub call: &'a Call,
+    pub session: &'a Session,
+    pub facts: &'a Facts<'a>,
+    pub options: Options<'a>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
+pub struct Options<'a> {
+    /// Runs the gates after a rejection too. The decision stays the same.
+    pub every_gate: bool,
+    /// Fills in the trace's gates.
+    pub trace: bool,
+    /// Adds the facts, and the parts of each rule that does not hold.
+    pub explain: bool,
+    /// The rules that a person has waived for this call.
+    pub approved: &'a [RuleId],
+    pub setbacks: &'a [Setback],
+}
+
+impl Options<'_> {
+    pub const EXPLAINED: Self =
+        Self { every_gate: false, trace: true, explain: true, approved: &[], setbacks: &[] };
+
+    fn has_approved(&self, gate: &Gate, rule: usize) -> bool {
+        self.approved
+            .iter()
+            .any(|id| id.gate == gate.name && id.version == gate.version && id.rule == rule)
+    }
+}
+
+/// One rule of one version of a gate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct RuleId {
+    pub gate: String,
+    pub version: String,
+    pub rule: usize,
+}
+
+/// Something that went wrong around a decision, such as a store that failed. A gate treats it as
+/// an evaluation error of its own.
+#[derive(Clone, Debug)]
+#[doc(hidden)]
+pub struct Setback {
+    /// The gate that it concerns, or `None` for all.
+    pub gate: Option<String>,
+    pub message: String,
+    pub is_limit: bool,
+}
+
+impl Setback {
+    fn concerns(&self, gate: &Gate) -> bool {
+        self.gate.as_ref().is_none_or(|name| *name == gate.name)
+    }
+}
+
+#[derive(Debug)]
+#[doc(hidden)]
+pub enum Step<T> {
+    Done(T),
+    Needs(Vec<FactKey>),
+}
+
+impl Policy {
+    /// Decides a call without changing anything. [`Session::decide`] also remembers the decision.
+    pub fn decide(&self, call: &Call, session: &Session, facts: &Facts<'_>) -> Decision {
+        let question = Question { call, session, facts, options: Options::default() };
+        let fetch = |key: &FactKey| match self
+            .lookup(&key.lookup)
+            .zip(facts.function_for(&key.lookup))
+        {
+            Some((lookup, function)) => lookup.fact_from(key, function(&key.args), &self.settings),
+            None => Err(format!("no function or snapshot answers the lookup `{}`", key.lookup)),
+        };
+        self.decide_with(&question, fetch).0
+    }
+}
+
+#[doc(hidden)]
+impl Policy {
+    pub fn decide_with(
+        &self,
+        question: &Question<'_>,
+        mut fetch: impl FnMut(&FactKey) -> Answer,
+    ) -> (Decision, Trace) {
+        let mut fetched = FactTable::new();
+        loop {
+            match self.step(question, &fetched) {
+                Step::Done(done) => return done,
+                Step::Needs(keys) => {
+                    for key in keys {
+                        let answer = fetch(&key);
+                        fetched.insert(key, answer);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn step(&self, question: &Question<'_>, fetched: &FactTable) -> Step<(Decision, Trace)> {
+        let Question { call, session, options, .. } = question;
+        let arena = Arena::new();
+        let workspace = &mut Workspace::new(&arena, &self.settings.zone, self.settings.max_steps);
+        let mut host = DecisionHost::new(self, question, fetched);
+        let (mut decision, mut trace) = (Decision::allow(), Trace::default());
+        for gate in self.gates_on(&call.tool) {
+            let mode = gate.mode_in(session.id());
+            let report = if decision.verdict == Verdict::Reject && !options.every_gate {
+                Report::new(Finding::NotReached)
+            } else {
+                match GateRun::new(gate, &mut host, workspace, &mut decision.errors).run() {
+                    Ok(report) => report,
+                    Err(needs) => return Step::Needs(needs),
+                }
+            };
+            if options.trace {
+                trace.gates.push(report.outcome(gate, mode));
+            }
+            weigh(&mut decision, gate, mode, report);
+        }
+        if options.explain {
+            trace.facts = host.facts(workspace);
+        }
+        self.conclude(&mut decision, call, session);
+        Step::Done((decision, trace))
+    }
+
+    /// Applies `messages: bare` and the cap.
+    fn conclude(&self, decision: &mut Decision, call: &Call, session: &Session) {
+        if decision.verdict == Verdict::Hold {
+            let wait = " The call was not carried out: approval by a person is pending. \
+                        Once it is given, repeat the call with the same arguments.";
+            decision.message.get_or_insert_default().push_str(wait);
+        }
+        if decision.verdict != Verdict::Reject {
+            return;
+        }
+        if self.settings.messages == Messages::Bare {
+            decision.message = Some(BARE_MESSAGE.to_owned());
+        }
+        let (fresh, cap) = (Streak::default(), self.settings.max_rejections);
+        let streak = session.streaks.get(&call.tool).unwrap_or(&fresh);
+        if let Some(streak) = streak.escalation(|| Rejection::of(decision), cap) {
+            decision.verdict = Verdict::Escalate;
+            decision.message = Some(format!(
+                "{} This is rejection {} in a row for `{}`. Stop retrying, and hand over to a person.",
+                decision.message.take().unwrap_or_default(),
+                streak.count(),
+                call.tool,
+            ));
+            decision.rejections = streak.into_rejections();
+        }
+    }
+}
+
+/// The first rejection wins. A hold gives way only to a rejection, and a warning to either.
+fn weigh(decision: &mut Decision, gate: &Gate, mode: Mode, report: Report) {
+    let Some(message) = report.message else { return };
+    let verdict = match (mode, report.finding) {
+        (Mode::Enforce, Finding::Asked) => Verdict::Hold,
+        (Mode::Enforce, _) => Verdict::Reject,
+        _ => {
+            decision.warnings.push(Warning { gate: gate.name.clone(), message: message.clone() });
+            Verdict::Warn
+        }
+    };
+    match (decision.verdict, verdict) {
+        (Verdict::Hold, Verdict::Hold) => {
+            decision.message.get_or_insert_default().extend([" ", &message]);
+        }
+        (Verdict::Reject, _) | (Verdict::Warn | Verdict::Hold, Verdict::Warn) => {}
+        _ => {
+            decision.verdict = verdict;
+            (decision.gate, decision.message) = (Some(gate.name.clone()), Some(message));
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! From a document to a policy, collecting every mistake on the way.
+
+use std::collections::HashSet;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
+use std::time::Duration;
+
+use forestall_expr::{Expression, Problem, Scope, Symbol};
+use jiff::tz::TimeZone;
+use regex::Regex;
+
+use super::file::{Code, PolicyFile};
+use super::names::{Named, decision_scope};
+use super::routing::Routing;
+use super::{Gate, Lookup, Policy, Settings, ToolPatterns, fingerprint};
+use crate::diagnostic::Diagnostic;
+use crate::document::{Document, Place};
+use crate::rejection_cap::DEFAULT_MAX_REJECTIONS;
+use crate::verdict::Fallback;
+
+const FORMAT_VERSION: u32 = 1;
+const DEFAULT_STEPS: usize = 1_000_000;
+const DEFAULT_LOOKUPS: usize = 100;
+const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_hours(1);
+
+/// Compiles what it can. The policy must not run unless the list of mistakes is empty.
+pub(crate) fn compile(document: Document) -> Result<(Policy, Vec<Diagnostic>), Diagnostic> {
+    let document = Arc::new(document);
+    let root = document.root();
+    let mut file = read(root)?;
+    let mut loader = Loader { zone: TimeZone::UTC, mistakes: Vec::new() };
+    let settings = loader.settings(&file, root);
+
+    let mut scope = decision_scope(&loader);
+    for (name, value) in std::mem::take(&mut file.constants) {
+        let key = root.field("constants").field(&name);
+        loader.define(&mut scope, &name, Symbol::Constant(Arc::new(value)), key);
+    }
+    let mut lookups = Vec::new();
+    for (name, lookup) in std::mem::take(&mut file.lookups) {
+        let (key, count) = (root.field("lookups").field(&name), lookup.params.len());
+        loader.define(&mut scope, &name, Symbol::Function(lookups.len(), count..=count), key);
+        lookups.push(Lookup::load(&name, lookup, key, &mut loader));
+    }
+    let mut definitions = Vec::new();
+    for (name, definition) in &file.definitions {
+        let (key, params) = (root.field("definitions").field(name), &definition.params);
+        loader.check_params(params, key.field("params"));
+        definitions.push(Named {
+            name,
+            params,
+            source: &definition.expr.0,
+            key,
+            body: key.field("expr"),
+        });
+    }
+    loader.define_all(&mut scope, definitions.into_iter(), |_, body| Symbol::Definition(body));
+
+    let (mut gates, mut names) = (Vec::new(), HashSet::new());
+    for (gate, place) in file.gates.iter().zip(root.field("gates").items()) {
+        if !names.insert(&gate.name) {
+            loader.report(
+                place.field("name").error(format!("another gate is named `{}`", gate.name)),
+            );
+        }
+        gates.push(Arc::new(Gate::load(gate, place, &scope, &settings, &mut loader)));
+    }
+    loader.check_redaction(&gates, root.field("redact"));
+    let routing = Routing::new(&gates).map_err(|why| root.field("gates").key_error(why))?;
+    let policy = Policy { document, settings, lookups: lookups.into(), gates, routing };
+    Ok((policy, loader.mistakes))
+}
+
+/// The version is checked first, because a later format's keys would be unknown.
+fn read(root: Place<'_>) -> Result<PolicyFile, Diagnostic> {
+    let version = root.field("version");
+    let help = format!("this release reads `version: {FORMAT_VERSION}`");
+    if root.json.is_null() {
+        return Err(root
+            .error(format!("`{}` is empty", root.document().source.name))
+            .with_help(help));
+    }
+    if version.json.as_u64().is_some_and(|number| number != u64::from(FORMAT_VERSION)) {
+        return Err(version.error(format!("unknown version `{}`", version.json)).with_help(help));
+    }
+    root.parse()
+}
+
+pub(super) struct Loader {
+    pub(super) zone: TimeZone,
+    mistakes: Vec<Diagnostic>,
+}
+
+impl Loader {
+    fn settings(&mut self, file: &PolicyFile, root: Place<'_>) -> Settings {
+        match file.timezone.as_deref().filter(|name| *name != "UTC").map(TimeZone::get) {
+            Some(Ok(zone)) => self.zone = zone,
+            Some(Err(_)) => self.report(
+                root.field("timezone")
+                    .error("unknown time zone")
+                    .with_help("use a name such as `UTC` or `America/New_York`".to_owned()),
+            ),
+            None => {}
+        }
+        let error_pattern = file.error_pattern.as_ref();
+        Settings {
+            version: fingerprint(&format!("{} {}", file.version, root.json)),
+            mode: file.mode.unwrap_or_default(),
+            on_error: file.on_error.unwrap_or(Fallback::Allow),
+            on_limit: file.on_limit.unwrap_or(Fallback::Reject),
+            max_rejections: file.max_rejections.map_or(DEFAULT_MAX_REJECTIONS, NonZeroU32::get),
+            zone: self.zone.clone(),
+            writes: self.patterns(&file.writes.0, root.field("writes")),
+            error_pattern: error_pattern
+                .and_then(|text| self.regex(text, root.field("error_pattern"))),
+            messages: file.messages,
+            max_steps: file.limits.steps.map_or(DEFAULT_STEPS, NonZeroUsize::get),
+            max_lookups: file.limits.lookups.unwrap_or(DEFAULT_LOOKUPS),
+            lock_timeout: file.lock_timeout.map_or(DEFAULT_LOCK_TIMEOUT, |period| period.0),
+            approval_timeout: file
+                .approval_timeout
+                .map_or(DEFAULT_APPROVAL_TIMEOUT, |period| period.0),
+            redact: file.redact.0.clone(),
+        }
+    }
+
+    /// History comes back from the store, so redacting what a rule reads there would change verdicts.
+    fn check_redaction(&mut self, gates: &[Arc<Gate>], redact: Place<'_>) {
+        for place in redact.items() {
+            let field = place.json.as_str().unwrap_or_default();
+            let reads = |gate: &&Arc<Gate>| gate.reads_history() && gate.uses.words.contains(field);
+            if let Some(gate) = gates.iter().find(reads) {
+                let message = format!("gate `{}` may read `{field}` from history", gate.name);
+                let help = "redacting it would change verdicts: keep the field, or change the gate";
+                self.report(place.error(message).with_help(help.to_owned()));
+            }
+        }
+    }
+
+    pub(super) fn report(&mut self, mistake: Diagnostic) {
+        self.mistakes.push(mistake);
+    }
+
+    pub(super) fn report_all(&mut self, problems: Vec<Problem>, place: Place<'_>) {
+        self.mistakes.extend(problems.into_iter().map(|problem| place.problem(problem)));
+    }
+
+    pub(super) fn expression(
+        &mut self,
+        source: &str,
+        params: &[String],
+        scope: &Scope<'_>,
+        place: Place<'_>,
+    ) -> Expression {
+        let mut problems = Vec::new();
+        let expression = Expression::compile(source, params, scope, &mut problems);
+        self.report_all(problems, place);
+        expression
+    }
+
+    pub(super) fn optional(
+        &mut self,
+        code: Option<&Code>,
+        scope: &Scope<'_>,
+        place: Place<'_>,
+    ) -> Option<Expression> {
+        code.map(|code| self.expression(&code.0, &[], scope, place))
+    }
+
+    pub(super) fn patterns(&mut self, patterns: &[String], place: Place<'_>) -> ToolPatterns {
+        ToolPatterns::new(patterns).unwrap_or_else(|(index, why)| {
+            self.report(place.item(index).error(why));
+            ToolPatterns::default()
+        })
+    }
+
+    pub(super) fn regex(&mut self, pattern: &str, place: Place<'_>) -> Option<Regex> {
+        let compiled = forestall_expr::compile_regex(pattern);
+        compiled.map_err(|why| self.report(place.error(why.to_string()))).ok()
+    }
+}

@@ -1,0 +1,121 @@
+//! A lookup: a named question to the system of record, and how each source's answer becomes a fact.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use forestall_expr::{Arena, Evaluator, Expression, Scope, Symbol, Value, Variables, Workspace};
+use regex::Regex;
+use serde_json::Value as Json;
+
+use super::file::{Code, HttpSource, LookupFile, SqlSource};
+use super::load::Loader;
+use super::{Settings, ToolPatterns};
+use crate::document::Place;
+use crate::facts::{Answer, FactKey};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Lookup {
+    pub name: String,
+    pub params: Vec<String>,
+    pub tool: Option<String>,
+    pub sql: Option<SqlSource>,
+    pub http: Option<HttpSource>,
+    pub timeout: Duration,
+    pub returned_by: ToolPatterns,
+    /// The tool's name for each parameter.
+    pub(crate) tool_params: Vec<String>,
+    not_found: Option<Regex>,
+    pub(crate) select: Option<Expression>,
+    pub(crate) snapshot: Option<Expression>,
+}
+
+impl Lookup {
+    pub(super) fn load(
+        name: &str,
+        file: LookupFile,
+        place: Place<'_>,
+        loader: &mut Loader,
+    ) -> Self {
+        let sources = [file.tool.is_some(), file.sql.is_some(), file.http.is_some()];
+        if sources.iter().filter(|&&present| present).count() > 1 {
+            loader.report(place.key_error("a lookup has only one of `tool`, `sql` and `http`"));
+        }
+        loader.check_params(&file.params, place.field("params"));
+        let tool_params = tool_params(&file.params, &file.args, place.field("args"), loader);
+        let mut over = |variable: &str, key: &str, code: Option<Code>| {
+            let mut scope = Scope::new(loader.zone.clone());
+            scope.define(variable, Symbol::Variable(0));
+            Some(loader.expression(&code?.0, &file.params, &scope, place.field(key)))
+        };
+        let select = over("result", "select", file.select);
+        let snapshot = over("state", "snapshot", file.snapshot);
+        Self {
+            name: name.to_owned(),
+            tool: file.tool,
+            sql: file.sql,
+            http: file.http,
+            timeout: file.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
+            returned_by: loader.patterns(&file.returned_by.0, place.field("returned_by")),
+            tool_params,
+            not_found: file
+                .not_found
+                .and_then(|text| loader.regex(&format!("(?i){text}"), place.field("not_found"))),
+            select,
+            snapshot,
+            params: file.params,
+        }
+    }
+
+    /// The arguments with which the lookup's tool is called.
+    pub fn tool_arguments(&self, key: &FactKey) -> Json {
+        Json::Object(self.tool_params.iter().cloned().zip(key.args.iter().cloned()).collect())
+    }
+
+    /// The record that a recorded call gave, named by its result's fields or else its arguments.
+    pub fn key_of(&self, args: &Json, result: &Json) -> Option<FactKey> {
+        let values = self.params.iter().zip(&self.tool_params).map(|(param, in_tool)| {
+            result.get(param).or_else(|| args.get(in_tool)).or_else(|| args.get(param))
+        });
+        Some(FactKey::new(&self.name, values.collect::<Option<Vec<_>>>()?))
+    }
+
+    /// Turns what a source gave into the fact, by `not_found` and `select`.
+    pub fn fact_from(&self, key: &FactKey, given: Answer, settings: &Settings) -> Answer {
+        let (result, select) = match (given, &self.select) {
+            (Err(why), _) if self.not_found.as_ref().is_some_and(|text| text.is_match(&why)) => {
+                return Ok(Json::Null);
+            }
+            (Ok(result), Some(select)) if !result.is_null() => (result, select),
+            (given, _) => return given,
+        };
+        let arena = Arena::new();
+        let workspace = &mut Workspace::new(&arena, &settings.zone, settings.max_steps);
+        let mut run = || {
+            let params = key.args.iter().map(Value::from_json).collect::<Result<Vec<_>, _>>()?;
+            let variables = [Value::from_json(&result)?];
+            Evaluator::new(&mut Variables(&variables), workspace)
+                .evaluate(select, &params)?
+                .to_json(workspace)
+        };
+        run().map_err(|failure| format!("`select` failed: {failure}"))
+    }
+}
+
+fn tool_params(
+    params: &[String],
+    renamed: &BTreeMap<String, String>,
+    place: Place<'_>,
+    loader: &mut Loader,
+) -> Vec<String> {
+    for (argument, param) in renamed.iter().filter(|(_, param)| !params.contains(param)) {
+        let help = format!("write `argument: parameter`, with one of `{}`", params.join("`, `"));
+        let error = place.field(argument).error(format!("`{param}` is not a parameter"));
+        loader.report(error.with_help(help));
+    }
+    let in_tool =
+        |param| renamed.iter().find(|(_, own)| *own == param).map_or(param, |(name, _)| name);
+    params.iter().map(in_tool).cloned().collect()
+}

@@ -1,0 +1,134 @@
+//! The names that a policy's expressions see, and the order in which they are compiled.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use forestall_expr::{Expression, Scope, Symbol, Syntax};
+
+use super::load::Loader;
+use crate::document::Place;
+
+/// The variables of a decision, numbered by their order in [`Variable::ALL`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Variable {
+    Tool,
+    Args,
+    Now,
+    Session,
+    Context,
+    History,
+}
+
+impl Variable {
+    pub(crate) const ALL: [(&str, Self); 6] = [
+        ("tool", Self::Tool),
+        ("args", Self::Args),
+        ("now", Self::Now),
+        ("session", Self::Session),
+        ("context", Self::Context),
+        ("history", Self::History),
+    ];
+}
+
+/// The number of `called()` among host functions. Lookups are numbered from 0.
+pub(crate) const CALLED: usize = usize::MAX;
+
+pub(super) fn decision_scope(loader: &Loader) -> Scope<'static> {
+    let mut scope = Scope::new(loader.zone.clone());
+    for (id, (name, _)) in Variable::ALL.iter().enumerate() {
+        scope.define(name, Symbol::Variable(id));
+    }
+    scope.define("called", Symbol::Function(CALLED, 1..=3));
+    scope
+}
+
+/// A definition or a `let` name, before it is compiled.
+pub(super) struct Named<'d> {
+    pub(super) name: &'d str,
+    pub(super) params: &'d [String],
+    pub(super) source: &'d str,
+    pub(super) key: Place<'d>,
+    pub(super) body: Place<'d>,
+}
+
+impl Loader {
+    /// Gives `name` a meaning, unless it has one.
+    pub(super) fn define(
+        &mut self,
+        scope: &mut Scope<'_>,
+        name: &str,
+        symbol: Symbol,
+        key: Place<'_>,
+    ) {
+        let is_function = matches!(symbol, Symbol::Function(..) | Symbol::Definition(_));
+        if !is_identifier(name) {
+            self.report(key.key_error(format!("`{name}` cannot be used as a name in expressions")));
+        } else if scope.get(name).is_some() || (is_function && Scope::is_built_in(name)) {
+            self.report(key.key_error(format!("the name `{name}` is already taken")));
+        } else {
+            scope.define(name, symbol);
+        }
+    }
+
+    pub(super) fn check_params(&mut self, params: &[String], place: Place<'_>) {
+        for (index, param) in params.iter().enumerate() {
+            if !is_identifier(param) || params.iter().take(index).any(|earlier| earlier == param) {
+                self.report(
+                    place.item(index).error(format!("`{param}` cannot name this parameter")),
+                );
+            }
+        }
+    }
+
+    /// Compiles names that may use each other in any order, but not in a circle.
+    pub(super) fn define_all<'d>(
+        &mut self,
+        scope: &mut Scope<'_>,
+        all: impl Iterator<Item = Named<'d>>,
+        symbol: impl Fn(usize, Arc<Expression>) -> Symbol,
+    ) -> BTreeMap<String, Arc<Expression>> {
+        let mut waiting: BTreeMap<_, _> =
+            all.map(|named| (named.name, (Syntax::parse(named.source), named))).collect();
+        let mut compiled = BTreeMap::new();
+        // The names that wait for each other, each for the next.
+        let mut path: Vec<&str> = Vec::new();
+        while let Some(name) = path.pop().or_else(|| waiting.keys().next().copied()) {
+            let needed = waiting.get(name).and_then(|(syntax, named)| {
+                let free = syntax.as_ref().ok()?.free_names().into_iter();
+                free.filter(|used| {
+                    scope.get(used).is_none() && !named.params.iter().any(|p| p == used)
+                })
+                .find_map(|used| waiting.get_key_value(used).map(|(key, _)| *key))
+            });
+            if let Some(needed) = needed.filter(|needed| *needed != name && !path.contains(needed))
+            {
+                path.extend([name, needed]);
+                continue;
+            }
+            let Some((syntax, named)) = waiting.remove(name) else { continue };
+            let mut problems = Vec::new();
+            let invalid = |why| Expression::invalid(named.source, named.params.len(), why);
+            let expression = Arc::new(match syntax {
+                Ok(_) if needed.is_some() => {
+                    self.report(named.key.key_error(format!("`{name}` depends on itself")));
+                    invalid("it depends on itself")
+                }
+                Ok(syntax) => syntax.compile(named.params, scope, &mut problems),
+                Err(problem) => {
+                    problems.push(problem);
+                    invalid("it has a syntax error")
+                }
+            });
+            self.report_all(problems, named.body);
+            self.define(scope, name, symbol(compiled.len(), Arc::clone(&expression)), named.key);
+            compiled.insert(name.to_owned(), expression);
+        }
+        compiled
+    }
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        && !matches!(name, "true" | "false" | "null" | "in")
+}
