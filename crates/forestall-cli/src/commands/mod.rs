@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod replay;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -14,6 +15,8 @@ pub(crate) enum Command {
     Demo,
     /// Decide tool calls given as JSON Lines
     Check(check::Check),
+    /// Show what the gates would have stopped in recorded conversations
+    Replay(replay::Replay),
 }
 
 impl Command {
@@ -21,6 +24,7 @@ impl Command {
         match self {
             Self::Demo => demo::run(),
             Self::Check(command) => command.run(),
+            Self::Replay(command) => command.run(),
         }
     }
 }

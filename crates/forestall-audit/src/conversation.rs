@@ -1,0 +1,78 @@
+//! A recorded conversation, whatever format it came in.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+/// One conversation. It holds nothing of the run's configuration, which may have API keys in it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conversation {
+    /// The recording's own id, or else its place in its file.
+    pub id: String,
+    /// The benchmark task that it attempts.
+    pub task: Option<String>,
+    /// Which attempt at that task it is.
+    pub trial: Option<u64>,
+    /// The benchmark's score.
+    pub reward: Option<f64>,
+    /// The actions that the task expects of the agent, if the file says.
+    pub expected: Option<Arc<[Action]>>,
+    /// The agent's and the user's calls, in order.
+    pub calls: Vec<RecordedCall>,
+    /// What they said, in order.
+    pub turns: Vec<Turn>,
+}
+
+/// A call that a task expects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Action {
+    /// The tool's name.
+    pub tool: String,
+    /// Its arguments.
+    pub args: Json,
+}
+
+/// Who said something, or made a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speaker {
+    /// The agent, whose calls the gates judge.
+    Agent,
+    /// The person that it serves.
+    User,
+}
+
+/// A piece of the conversation's text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Turn {
+    /// Who said it.
+    pub speaker: Speaker,
+    /// What they said.
+    pub text: String,
+    /// How many of the conversation's calls came before it.
+    pub calls_before: usize,
+}
+
+/// A call that ran.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordedCall {
+    /// Who made it.
+    pub speaker: Speaker,
+    /// The tool's name.
+    pub tool: String,
+    /// Its arguments, or their text where they are not JSON.
+    pub args: Json,
+    /// The latest time that the recording gives up to this call. It stays as written, because only
+    /// a policy knows the zone of a time with no offset.
+    pub at: Option<Json>,
+    /// What it returned, if that was recorded.
+    pub result: Option<RecordedResult>,
+}
+
+/// What a tool returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordedResult {
+    /// The result, or the error.
+    pub text: String,
+    /// Whether the call failed, in a format that says so.
+    pub failed: Option<bool>,
+}

@@ -1,0 +1,14 @@
+//! Recorded conversations, and what the gates make of them.
+//!
+//! A [`Transcript`] reads a file in any known format into [`Conversation`]s, a [`Replayer`] judges
+//! their calls, and a [`Summary`] adds the outcomes up.
+
+mod conversation;
+mod replay;
+mod summary;
+mod transcript;
+
+pub use conversation::{Action, Conversation, RecordedCall, RecordedResult, Speaker, Turn};
+pub use replay::{Replayed, ReplayedCall, Replayer};
+pub use summary::{Example, GateSummary, LackedFacts, Summary, Tally};
+pub use transcript::{ReadError, Transcript, expected_actions};

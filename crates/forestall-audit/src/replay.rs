@@ -1,0 +1,147 @@
+//! Judging the calls of a recorded conversation.
+
+use forestall::internal::{FactKey, FactTable, Options, Question, Trace, parse_result, shorten};
+use forestall::{Call, Decision, Facts, Policy, Session, Timestamp};
+use serde_json::Value as Json;
+
+use crate::conversation::{Conversation, RecordedCall, Speaker};
+
+/// Runs a policy's gates over conversations that took place without them.
+#[derive(Clone, Copy, Debug)]
+pub struct Replayer<'a> {
+    /// The gates.
+    pub policy: &'a Policy,
+    /// The snapshot that every conversation starts from.
+    pub state: Option<&'a Json>,
+    /// The time of every call, in place of the recording's own.
+    pub now: Option<Timestamp>,
+    /// The time of a call that has no other.
+    pub clock: Timestamp,
+    /// Whether traces keep their facts, and the parts of each rule that did not hold.
+    pub explain: bool,
+}
+
+/// A conversation, and what the gates made of it.
+#[derive(Clone, Debug)]
+pub struct Replayed {
+    /// The recording.
+    pub conversation: Conversation,
+    /// The agent's calls, in order.
+    pub calls: Vec<ReplayedCall>,
+}
+
+/// One of the agent's calls, judged.
+#[derive(Clone, Debug)]
+pub struct ReplayedCall {
+    /// Its position in the conversation's calls, which include the user's.
+    pub position: usize,
+    /// The call as the gates saw it.
+    pub call: Call,
+    /// Whether its time is the replayer's clock, for want of any other.
+    pub undated: bool,
+    /// Whether the tool carried it out, if the result was recorded.
+    pub ok: Option<bool>,
+    /// What would have happened to it.
+    pub decision: Decision,
+    /// Every gate's outcome, those after a rejection too.
+    pub trace: Trace,
+    /// The facts that neither the recording nor the snapshot had.
+    pub lacked: Vec<FactKey>,
+}
+
+/// A recorded result as history and lookups see it.
+struct Outcome {
+    result: Json,
+    ok: bool,
+}
+
+impl Replayer<'_> {
+    /// Judges each of the agent's calls. The recorded call did run, so history and state move on as
+    /// recorded whatever the verdict, before the next call is judged.
+    pub fn replay(&self, conversation: Conversation) -> Result<Replayed, String> {
+        let mut session = Session::new(&conversation.id);
+        let mut seen = FactTable::new();
+        let mut calls = Vec::new();
+        for (position, recorded) in conversation.calls.iter().enumerate() {
+            let outcome = self.outcome(recorded);
+            let mut entry = None;
+            // What the user does changes the records, but is no part of the agent's history.
+            if recorded.speaker == Speaker::Agent {
+                let at = self.time_of(recorded)?;
+                let call =
+                    Call::new(&recorded.tool, recorded.args.clone(), at.unwrap_or(self.clock));
+                let (decision, trace, lacked) = self.judge(&call, &session, &seen);
+                let (undated, ok) = (at.is_none(), outcome.as_ref().map(|outcome| outcome.ok));
+                entry = Some(session.begin(&call));
+                calls.push(ReplayedCall { position, call, undated, ok, decision, trace, lacked });
+            }
+            let Some(outcome) = outcome else { continue };
+            self.learn(recorded, &outcome, &mut seen);
+            if let Some(entry) = entry {
+                session.finish(entry, outcome.result, outcome.ok);
+            }
+        }
+        Ok(Replayed { conversation, calls })
+    }
+
+    fn judge(
+        &self,
+        call: &Call,
+        session: &Session,
+        seen: &FactTable,
+    ) -> (Decision, Trace, Vec<FactKey>) {
+        let options =
+            Options { every_gate: true, trace: true, explain: self.explain, ..Options::default() };
+        let facts = &Facts::layered(Some(seen), self.state);
+        let mut lacked = Vec::new();
+        let question = Question { call, session, facts, options };
+        let (decision, trace) = self.policy.decide_with(&question, |key| {
+            lacked.push(key.clone());
+            Err(format!("neither the recording nor a snapshot has `{key}`"))
+        });
+        (decision, trace, lacked)
+    }
+
+    fn outcome(&self, call: &RecordedCall) -> Option<Outcome> {
+        let recorded = call.result.as_ref()?;
+        let failed = recorded.failed.unwrap_or_else(|| self.policy.is_error_text(&recorded.text));
+        Some(Outcome { result: parse_result(&recorded.text), ok: !failed })
+    }
+
+    /// Lays what a result shows of the records over what was known of them.
+    fn learn(&self, call: &RecordedCall, outcome: &Outcome, seen: &mut FactTable) {
+        let Outcome { result, ok } = outcome;
+        let settings = self.policy.settings();
+        for lookup in self.policy.lookups() {
+            let is_read = lookup.tool.as_ref() == Some(&call.tool);
+            // A write that fails with "not found" may mean some other record, so only reads count.
+            if !(is_read || *ok && lookup.returned_by.matches(&call.tool)) {
+                continue;
+            }
+            let Some(key) = lookup.key_of(&call.args, result) else { continue };
+            let error = || result.as_str().map_or_else(|| result.to_string(), str::to_owned);
+            let given = if *ok { Ok(result.clone()) } else { Err(error()) };
+            let fact = lookup.fact_from(&key, given, settings);
+            // Any failure but `not_found` says nothing about the record.
+            if *ok || fact.is_ok() {
+                seen.insert(key, fact);
+            }
+        }
+    }
+
+    fn time_of(&self, call: &RecordedCall) -> Result<Option<Timestamp>, String> {
+        let (None, Some(written)) = (self.now, &call.at) else { return Ok(self.now) };
+        let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+        let time = match written {
+            Json::Number(seconds) => seconds.as_f64().and_then(from_unix_seconds),
+            _ => self.policy.parse_time(&text).ok(),
+        };
+        time.map(Some).ok_or_else(|| {
+            format!("cannot read the time `{}`; give one with `--now`", shorten(&text, 40))
+        })
+    }
+}
+
+fn from_unix_seconds(seconds: f64) -> Option<Timestamp> {
+    Timestamp::UNIX_EPOCH.checked_add(std::time::Duration::try_from_secs_f64(seconds).ok()?).ok()
+}

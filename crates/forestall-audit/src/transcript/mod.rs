@@ -1,0 +1,141 @@
+//! Reading files of recorded conversations.
+//!
+//! This module cuts a file into JSON values. `shape` finds the conversations in a value, `messages`
+//! reads what was said and called, and `pairing` gives each call its result.
+
+mod benchmark;
+mod lines;
+mod messages;
+mod pairing;
+mod shape;
+
+use std::io::Read;
+
+use rayon::prelude::*;
+use serde::de::IgnoredAny;
+
+pub use self::benchmark::expected_actions;
+use self::lines::{Chunk, Lines, MAX_LINE_BYTES};
+use self::messages::MessageReader;
+use crate::conversation::Conversation;
+
+/// How much JSON Lines is held at once: enough to keep every core busy.
+const BATCH_BYTES: usize = 8 << 20;
+const BATCH_LINES: usize = 4096;
+
+/// A transcript that cannot be read or replayed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}: {message}")]
+pub struct ReadError {
+    file: String,
+    line: usize,
+    message: String,
+}
+
+/// What is wrong, and on which line from 1.
+#[derive(Debug)]
+struct Mistake {
+    line: usize,
+    message: String,
+}
+
+/// A file of recorded conversations, whose format is known by its shape.
+pub struct Transcript<R> {
+    name: String,
+    lines: Lines<R>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Unopened,
+    Streaming,
+    Finished,
+}
+
+type Batch<T> = Vec<Result<T, Mistake>>;
+
+impl<R: Read> Transcript<R> {
+    /// `reader` gives UTF-8 with no byte-order mark. `name` stands in errors, and in the ids of
+    /// conversations that have none of their own.
+    pub fn new(name: impl Into<String>, reader: R) -> Self {
+        Self { name: name.into(), lines: Lines::new(reader), stage: Stage::Unopened }
+    }
+
+    /// Does `work` on each conversation, on all cores, and gives the outcomes in the file's order.
+    /// Where `work` fails, its message is given the conversation's place.
+    pub fn map<T: Send>(
+        mut self,
+        work: impl Fn(Conversation) -> Result<T, String> + Sync,
+    ) -> impl Iterator<Item = Result<T, ReadError>> {
+        let file = self.name.clone();
+        let batches = std::iter::from_fn(move || {
+            let batch = match std::mem::replace(&mut self.stage, Stage::Finished) {
+                Stage::Unopened => self.first_batch(&work),
+                Stage::Streaming => Ok(self.batch_of_lines(None, &work)),
+                Stage::Finished => return None,
+            };
+            Some(batch.unwrap_or_else(|mistake| vec![Err(mistake)]))
+        });
+        batches.flatten().map(move |outcome| {
+            outcome.map_err(|Mistake { line, message }| ReadError {
+                file: file.clone(),
+                line,
+                message,
+            })
+        })
+    }
+
+    /// The first line tells the layout: only in JSON Lines is it a whole value.
+    fn first_batch<T: Send>(
+        &mut self,
+        work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+    ) -> Result<Batch<T>, Mistake> {
+        let empty = || Mistake { line: 1, message: "the file is empty".to_owned() };
+        let first = self.lines.first()?.ok_or_else(empty)?;
+        if first.text.len() > MAX_LINE_BYTES || is_unfinished(&first.text) {
+            let document = self.lines.with_the_rest(first)?;
+            return Ok(shape::map_conversations(&document, &self.name, work));
+        }
+        if !shape::is_message(&first.text) {
+            return Ok(self.batch_of_lines(Some(first), work));
+        }
+        let document = self.lines.with_the_rest(first)?;
+        let mut reader = MessageReader::default();
+        for line in document.lines() {
+            let message = line.parse(&line.text)?;
+            reader.read(&message).map_err(|why| line.mistake(&line.text, why))?;
+        }
+        let outcome = work(reader.finish(self.name.clone()));
+        Ok(vec![outcome.map_err(|why| document.mistake(&document.text, why))])
+    }
+
+    fn batch_of_lines<T: Send>(
+        &mut self,
+        first: Option<Chunk>,
+        work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+    ) -> Batch<T> {
+        let (mut lines, mut bytes) = (Vec::from_iter(first), 0);
+        let mistake = loop {
+            let line = match self.lines.next_line() {
+                Ok(Some(line)) => line,
+                ended => break ended.err(),
+            };
+            bytes += line.text.len();
+            lines.push(line);
+            if bytes >= BATCH_BYTES || lines.len() >= BATCH_LINES {
+                self.stage = Stage::Streaming;
+                break None;
+            }
+        };
+        let name = &self.name;
+        let outcomes = lines.par_iter().flat_map_iter(|line| {
+            shape::map_conversations(line, &format!("{name}:{}", line.line), work)
+        });
+        outcomes.chain(mistake.map(Err)).collect()
+    }
+}
+
+fn is_unfinished(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof())
+}

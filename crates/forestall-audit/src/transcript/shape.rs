@@ -1,0 +1,97 @@
+//! Finding the conversations in a JSON value.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use super::benchmark::{self, Tasks};
+use super::lines::Chunk;
+use super::messages::{MessageReader, is_item_type};
+use super::{Batch, Mistake};
+use crate::conversation::Conversation;
+
+/// The keys under which an object holds its messages, in the order that they were exchanged.
+const MESSAGE_LISTS: [&str; 4] = ["traj", "messages", "input", "output"];
+const ID_KEYS: [&str; 4] = ["id", "session", "session_id", "conversation_id"];
+const UNKNOWN_SHAPE: &str = "this is not a conversation: expected a list of messages, or an \
+                             object with a list under `messages`, `input`, `output` or `traj`";
+
+/// An object whose values are not parsed yet. Those that nobody asks for never are.
+type Outline<'a> = HashMap<String, &'a RawValue>;
+
+/// Whether `text` is one message, as opposed to a conversation or many.
+pub(super) fn is_message(text: &str) -> bool {
+    let Ok(fields) = serde_json::from_str::<Outline<'_>>(text) else { return false };
+    let kind = fields.get("type").and_then(|kind| serde_json::from_str::<&str>(kind.get()).ok());
+    !fields.contains_key("messages")
+        && (fields.contains_key("role") || kind.is_some_and(is_item_type))
+}
+
+/// Does `work` on each conversation in `chunk`. One with no id of its own is named after `place`.
+pub(super) fn map_conversations<T: Send>(
+    chunk: &Chunk,
+    place: &str,
+    work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+) -> Batch<T> {
+    let one = |text: &str, place: String, tasks: &Tasks| {
+        let read = conversation(&chunk.parse(text)?, place, tasks);
+        read.and_then(work).map_err(|why| chunk.mistake(text, why))
+    };
+    match split(chunk) {
+        Err(mistake) => vec![Err(mistake)],
+        Ok(None) => vec![one(&chunk.text, place.to_owned(), &Tasks::new())],
+        Ok(Some((items, tasks))) => items
+            .par_iter()
+            .enumerate()
+            .map(|(at, item)| one(item.get(), format!("{place}#{}", at + 1), &tasks))
+            .collect(),
+    }
+}
+
+/// The conversations of a collection, with its tasks, or `None` if `chunk` is not a collection.
+fn split(chunk: &Chunk) -> Result<Option<(Vec<&RawValue>, Tasks)>, Mistake> {
+    match chunk.text.trim_start().chars().next() {
+        Some('[') => {
+            let items: Vec<&RawValue> = chunk.parse(&chunk.text)?;
+            let are_messages = items.first().is_some_and(|first| is_message(first.get()));
+            Ok((!are_messages).then(|| (items, Tasks::new())))
+        }
+        Some('{') => {
+            let fields: Outline<'_> = chunk.parse(&chunk.text)?;
+            let Some(list) = fields.get("simulations").map(|list| list.get()) else {
+                return Ok(None);
+            };
+            if !list.starts_with('[') {
+                return Err(chunk.mistake(list, "`simulations` is not a list"));
+            }
+            let tasks = fields.get("tasks").map(|tasks| chunk.parse(tasks.get())).transpose()?;
+            Ok(Some((chunk.parse(list)?, benchmark::expected_actions(&tasks.unwrap_or_default()))))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversation, String> {
+    let mut reader = MessageReader::default();
+    if let Some(messages) = json.as_array() {
+        reader.read_all(messages)?;
+        return Ok(reader.finish(place));
+    }
+    reader.note_time(json);
+    let field = |key| json.get(key).unwrap_or(&Json::Null);
+    let reply = json.pointer("/choices/0/message");
+    if MESSAGE_LISTS.into_iter().any(|key| field(key).is_array()) || reply.is_some() {
+        for key in MESSAGE_LISTS {
+            reader.read_field(key, field(key)).map_err(|why| format!("in `{key}`, {why}"))?;
+        }
+        reply.map(|reply| reader.read(reply)).transpose()?;
+    } else if field("role").is_string() {
+        reader.read(json)?;
+    } else {
+        return Err(UNKNOWN_SHAPE.to_owned());
+    }
+    let id = ID_KEYS.into_iter().find_map(|key| benchmark::identifier(field(key)));
+    Ok(benchmark::annotate(reader.finish(id.unwrap_or(place)), json, tasks))
+}
