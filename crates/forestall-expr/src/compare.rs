@@ -53,7 +53,7 @@ pub(crate) fn equal<'a>(
         workspace.spend_bytes(left.len().min(right.len()))?;
         return Ok(left == right);
     }
-    equal_in_depth(left, right, workspace)
+    workspace.descend(|workspace| equal_in_depth(left, right, workspace))
 }
 
 /// Keys of different kinds are simply different.

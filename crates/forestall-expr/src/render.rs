@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 
 use crate::failure::Outcome;
 use crate::time;
-use crate::value::Value;
-use crate::workspace::Workspace;
+use crate::value::{Value, sorted};
+use crate::workspace::{MAX_VALUE_DEPTH, Workspace, too_deep};
 
 /// `text`, cut to about `bytes` with an ellipsis.
 pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
@@ -22,6 +22,13 @@ pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
 struct Bounded<'t> {
     text: &'t mut String,
     room: usize,
+    depth: usize,
+}
+
+impl<'t> Bounded<'t> {
+    fn new(text: &'t mut String, room: usize) -> Self {
+        Self { text, room, depth: 0 }
+    }
 }
 
 impl Write for Bounded<'_> {
@@ -36,21 +43,22 @@ impl<'a> Value<'a> {
     /// Appends at most about `bytes` of the value as a person reads it: strings have no quotes.
     pub fn write_text(self, text: &mut String, bytes: usize) {
         // An error only says that the room is used up, which the ellipsis shows.
-        let _ = self.print(&mut Bounded { text, room: bytes }, false);
+        let _ = self.print(&mut Bounded::new(text, bytes), false);
     }
 
     /// At most about `bytes` of the value as it would be written in an expression.
     pub fn quoted(self, bytes: usize) -> String {
         let mut text = String::new();
-        let _ = self.print(&mut Bounded { text: &mut text, room: bytes }, true);
+        let _ = self.print(&mut Bounded::new(&mut text, bytes), true);
         text
     }
 
     pub(crate) fn text(self, workspace: &mut Workspace<'a>) -> Outcome<String> {
         let mut text = String::new();
-        self.write_text(&mut text, workspace.bytes_left());
+        let printed = self.print(&mut Bounded::new(&mut text, workspace.bytes_left()), false);
+        // Text that was cut for its length fails here, so only depth is left to blame.
         workspace.spend_bytes(text.len())?;
-        Ok(text)
+        printed.map(|()| text).map_err(|_| too_deep())
     }
 
     /// The value's kind and a glimpse of it, for errors.
@@ -62,6 +70,17 @@ impl<'a> Value<'a> {
     }
 
     fn print(self, out: &mut Bounded<'_>, quote: bool) -> fmt::Result {
+        if out.depth == MAX_VALUE_DEPTH {
+            out.text.push('…');
+            return Err(fmt::Error);
+        }
+        out.depth += 1;
+        self.print_level(out, quote)?;
+        out.depth -= 1;
+        Ok(())
+    }
+
+    fn print_level(self, out: &mut Bounded<'_>, quote: bool) -> fmt::Result {
         match self {
             Self::Null => out.write_str("null"),
             Self::Bool(value) => write!(out, "{value}"),
@@ -93,15 +112,11 @@ impl<'a> Value<'a> {
                     value.print(out, quote)
                 })
             }
-            Self::JsonMap(fields) => {
-                let mut sorted: Vec<_> = fields.iter().collect();
-                sorted.sort_unstable_by_key(|(key, _)| *key);
-                enclose(out, "{}", sorted, |out, (key, value)| {
-                    Value::String(key).print(out, quote)?;
-                    out.write_str(": ")?;
-                    print_json(value, out, quote)
-                })
-            }
+            Self::JsonMap(fields) => enclose(out, "{}", sorted(fields), |out, (key, value)| {
+                Value::String(key).print(out, quote)?;
+                out.write_str(": ")?;
+                print_json(value, out, quote)
+            }),
         }
     }
 
@@ -109,6 +124,10 @@ impl<'a> Value<'a> {
     /// such as a timestamp, becomes its text.
     pub fn to_json(self, workspace: &mut Workspace<'a>) -> Outcome<Json> {
         workspace.spend(1)?;
+        workspace.descend(|workspace| self.level_to_json(workspace))
+    }
+
+    fn level_to_json(self, workspace: &mut Workspace<'a>) -> Outcome<Json> {
         Ok(match self {
             Self::Null | Self::Optional(None) => Json::Null,
             Self::Bool(value) => Json::Bool(value),

@@ -10,6 +10,8 @@ use crate::tree::Literal;
 
 const MAX_BYTES: usize = 16 * 1024;
 const MAX_NESTING: u16 = 40;
+/// Unoptimized, the generated parser overflows a 2 MB stack at about 20 levels of nesting.
+const PARSER_STACK_BYTES: usize = 16 << 20;
 
 /// A parsed expression whose names are not yet resolved.
 #[derive(Debug)]
@@ -61,6 +63,10 @@ impl Syntax {
             let message = format!("the expression passes the limit of {MAX_BYTES} bytes");
             return Err(Problem::new(&(0..1), message));
         }
+        stacker::grow(PARSER_STACK_BYTES, || Self::read(source))
+    }
+
+    fn read(source: &str) -> Result<Self, Problem> {
         // An empty environment has no macros, so `all` and `has` arrive as plain calls.
         let (root, offsets) = cel::Env::default()
             .parser()

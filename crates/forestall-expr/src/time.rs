@@ -71,7 +71,10 @@ fn duration_nanoseconds(text: &str) -> Option<Decimal> {
         let (amount, tail) = rest.split_at_checked(digits)?;
         let (tail, unit) =
             UNITS.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, *unit)))?;
-        total = total.checked_add(amount.parse::<Decimal>().ok()?.checked_mul(unit.into())?)?;
+        // Too large an amount saturates, so that it is out of range and not a mere misspelling.
+        let amount =
+            amount.parse().or_else(|_| amount.parse::<f64>().map(|_| Decimal::MAX)).ok()?;
+        total = total.saturating_add(amount.saturating_mul(unit.into()));
         if tail.is_empty() {
             return Some(if text.starts_with('-') { -total } else { total });
         }

@@ -4,12 +4,20 @@ use jiff::{SignedDuration, Timestamp};
 use rust_decimal::Decimal;
 use serde_json::Value as Json;
 
+use crate::arithmetic::overflow;
 use crate::failure::{Failure, Outcome};
 use crate::kinds::Kinds;
 use crate::number;
 use crate::workspace::Workspace;
 
 pub(crate) type JsonMap = serde_json::Map<String, Json>;
+
+/// The fields in the order of their keys, so that no result depends on how JSON was written.
+pub(crate) fn sorted(fields: &JsonMap) -> Vec<(&String, &Json)> {
+    let mut fields: Vec<_> = fields.iter().collect();
+    fields.sort_unstable_by_key(|(key, _)| *key);
+    fields
+}
 
 /// The value of an expression.
 #[derive(Clone, Copy, Debug)]
@@ -157,9 +165,12 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// A whole number: `3` and JSON `3.0` alike.
+    /// A whole number: `3` and JSON `3.0` alike. One past 64 bits passes a limit.
     pub(crate) fn whole(self) -> Outcome<i64> {
-        number::whole(self).ok_or_else(|| self.unexpected("a whole number"))
+        number::whole(self).ok_or_else(|| {
+            let huge = number::double(self).is_some_and(|number| number.abs() >= i64::MAX as f64);
+            if huge { overflow() } else { self.unexpected("a whole number") }
+        })
     }
 
     pub(crate) fn option(self) -> Outcome<Option<Self>> {
@@ -169,8 +180,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    #[inline]
     /// A list's items.
+    #[inline]
     pub fn items(self) -> Outcome<Items<'a>> {
         match self {
             Self::List(items) => Ok(Items::Built(items.iter())),
@@ -179,15 +190,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// A map's entries. JSON keys are sorted, so that no result depends on how it was written.
+    /// A map's entries. Those of JSON come in the order of their keys.
     pub fn entries(self, workspace: &mut Workspace<'a>) -> Outcome<&'a [(Self, Self)]> {
         match self {
             Self::Map(entries) => Ok(entries),
             Self::JsonMap(fields) => {
                 workspace.spend(fields.len())?;
-                let mut sorted: Vec<_> = fields.iter().collect();
-                sorted.sort_unstable_by_key(|(key, _)| *key);
-                let entries = sorted
+                let entries = sorted(fields)
                     .into_iter()
                     .map(|(key, value)| Ok((Self::String(key), Self::from_json(value)?)));
                 workspace.arena.alloc_slice_try_fill_iter(entries).map(|entries| &*entries)

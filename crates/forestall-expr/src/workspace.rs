@@ -6,10 +6,19 @@ use serde_json::Value as Json;
 
 use crate::failure::{Cause, Failure, Outcome};
 use crate::number;
-use crate::value::Value;
+use crate::value::{Value, sorted};
 
 /// Reading or writing this much text costs one step, so steps bound memory as well as time.
 const BYTES_PER_STEP: usize = 32;
+
+/// Bounds the stack of walks over a value. Parsed JSON is at most 128 deep; built values are not.
+pub(crate) const MAX_VALUE_DEPTH: usize = 160;
+
+#[cold]
+pub(crate) fn too_deep() -> Failure {
+    let message = format!("a value passes the limit of {MAX_VALUE_DEPTH} levels of nesting");
+    Failure::new(Cause::Limit, message)
+}
 
 /// Where values are built, and what they may cost.
 pub struct Workspace<'a> {
@@ -19,12 +28,20 @@ pub struct Workspace<'a> {
     pub(crate) over_data: bool,
     step_limit: usize,
     steps_left: usize,
+    levels_left: usize,
 }
 
 impl<'a> Workspace<'a> {
     /// A workspace that reads timestamps without an offset in `zone`.
     pub fn new(arena: &'a Bump, zone: &'a TimeZone, step_limit: usize) -> Self {
-        Self { arena, zone, over_data: true, step_limit, steps_left: step_limit }
+        Self {
+            arena,
+            zone,
+            over_data: true,
+            step_limit,
+            steps_left: step_limit,
+            levels_left: MAX_VALUE_DEPTH,
+        }
     }
 
     /// Restores the full step budget.
@@ -59,6 +76,15 @@ impl<'a> Workspace<'a> {
         self.steps_left.saturating_add(1).saturating_mul(BYTES_PER_STEP)
     }
 
+    /// Runs `walk` one level further inside a value.
+    #[inline]
+    pub(crate) fn descend<T>(&mut self, walk: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        self.levels_left = self.levels_left.checked_sub(1).ok_or_else(too_deep)?;
+        let outcome = walk(self);
+        self.levels_left += 1;
+        outcome
+    }
+
     /// Copies text into the workspace.
     pub fn string(&mut self, text: &str) -> Outcome<Value<'a>> {
         self.spend_bytes(text.len())?;
@@ -87,12 +113,13 @@ impl<'a> Workspace<'a> {
             Json::Number(value) => number::exact(value.as_str()).map(Value::Decimal),
             Json::String(text) => self.string(text),
             Json::Array(items) => {
-                let items = items.iter().map(|item| self.copy(item));
+                let items = items.iter().map(|item| self.descend(|inner| inner.copy(item)));
                 Ok(Value::List(arena.alloc_slice_try_fill_iter(items)?))
             }
             Json::Object(fields) => {
-                let entries =
-                    fields.iter().map(|(key, item)| Ok((self.string(key)?, self.copy(item)?)));
+                let entries = sorted(fields).into_iter().map(|(key, item)| {
+                    Ok((self.string(key)?, self.descend(|inner| inner.copy(item))?))
+                });
                 Ok(Value::Map(arena.alloc_slice_try_fill_iter(entries)?))
             }
         }

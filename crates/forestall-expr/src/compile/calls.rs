@@ -127,9 +127,12 @@ impl Compiler<'_> {
         method: bool,
         parts: &[Phrase],
     ) -> Result<Operation, Problem> {
+        let Some(function) = functions::find(&name.text, method) else {
+            // A method may be a misspelt macro, whose arguments use names that it would bind.
+            self.nodes(if method { parts.get(..1).unwrap_or_default() } else { parts });
+            return Err(self.unknown_function(name, method));
+        };
         let mut arguments = self.nodes(parts);
-        let function = functions::find(&name.text, method)
-            .ok_or_else(|| self.unknown_function(name, method))?;
         let (takes, receiver) = (function.arity(), usize::from(method));
         let takes = takes.start() - receiver..=takes.end() - receiver;
         check_count(name, &takes, arguments.len() - receiver)?;

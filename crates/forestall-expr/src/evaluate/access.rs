@@ -112,10 +112,11 @@ pub(crate) fn entry<'a>(
 #[cold]
 fn no_field(of: Value<'_>, name: &str) -> Failure {
     let similar = match of {
-        Value::JsonMap(fields) => {
-            near_miss(name, fields.keys().take(SMALL_MAP).map(String::as_str))
+        Value::JsonMap(fields) if fields.len() <= SMALL_MAP => {
+            near_miss(name, fields.keys().map(String::as_str))
         }
-        Value::Map(_) => None,
+        // No steps pay for the search, so a large map gets no hint.
+        Value::JsonMap(_) | Value::Map(_) => None,
         other => return Failure::error(format!("{} has no field `{name}`", other.describe())),
     };
     let hint = similar.map(|field| format!(" (there is `{}`)", shorten(field, 60)));

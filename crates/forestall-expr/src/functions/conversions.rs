@@ -81,10 +81,11 @@ fn double<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome
     let [value] = first(arguments)?;
     let converted = match value {
         Value::Decimal(_) => Some(value),
-        Value::String(text) => text.parse().ok().map(|rounded| {
-            let exact = number::parse(text).filter(|_| workspace.over_data);
-            exact.map_or(Value::Double(rounded), Value::Decimal)
-        }),
+        // `NaN` passes the limit too: it would slip through `!(double(args.price) > 100)`.
+        Value::String(text) if workspace.over_data && text.parse::<f64>().is_ok() => {
+            Some(Value::Decimal(number::exact(text)?))
+        }
+        Value::String(text) => text.parse().ok().map(Value::Double),
         other => number::double(other).map(Value::Double),
     };
     converted.ok_or_else(|| value.unexpected(Kinds::NUMBER))

@@ -1,0 +1,80 @@
+//! Mistakes in source text: their words, their place and their help.
+
+use crate::evaluation::compile;
+
+/// Each row is a source, the text that its first problem marks, and the problem with its help.
+#[track_caller]
+fn check(rows: &[(&str, &str, &str)]) {
+    let found = |source: &str| {
+        let problem = compile(source).1.into_iter().next()?;
+        let help = problem.help.map(|help| format!("; {help}")).unwrap_or_default();
+        Some((source.get(problem.span)?.to_owned(), problem.message + &help))
+    };
+    let wrong: Vec<_> = rows
+        .iter()
+        .map(|row| (row, found(row.0)))
+        .filter(|((_, marked, text), found)| *found != Some(((*marked).into(), (*text).into())))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn syntax_errors() {
+    check(&[
+        (" ", " ", "the expression is empty"),
+        ("args.a >\n", ">", "the expression ends too early"),
+        ("size(args", "s", "the expression ends too early"),
+        ("args.a = 1", "=", "syntax error at `=`; compare with `==`"),
+        ("args.a and args.b", "and", "syntax error at `and`; write `&&`"),
+        ("args.a not in [1]", "not", "syntax error at `not`; write `!`, as in `!(x in list)`"),
+        ("not args.a", "args", "syntax error at `args`; write `!` for `not`"),
+        ("args == ‘a’", "‘", "syntax error at `‘`; use straight quotes"),
+        (
+            "args == 'a",
+            "'",
+            "syntax error at `'`; close the string, and write a backslash in it as `\\\\`",
+        ),
+        (&"1".repeat(20_000), "1", "the expression passes the limit of 16384 bytes"),
+    ]);
+}
+
+#[test]
+fn places_hold_after_text_that_is_not_ascii() {
+    check(&[
+        ("'é😀' == args or true", "or", "syntax error at `or`; write `||`"),
+        ("'é😀' == args\r\n  && 'ü' or true", "or", "syntax error at `or`; write `||`"),
+        ("'é😀' == arg", "arg", "unknown name `arg`; did you mean `args`?"),
+        ("// é\n'日本'.sise()", "sise", "unknown function `sise`; did you mean `size`?"),
+        ("'é'.matches('(é')", "'(é'", "invalid pattern: unclosed group"),
+    ]);
+}
+
+#[test]
+fn suggestions() {
+    check(&[
+        ("True", "True", "unknown name `True`; did you mean `true`?"),
+        (
+            "cabin",
+            "cabin",
+            "unknown name `cabin`; an argument is written `args.cabin`, and a string `'cabin'`",
+        ),
+        ("args.all(item, itme)", "itme", "unknown name `itme`; did you mean `item`?"),
+        ("len(args)", "len", "unknown function `len`; did you mean `size`?"),
+        ("args.exist(x, x)", "exist", "unknown function `exist`; did you mean `exists`?"),
+        ("args.int()", "int", "unknown function `int`; write it as `int(x)`"),
+        ("math.flor(1)", "math.flor", "unknown function `math.flor`; did you mean `math.floor`?"),
+        ("max(1, 2)", "max", "unknown function `max`; use `math.least` or `math.greatest`"),
+    ]);
+}
+
+#[test]
+fn wrong_arguments() {
+    check(&[
+        ("size(1, 2)", "size", "`size` takes 1 argument, not 2"),
+        ("args.split()", "split", "`split` takes 1 to 2 arguments, not 0"),
+        ("has(args)", "has", "wrong arguments for `has`; write it as `has(x.field)`"),
+        ("args.all(true)", "all", "wrong arguments for `all`; write it as `list.all(x, …)`"),
+        ("args.map(1, 2)", "1", "expected a new name, such as `x`"),
+        ("duration('1w')", "'1w'", "`1w` is not a duration such as `90s`, `1h30m` or `7d`"),
+    ]);
+}
