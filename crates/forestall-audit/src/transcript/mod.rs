@@ -72,7 +72,7 @@ impl<R: Read> Transcript<R> {
         let batches = std::iter::from_fn(move || {
             let batch = match std::mem::replace(&mut self.stage, Stage::Finished) {
                 Stage::Unopened => self.first_batch(&work),
-                Stage::Streaming => Ok(self.batch_of_lines(None, &work)),
+                Stage::Streaming => Ok(self.batch_of_lines(Vec::new(), &work)),
                 Stage::Finished => return None,
             };
             Some(batch.unwrap_or_else(|mistake| vec![Err(mistake)]))
@@ -98,7 +98,10 @@ impl<R: Read> Transcript<R> {
             return Ok(shape::map_conversations(&document, &self.name, work));
         }
         if !shape::is_message(&first.text) {
-            return Ok(self.batch_of_lines(Some(first), work));
+            return Ok(match self.lines.next_line()? {
+                Some(second) => self.batch_of_lines(vec![first, second], work),
+                None => shape::map_conversations(&first, &self.name, work),
+            });
         }
         let document = self.lines.with_the_rest(first)?;
         let mut reader = MessageReader::default();
@@ -112,10 +115,10 @@ impl<R: Read> Transcript<R> {
 
     fn batch_of_lines<T: Send>(
         &mut self,
-        first: Option<Chunk>,
+        mut lines: Vec<Chunk>,
         work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
     ) -> Batch<T> {
-        let (mut lines, mut bytes) = (Vec::from_iter(first), 0);
+        let mut bytes = 0;
         let mistake = loop {
             let line = match self.lines.next_line() {
                 Ok(Some(line)) => line,

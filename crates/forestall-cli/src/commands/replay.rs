@@ -91,9 +91,9 @@ impl Recordings {
         let (mut conversations, mut skipped) = (0, 0);
         for path in &self.traces {
             let (name, before) = (path.display().to_string(), conversations);
-            for replayed in Transcript::new(&name, bar.wrap_read(flags::open(path)?)).map(work) {
-                match replayed? {
-                    Some(replayed) => each(replayed)?,
+            for outcome in Transcript::new(&name, bar.wrap_read(flags::open(path)?)).map(work) {
+                match outcome? {
+                    Some(conversation) => each(conversation)?,
                     None => skipped += 1,
                 }
                 conversations += 1;

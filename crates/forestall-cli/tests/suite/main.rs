@@ -2,5 +2,7 @@
 
 #![cfg(test)]
 
+mod airline;
 mod check;
 mod harness;
+mod replay;

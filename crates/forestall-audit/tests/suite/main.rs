@@ -1,0 +1,5 @@
+//! What the library keeps of a recording. The formats are tested through `forestall replay`.
+
+#![cfg(test)]
+
+mod recordings;
