@@ -153,6 +153,9 @@ fn key(tool: &str, side: Side, name: &str, value: Value<'_>) -> Option<u64> {
 fn fits<'a>(pattern: Value<'a>, actual: &Json, workspace: &mut Workspace<'a>) -> Outcome<bool> {
     workspace.spend(1)?;
     if is_map(pattern) {
+        if !actual.is_object() {
+            return Ok(false);
+        }
         for &(name, value) in pattern.entries(workspace)? {
             match actual.get(name.str()?) {
                 Some(field) if fits(value, field, workspace)? => {}

@@ -81,3 +81,7 @@ pub mod internal {
     pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
     pub use crate::rejection_cap::Streak;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

@@ -126,22 +126,43 @@ impl<'d> Place<'d> {
     /// Finds part of a string in the file. Quotes, escapes, folding and indentation only add to
     /// what is written or change its spaces, so the visible characters are found in order.
     pub fn locate(self, span: &Range<usize>) -> Option<Range<usize>> {
-        let written = self.written();
-        let mut written =
-            written.char_indices().skip(usize::from(written.starts_with(['"', '\''])));
+        let mut written = spelled(self.written());
         let mut found: Option<Range<usize>> = None;
         for (at, character) in self.json.as_str()?.char_indices() {
             if at >= span.end {
                 break;
             }
             if !character.is_whitespace() {
-                let (offset, _) = written.find(|&(_, other)| other == character)?;
-                let offset = self.layout.span.start + offset;
+                let (bytes, _) = written.find(|(_, other)| *other == character)?;
+                let base = self.layout.span.start;
                 if at >= span.start {
-                    found = Some(found.map_or(offset, |f| f.start)..offset + character.len_utf8());
+                    found = Some(found.map_or(base + bytes.start, |f| f.start)..base + bytes.end);
                 }
             }
         }
         found
     }
+}
+
+/// A scalar's characters with their bytes. An escape such as `\u00e9` is the character it spells.
+fn spelled(written: &str) -> impl Iterator<Item = (Range<usize>, char)> {
+    let mut at = usize::from(written.starts_with(['"', '\'']));
+    std::iter::from_fn(move || {
+        let rest = written.get(at..)?;
+        let hex = |length| {
+            let code = u32::from_str_radix(rest.get(2..length)?, 16).ok()?;
+            Some((length, char::from_u32(code)?))
+        };
+        let escape = match rest.get(..2).filter(|_| written.starts_with('"')) {
+            Some(r"\\") => Some((2, '\\')),
+            Some(r"\x") => hex(4),
+            Some(r"\u") => hex(6),
+            Some(r"\U") => hex(10),
+            _ => None,
+        };
+        let plain = rest.chars().next()?;
+        let (length, character) = escape.unwrap_or((plain.len_utf8(), plain));
+        at += length;
+        Some((at - length..at, character))
+    })
 }

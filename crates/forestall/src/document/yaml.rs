@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, StrInput};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value as Json;
 
 use super::Layout;
@@ -69,6 +69,9 @@ impl<'s> Builder<'s> {
     fn syntax_error(&self, error: &granit_parser::ScanError) -> Diagnostic {
         let mut offsets = self.source.text.char_indices().map(|(at, _)| at);
         let at = offsets.nth(error.marker().index()).unwrap_or(self.source.text.len());
+        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+            return self.source.at(at..at + 1, too_deep());
+        }
         let help = "indent with spaces, and write a value that holds `: ` or starts with a quote, \
                     `!` or `*` inside double quotes or under `>`";
         self.source.at(at..at + 1, error.info()).with_help(help.to_owned())
@@ -78,7 +81,7 @@ impl<'s> Builder<'s> {
         self.size += size;
         self.deepest = self.deepest.max(depth);
         let message = if depth > MAX_DEPTH {
-            format!("the file passes the limit of {MAX_DEPTH} levels of nesting")
+            too_deep()
         } else if self.size > MAX_FILE_BYTES {
             "with its aliases written out, the file passes the limit of 4 MiB".to_owned()
         } else {
@@ -172,6 +175,10 @@ impl<'s> Builder<'s> {
         }
         Ok((Json::Object(values), Layout { span: start..end, fields, ..Layout::default() }))
     }
+}
+
+fn too_deep() -> String {
+    format!("the file passes the limit of {MAX_DEPTH} levels of nesting")
 }
 
 /// Only what JSON would read as a number is one, so `007`, `off` and `2024-05-15` stay text.

@@ -1,5 +1,7 @@
 //! What expressions see during a decision: the call, the history and the facts.
 
+use std::collections::HashSet;
+
 use forestall_expr::{
     Cause, Evaluator, Failure, Host, Outcome, Value, Variables, Workspace, same_key,
 };
@@ -15,11 +17,9 @@ pub(super) struct DecisionHost<'a> {
     pub(super) question: &'a Question<'a>,
     fetched: &'a FactTable,
     history: Option<Value<'a>>,
-    /// The lookups made so far, so that each is answered once.
+    /// The lookups that each gate has made. Those of the current gate begin at `gate_start`.
     seen: Vec<Seen<'a>>,
-    /// The current gate's place in the run, and how many different facts it has used.
-    gate: usize,
-    used: usize,
+    gate_start: usize,
     /// The facts that the current expression lacks.
     pub(super) needs: Vec<FactKey>,
 }
@@ -28,7 +28,6 @@ struct Seen<'a> {
     lookup: &'a Lookup,
     arguments: &'a [Value<'a>],
     outcome: Outcome<Value<'a>>,
-    last_gate: usize,
 }
 
 impl<'a> DecisionHost<'a> {
@@ -38,13 +37,12 @@ impl<'a> DecisionHost<'a> {
         fetched: &'a FactTable,
     ) -> Self {
         let (seen, needs) = (Vec::new(), Vec::new());
-        Self { policy, question, fetched, history: None, seen, gate: 0, used: 0, needs }
+        Self { policy, question, fetched, history: None, seen, gate_start: 0, needs }
     }
 
     /// Each gate has its own budget, so that none can make another pass a limit.
     pub(super) fn start_gate(&mut self) {
-        self.gate += 1;
-        self.used = 0;
+        self.gate_start = self.seen.len();
     }
 
     fn known(&self, key: &FactKey) -> Option<&'a Result<Json, String>> {
@@ -92,42 +90,28 @@ impl<'a> DecisionHost<'a> {
         arguments: &'a [Value<'a>],
         workspace: &mut Workspace<'a>,
     ) -> Outcome<Value<'a>> {
-        workspace.spend(self.seen.len() / 8)?;
-        let earlier = self.seen.iter_mut().find(|seen| {
+        let own = self.seen.get(self.gate_start..).unwrap_or_default();
+        workspace.spend(own.len() / 8)?;
+        let earlier = own.iter().find(|seen| {
             let mut pairs = seen.arguments.iter().zip(arguments);
             std::ptr::eq(seen.lookup, lookup)
                 && pairs.all(|(&a, &b)| same_key(a, b, workspace).unwrap_or(false))
         });
-        if let Some(seen) = &earlier
-            && seen.last_gate == self.gate
-        {
+        if let Some(seen) = earlier {
             return seen.outcome.clone();
         }
         let limit = self.policy.settings.max_lookups;
-        if self.used + self.needs.len() >= limit {
-            return Err(Failure::new(
-                Cause::Limit,
-                format!("the limit of {limit} lookups was passed"),
-            ));
+        if own.len() + self.needs.len() >= limit {
+            let message = format!("the limit of {limit} lookups was passed");
+            return Err(Failure::new(Cause::Limit, message));
         }
-        let outcome = if let Some(seen) = earlier {
-            seen.last_gate = self.gate;
-            seen.outcome.clone()
-        } else {
-            let outcome = match self.answer(lookup, arguments, workspace) {
-                Err(failure) if failure.cause() >= Cause::Pending => return Err(failure),
-                outcome => outcome,
-            };
-            self.seen.push(Seen {
-                lookup,
-                arguments,
-                outcome: outcome.clone(),
-                last_gate: self.gate,
-            });
-            outcome
-        };
-        self.used += 1;
-        outcome
+        match self.answer(lookup, arguments, workspace) {
+            Err(failure) if failure.cause() >= Cause::Pending => Err(failure),
+            outcome => {
+                self.seen.push(Seen { lookup, arguments, outcome: outcome.clone() });
+                outcome
+            }
+        }
     }
 
     fn answer(
@@ -138,7 +122,10 @@ impl<'a> DecisionHost<'a> {
     ) -> Outcome<Value<'a>> {
         let facts = self.question.facts;
         let nothing_known = self.fetched.is_empty() && facts.known.is_none_or(FactTable::is_empty);
-        if !nothing_known && let Some(answer) = self.known(&key(lookup, arguments, workspace)?) {
+        // What is known depends on the other gates, so searching it costs this one no steps.
+        let settings = &self.policy.settings;
+        let aside = &mut Workspace::new(workspace.arena(), &settings.zone, settings.max_steps);
+        if !nothing_known && let Some(answer) = self.known(&key(lookup, arguments, aside)?) {
             return answer.as_ref().map_or_else(|why| Err(Failure::error(why)), Value::from_json);
         }
         let (Some(state), Some(path), None) =
@@ -155,9 +142,11 @@ impl<'a> DecisionHost<'a> {
 
     /// The facts that were used, in a form that can answer the same lookups again.
     pub(super) fn facts(&self, workspace: &mut Workspace<'a>) -> Vec<Fact> {
+        let mut keys = HashSet::new();
         let kept = self.seen.iter().filter_map(|seen| {
             workspace.refill();
-            let key = key(seen.lookup, seen.arguments, workspace).ok()?;
+            let key = key(seen.lookup, seen.arguments, workspace).ok();
+            let key = key.filter(|key| keys.insert(key.clone()))?;
             let answer = self.known(&key).cloned().unwrap_or_else(|| {
                 let json = seen.outcome.clone().and_then(|value| value.to_json(workspace));
                 json.map_err(|failure| failure.to_string())

@@ -29,14 +29,13 @@ impl Policy {
             host.start_gate();
             workspace.refill();
             let mut evaluator = Evaluator::new(&mut host, workspace);
+            let mut keys = BTreeSet::new();
             for lock in &gate.locks {
                 let value = evaluator.evaluate(lock, &[]);
                 let needs = std::mem::take(&mut evaluator.host.needs);
                 match value.and_then(|value| value.to_json(evaluator.workspace)) {
-                    Ok(Json::Array(keys)) => {
-                        locks.keys.extend(keys.into_iter().filter_map(key_text));
-                    }
-                    Ok(key) => locks.keys.extend(key_text(key)),
+                    Ok(Json::Array(list)) => keys.extend(list.into_iter().filter_map(key_text)),
+                    Ok(key) => keys.extend(key_text(key)),
                     Err(_) if !needs.is_empty() => return Step::Needs(needs),
                     Err(failure) => locks.setbacks.push(Setback {
                         gate: Some(gate.name.clone()),
@@ -45,8 +44,9 @@ impl Policy {
                     }),
                 }
             }
-            if locks.keys.len() > self.settings.max_lookups.max(1) {
-                locks.keys.clear();
+            if keys.len() <= self.settings.max_lookups.max(1) {
+                locks.keys.append(&mut keys);
+            } else {
                 let (gate, message) = (Some(gate.name.clone()), "the call has too many lock keys");
                 locks.setbacks.push(Setback { gate, message: message.to_owned(), is_limit: true });
             }

@@ -1,0 +1,16 @@
+//! The engine, as a program that embeds it sees it.
+
+#![cfg(test)]
+
+mod arguments;
+mod custom_gates;
+mod dispatcher;
+mod fixture;
+mod gates;
+mod history;
+mod limits;
+mod load_errors;
+mod locks;
+mod lookups;
+mod properties;
+mod rejection_cap;
