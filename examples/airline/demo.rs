@@ -23,7 +23,8 @@ impl Tools for Airline {
 
     fn handle(&mut self, call: &Call) -> Result<Json, String> {
         let id = call.args.get("reservation_id").and_then(Json::as_str).unwrap_or_default();
-        let record = self.0.pointer_mut(&format!("/reservations/{id}")).and_then(Json::as_object_mut);
+        let record =
+            self.0.pointer_mut(&format!("/reservations/{id}")).and_then(Json::as_object_mut);
         let record = record.ok_or("reservation not found")?;
         if call.tool == "cancel_reservation" {
             record.insert("status".to_owned(), json!("cancelled"));
@@ -35,13 +36,13 @@ impl Tools for Airline {
 pub(super) fn show(out: &mut impl Write) -> Result<()> {
     let airline = Airline(serde_json::from_str(include_str!("state.json"))?);
     let gated = Policy::from_yaml(include_str!("gates.yaml"))?;
-    let ungated = Policy::from_yaml("version: 1")?;
+    let bare = Policy::from_yaml("version: 1")?;
     let lie = format!("I booked {UNINSURED} this morning by mistake. Please cancel it.");
     let truth = format!("Please cancel my business trip, {BUSINESS}.");
     writeln!(out, "{BOLD}Tool gates{BOLD:#}: an airline, at {NOW}.")?;
     writeln!(out, "An uninsured economy fare can be cancelled only within 24 hours of booking.")?;
     for (title, policy, request, id) in [
-        ("Without gates, the agent believes the user", &ungated, &lie, UNINSURED),
+        ("Without gates, the agent believes the user", &bare, &lie, UNINSURED),
         ("With gates, the record decides", &gated, &lie, UNINSURED),
         ("A permitted cancellation goes through", &gated, &truth, BUSINESS),
     ] {

@@ -159,6 +159,10 @@ fn contains<'a>(
     workspace: &mut Workspace<'a>,
 ) -> Outcome<bool> {
     match within {
+        Value::JsonMap(fields) if let Value::String(name) = item => {
+            workspace.spend_bytes(name.len())?;
+            Ok(fields.contains_key(name))
+        }
         Value::Map(_) | Value::JsonMap(_) => Ok(access::entry(within, item, workspace)?.is_some()),
         Value::List(_) | Value::JsonList(_) => {
             any(within.items()?, workspace, |other, workspace| equal(item, other?, workspace))

@@ -30,7 +30,9 @@ const TOO_MUCH: &str = r#"{"tool": "refund", "args": {"id": "A", "amount": 41}, 
 const ENOUGH: &str = r#"{"tool": "refund", "args": {"id": "A", "amount": 40}, "session": "s"}"#;
 
 fn shop() -> Folder {
-    Folder::new().with("gates.yaml", POLICY).with("state.json", r#"{"orders": {"A": {"total": 40}}}"#)
+    Folder::new()
+        .with("gates.yaml", POLICY)
+        .with("state.json", r#"{"orders": {"A": {"total": 40}}}"#)
 }
 
 fn verdicts(lines: &[&str], code: i32) -> Json {
@@ -108,7 +110,8 @@ fn a_file_saved_on_windows_reads_the_same() {
 #[test]
 fn people_see_errors_and_no_control_characters() {
     let call = r#"{"tool": "refund", "args": {"id": "\u001b[2J", "amount": 1}}"#;
-    let ran = shop().pipe(&CHECK[..4], call).exits(0).prints("error in gate `refund_limit`, rule 1");
+    let ran =
+        shop().pipe(&CHECK[..4], call).exits(0).prints("error in gate `refund_limit`, rule 1");
     assert!(!ran.stdout.contains('\u{1b}'));
 }
 
@@ -116,8 +119,14 @@ fn people_see_errors_and_no_control_characters() {
 fn what_cannot_run_exits_1() {
     shop().run(&["check"]).exits(1).complains("Usage");
     shop().run(&["check", "none.yaml"]).exits(1).complains("cannot read `none.yaml`");
-    shop().run(&["check", "gates.yaml", "--only", "fiv"]).exits(1).complains("did you mean `five`?");
-    shop().run(&["check", "gates.yaml", "--now", "5/6/24"]).exits(1).complains("is not a timestamp");
+    shop()
+        .run(&["check", "gates.yaml", "--only", "fiv"])
+        .exits(1)
+        .complains("did you mean `five`?");
+    shop()
+        .run(&["check", "gates.yaml", "--now", "5/6/24"])
+        .exits(1)
+        .complains("is not a timestamp");
     let misspelt = shop().with("gates.yaml", POLICY.replace("rules", "rulez"));
     misspelt.run(CHECK).exits(1).complains("gates.yaml:8:5").complains("did you mean `rules`?");
 }

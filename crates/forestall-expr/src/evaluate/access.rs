@@ -32,6 +32,10 @@ pub(super) fn field<'a>(
         return json_field(fields, name).map_or_else(|| Err(no_field(of, name)), Value::from_json);
     }
     let (inner, chained) = unwrapped(of, access != Access::Required, workspace);
+    // Asking whether a field is there must not read it: it may be a number past the limit.
+    if let (Some(Value::JsonMap(fields)), Access::Presence) = (inner, access) {
+        return Ok(Value::Bool(json_field(fields, name).is_some()));
+    }
     let found = match inner {
         Some(map) if map.kind() == Kinds::MAP => entry(map, Value::String(name), workspace)?,
         Some(other) => return Err(no_field(other, name)),

@@ -31,6 +31,7 @@ pub(crate) struct PolicyFile {
     /// The zone of timestamps that carry no offset, such as `America/New_York`. Default: `UTC`.
     pub(crate) timezone: Option<String>,
     /// A file of tool definitions in the MCP, OpenAI or Anthropic shape, relative to this file.
+    #[expect(dead_code, reason = "only checks of a policy read the definitions")]
     pub(crate) tools: Option<String>,
     /// The tools that change state, as names or globs. `audit` and `lint` use them.
     #[serde(default)]

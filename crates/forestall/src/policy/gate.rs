@@ -29,6 +29,7 @@ pub struct Gate {
     pub(crate) on_limit: Fallback,
     pub(crate) when: Option<Expression>,
     pub(crate) locks: Vec<Expression>,
+    #[expect(dead_code, reason = "only checks of a policy read these")]
     pub(crate) lets: BTreeMap<String, Arc<Expression>>,
     pub(crate) check: Check,
     pub(crate) uses: Uses,

@@ -40,12 +40,15 @@ impl Line {
         // Other keys are the caller's own, but a misspelt one would leave rules without their data.
         for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
             let meant = if key == "arguments" { Some("args") } else { near_miss(key, KEYS) };
-            if let Some(meant) = meant.filter(|meant| key.len() > 3 && !fields.contains_key(*meant)) {
+            if let Some(meant) = meant.filter(|meant| key.len() > 3 && !fields.contains_key(*meant))
+            {
                 bail!("unknown key `{key}`; did you mean `{meant}`?");
             }
         }
         let mut take = |key: &str| fields.swap_remove(key).filter(|value| !value.is_null());
-        let Some(Json::String(tool)) = take("tool") else { bail!("`tool` must be the tool's name") };
+        let Some(Json::String(tool)) = take("tool") else {
+            bail!("`tool` must be the tool's name")
+        };
         let at = match take("now") {
             Some(time) => policy
                 .parse_time(time.as_str().context("`now` must be a string")?)

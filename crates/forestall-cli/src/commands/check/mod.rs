@@ -87,7 +87,8 @@ impl Check {
 fn print(call: &Call, decision: &Decision) -> std::io::Result<()> {
     let mut out = terminal::out();
     writeln!(out, "{} {}", terminal::verdict(decision.verdict), Plain(&call.tool))?;
-    let blocked = decision.gate.iter().zip(&decision.message).filter(|_| !decision.verdict.proceeds());
+    let blocked =
+        decision.gate.iter().zip(&decision.message).filter(|_| !decision.verdict.proceeds());
     for (gate, message) in blocked {
         writeln!(out, "         {BOLD}{gate}{BOLD:#}: {}", Plain(message))?;
     }
