@@ -1,0 +1,97 @@
+//! `forestall status`: the gate on one agent's status.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use forestall::{Mode, Reason, StatusDecision, Verdict};
+
+use crate::exit::Exit;
+use crate::flags::{self, RegistryFlags, StoreFlags};
+use crate::terminal::{self, Plain};
+
+#[derive(Debug, Args)]
+pub(crate) struct Status {
+    #[command(flatten)]
+    registry: RegistryFlags,
+    /// The agent's id in the registry
+    #[arg(long, value_name = "ID")]
+    agent: String,
+    /// The status that it emitted
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    status: Option<String>,
+    /// Take the status from the agent's JSON output (`-` for standard input)
+    #[arg(long, value_name = "FILE", conflicts_with = "status")]
+    output: Option<PathBuf>,
+    /// Count rejections per agent in this run, and escalate at the cap
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    run: Option<String>,
+    /// Override the configured mode
+    #[arg(long)]
+    mode: Option<ModeFlag>,
+    #[command(flatten)]
+    store: StoreFlags,
+    /// Print the decision as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum ModeFlag {
+    Off,
+    Warn,
+    Enforce,
+}
+
+impl Status {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let gate = self.registry.load()?;
+        let gate = match self.mode {
+            Some(ModeFlag::Off) => gate.with_mode(Mode::Off),
+            Some(ModeFlag::Warn) => gate.with_mode(Mode::Warn),
+            Some(ModeFlag::Enforce) => gate.with_mode(Mode::Enforce),
+            None => gate,
+        };
+        let status = match &self.output {
+            Some(path) => gate.status_of(&flags::read_json(path)?),
+            None => self.status,
+        };
+        let now = self.registry.now(&gate)?;
+        let uncounted = gate.decide(&self.agent, status.as_deref(), now);
+        let stored = super::block_on(async {
+            Ok(self.store.open()?.count_status(&gate, &uncounted, self.run.as_deref(), now).await?)
+        });
+        // The verdict does not depend on the store, so a broken store must not stop the pipeline.
+        let decision = stored.map_or_else(
+            |why| {
+                terminal::warn(format_args!(
+                    "the decision was neither logged nor counted: {why:#}"
+                ));
+                uncounted.clone()
+            },
+            |(decision, _)| decision,
+        );
+        report(&decision, self.json)?;
+        Ok(decision.verdict.into())
+    }
+}
+
+fn report(decision: &StatusDecision, json: bool) -> std::io::Result<()> {
+    match &decision.message {
+        Some(message) if !decision.verdict.proceeds() => terminal::complain(Plain(message)),
+        Some(message) => terminal::warn(message),
+        None => {}
+    }
+    if json {
+        return terminal::json_line(decision);
+    }
+    match (decision.verdict, &decision.event) {
+        (_, Some(event)) => writeln!(terminal::out(), "{}", Plain(event)),
+        (Verdict::Reject, _) => Ok(()),
+        (Verdict::Warn, _) => {
+            writeln!(terminal::out(), "{} (warn mode)", Reason::Rejected.as_str())
+        }
+        _ => writeln!(terminal::out(), "{}", decision.reason.as_str()),
+    }
+}

@@ -1,0 +1,173 @@
+//! One run of a pipeline: its rejections in a row, and the dispatcher.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::registry::Agent;
+use super::{Reason, STATUS_GATE, StatusDecision, StatusGate};
+use crate::policy::file::Messages;
+use crate::rejection_cap::{Rejection, Streak};
+use crate::verdict::Verdict;
+
+/// One run of a pipeline. It counts each agent's rejections toward the cap.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    streaks: HashMap<String, Streak>,
+}
+
+/// What a pipeline does after an agent has answered. No case is an empty success.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(tag = "route", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Route {
+    /// Run these agents.
+    Next {
+        /// The status's subscribers, in the registry's order. Never empty.
+        agents: Vec<String>,
+    },
+    /// The status is terminal: the run is over.
+    Finished,
+    /// Ask the same agent again.
+    Retry {
+        /// What to tell it.
+        message: String,
+    },
+    /// The cap is reached: emit the failure event.
+    Failed {
+        /// The shared failure event.
+        event: String,
+        /// Its subscribers, if it has any.
+        agents: Vec<String>,
+    },
+    /// The status passed the gate, but has no subscriber and is not terminal.
+    Unrouted,
+    /// The output has no status.
+    NoStatus,
+}
+
+/// The gate's decision on an output, and where it leads.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Routed {
+    /// What the gate decided.
+    pub decision: StatusDecision,
+    /// What to do next.
+    pub route: Route,
+}
+
+impl Run {
+    /// A run with no rejections yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decides a status, and counts a rejection toward the agent's cap.
+    pub fn decide(
+        &mut self,
+        gate: &StatusGate,
+        agent: &str,
+        status: Option<&str>,
+        now: Timestamp,
+    ) -> StatusDecision {
+        let mut decision = gate.decide(agent, status, now);
+        gate.count(&mut decision, self.streaks.entry(agent.to_owned()).or_default());
+        decision
+    }
+
+    /// Decides the status in an agent's JSON output, and routes it by the gate's own registry.
+    pub fn dispatch(
+        &mut self,
+        gate: &StatusGate,
+        agent: &str,
+        output: &Json,
+        now: Timestamp,
+    ) -> Routed {
+        let decision = self.decide(gate, agent, gate.status_of(output).as_deref(), now);
+        Routed { route: gate.route(&decision), decision }
+    }
+}
+
+#[doc(hidden)]
+impl StatusGate {
+    /// Applies the cap. A missing status is not an accepted one, so it leaves the count alone.
+    pub fn count(&self, decision: &mut StatusDecision, streak: &mut Streak) {
+        if decision.verdict != Verdict::Reject {
+            if decision.reason != Reason::NoStatus {
+                *streak = Streak::default();
+            }
+            return;
+        }
+        let message = decision.message.clone().unwrap_or_default();
+        let status =
+            decision.status.as_ref().map(|text| forestall_expr::shorten(text, 120).into_owned());
+        let rejection = Rejection { gate: STATUS_GATE.to_owned(), message, status };
+        if let Some(reached) = streak.escalation(|| rejection.clone(), self.max_rejections) {
+            let (count, event) = (reached.count(), self.settings.failure_event());
+            decision.rejections = reached.into_rejections();
+            let tried: Json = decision.rejections.iter().map(|one| one.status.clone()).collect();
+            decision.verdict = Verdict::Escalate;
+            decision.event = Some(event.to_owned());
+            let vocabulary = match self.messages {
+                Messages::Bare => String::new(),
+                Messages::Teaching => {
+                    format!(" Its vocabulary is: {}.", decision.allowed.join(", "))
+                }
+            };
+            decision.message = Some(format!(
+                "{event}: {} was rejected {count} times in a row, for the statuses {tried}. \
+                 Stop retrying, and hand over to a person.{vocabulary}",
+                decision.agent,
+            ));
+        }
+        streak.extend(rejection);
+    }
+
+    pub fn route(&self, decision: &StatusDecision) -> Route {
+        match (&decision.event, &decision.status) {
+            (Some(event), _) => {
+                Route::Failed { event: event.clone(), agents: self.subscribers(event) }
+            }
+            _ if !decision.verdict.proceeds() => {
+                Route::Retry { message: decision.message.clone().unwrap_or_default() }
+            }
+            (_, None) => Route::NoStatus,
+            (_, Some(status)) if self.is_consumed(status) => {
+                Route::Next { agents: self.subscribers(status) }
+            }
+            (_, Some(status)) if self.is_terminal(status) => Route::Finished,
+            _ => Route::Unrouted,
+        }
+    }
+
+    /// The ids of the agents that take `event`, each once.
+    pub fn subscribers(&self, event: &str) -> Vec<String> {
+        let mut ids = Vec::new();
+        for agent in self.registry.subscribers(event) {
+            if !ids.contains(&agent.id.name) {
+                ids.push(agent.id.name.clone());
+            }
+        }
+        ids
+    }
+
+    /// Whether an agent carries on from `event`. An observer's `*` would hide every dead end.
+    pub fn is_consumed(&self, event: &str) -> bool {
+        let only_observes = |agent: &Agent| {
+            (self.is_exempt(&agent.id.name) || agent.publishes.is_empty())
+                && agent
+                    .subscribes_to
+                    .iter()
+                    .all(|wanted| wanted.name == "*" || !wanted.takes(event))
+        };
+        self.registry.subscribers(event).any(|agent| !only_observes(agent))
+    }
+
+    pub fn is_terminal(&self, event: &str) -> bool {
+        let named = self.registry.terminal_events.iter().map(|terminal| &terminal.name);
+        named.chain(&self.settings.extra_allowed).any(|terminal| terminal == event)
+    }
+}
