@@ -1,0 +1,62 @@
+//! The registry in the forms that other tools read.
+
+use forestall::StatusGate;
+use serde_json::{Value as Json, json};
+
+use super::similar_agent;
+
+/// A JSON Schema of an output whose status is in `agent`'s vocabulary.
+pub fn output_schema(gate: &StatusGate, agent: &str) -> Result<Json, String> {
+    let vocabulary = gate.vocabulary(agent).ok_or_else(|| {
+        let hint = similar_agent(gate, agent).map(|question| format!(": {question}"));
+        format!("`{agent}` is not in the registry{}", hint.unwrap_or_default())
+    })?;
+    let status = json!({"type": "string", "enum": vocabulary});
+    Ok(gate.settings().status_path.rsplit('.').fold(status, |inner, key| {
+        json!({
+            "type": "object",
+            "properties": {key: inner},
+            "required": [key],
+            "additionalProperties": false,
+        })
+    }))
+}
+
+/// The routing as a Mermaid flowchart: agents are boxes, and events are the arrows between them.
+pub fn mermaid(gate: &StatusGate) -> String {
+    let registry = gate.registry();
+    // Nodes are numbered, because an id may be one of Mermaid's keywords, such as `end`.
+    let node = |id: &str| {
+        let position = registry.agents.iter().position(|agent| agent.id.name == id);
+        format!("a{}", position.unwrap_or_default())
+    };
+    let mut lines = vec!["flowchart LR".to_owned()];
+    let mut events: Vec<_> = registry
+        .entry_events
+        .iter()
+        .map(|event| ("entry((start))".to_owned(), &event.name))
+        .collect();
+    for agent in &registry.agents {
+        let id = &agent.id.name;
+        lines.push(format!("{}[\"{}\"]", node(id), label(id)));
+        events.extend(agent.publishes.iter().map(|event| (node(id), &event.name)));
+    }
+    for (from, event) in events {
+        let mut targets: Vec<_> = gate.subscribers(event).iter().map(|id| node(id)).collect();
+        if !gate.is_consumed(event) {
+            let end = if gate.is_terminal(event) { "done((finish))" } else { "lost{{unrouted}}" };
+            targets.push(end.to_owned());
+        }
+        lines.extend(targets.iter().map(|to| format!("{from} -->|\"{}\"| {to}", label(event))));
+    }
+    lines.join("\n    ")
+}
+
+/// A name with every character that Mermaid might read as syntax given by its code.
+fn label(name: &str) -> String {
+    let spell = |character: char| match character {
+        plain if plain.is_alphanumeric() || " _-.".contains(plain) => plain.to_string(),
+        other => format!("#{};", u32::from(other)),
+    };
+    name.chars().map(spell).collect()
+}

@@ -1,0 +1,140 @@
+//! Drift: statuses that an agent's files teach and the gate would reject.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use forestall::internal::{Place, Source, did_you_mean, shorten};
+use forestall::{Diagnostic, LoadError, StatusGate, Timestamp};
+
+use super::prompt::Spelling;
+use super::{Report, allowances, listed, schema, similar_agent};
+
+/// A status, and where a prompt teaches it or a schema offers it.
+#[derive(Clone, Debug)]
+pub(super) struct Lesson {
+    pub(super) status: String,
+    pub(super) source: Source,
+    pub(super) span: Range<usize>,
+}
+
+/// What each agent is taught, by its id in the registry.
+pub(super) type Lessons = BTreeMap<String, Vec<Lesson>>;
+
+impl Lesson {
+    pub(super) fn at(&self, message: impl Into<String>) -> Diagnostic {
+        self.source.at(self.span.clone(), message)
+    }
+}
+
+pub(super) fn check(
+    gate: &StatusGate,
+    now: Timestamp,
+    report: &mut Report,
+) -> Result<(), LoadError> {
+    let (settings, place) = (gate.settings(), gate.settings_place());
+    let spelling = Spelling::new(settings.status_pattern.as_deref())
+        .map_err(|why| place.field("status_pattern").error(why))?;
+    if settings.agents.is_empty() {
+        report.notes.push("no `agents` are configured, so no prompt or schema was read".to_owned());
+    }
+    let mut mistakes = Vec::new();
+    for (name, files) in &settings.agents {
+        let place = place.field("agents").field(name);
+        let id = files.registry_id.as_ref().unwrap_or(name);
+        let prompts = read_each(gate, place.field("prompts"), &mut mistakes, |path| {
+            Ok(spelling.lessons(&Source::read(&path)?))
+        });
+        let schemas = read_each(gate, place.field("schema"), &mut mistakes, |path| {
+            let offers = schema::offers(&path, &settings.status_path)?;
+            if offers.is_empty() {
+                let (file, key) = (path.display(), &settings.status_path);
+                report.notes.push(format!("`{file}` lists no values for `{key}`"));
+            }
+            Ok(offers)
+        });
+        if gate.is_exempt(id) {
+            continue;
+        }
+        if gate.vocabulary(id).is_none() {
+            report_unknown(gate, id, place, report);
+        }
+        report_drift(gate, now, id, ("prompt-drift", "a prompt teaches"), &prompts, report);
+        report_drift(gate, now, id, ("schema-drift", "a schema offers"), &schemas, report);
+        report.lessons.entry(id.clone()).or_default().extend(prompts.into_iter().chain(schemas));
+    }
+    LoadError::check(mistakes)
+}
+
+fn report_unknown(gate: &StatusGate, id: &str, place: Place<'_>, report: &mut Report) {
+    let message = format!("`{id}` is not in the registry, so the gate would pass any status of it");
+    let renamed = place.field("registry_id");
+    let finding =
+        if renamed.json.is_null() { place.key_error(message) } else { renamed.error(message) };
+    let help = similar_agent(gate, id);
+    report.add("unknown-agent", finding, help.as_deref().unwrap_or("add it, or set `registry_id`"));
+}
+
+fn report_drift(
+    gate: &StatusGate,
+    now: Timestamp,
+    agent: &str,
+    (code, origin): (&'static str, &str),
+    lessons: &[Lesson],
+    report: &mut Report,
+) {
+    let Some(vocabulary) = gate.vocabulary(agent) else { return };
+    for lesson in lessons {
+        let status = &lesson.status;
+        if gate.always_allows(&vocabulary, status)
+            || allowances::in_force(gate, now)
+                .any(|one| one.agent == agent && one.status == *status)
+        {
+            continue;
+        }
+        let shown = shorten(status, 120);
+        let message = format!("{origin} `{shown}`, which the gate would reject from `{agent}`");
+        let help = did_you_mean(status, vocabulary.iter().map(String::as_str))
+            .unwrap_or_else(|| format!("its vocabulary is {}", listed(&vocabulary)));
+        report.add(code, lesson.at(message), help);
+    }
+}
+
+/// Reads every file that the globs match. It carries on past a mistake, to show them all at once.
+fn read_each(
+    gate: &StatusGate,
+    globs: Place<'_>,
+    mistakes: &mut Vec<Diagnostic>,
+    mut read: impl FnMut(PathBuf) -> Result<Vec<Lesson>, Diagnostic>,
+) -> Vec<Lesson> {
+    let mut paths = Vec::new();
+    for glob in globs.items() {
+        match files(gate, glob) {
+            Ok(found) => paths.extend(found),
+            Err(mistake) => mistakes.push(mistake),
+        }
+    }
+    paths.sort();
+    paths.dedup();
+    let read = paths.into_iter().filter_map(|path| read(path).map_err(|e| mistakes.push(e)).ok());
+    read.flatten().collect()
+}
+
+fn files(gate: &StatusGate, place: Place<'_>) -> Result<Vec<PathBuf>, Diagnostic> {
+    let (written, root) = (place.parse::<String>()?, gate.root());
+    let mut pattern = PathBuf::from(glob::Pattern::escape(&root.to_string_lossy())).join(&written);
+    // To `glob`, a final `**` means folders only.
+    if pattern.ends_with("**") {
+        pattern.push("*");
+    }
+    let mut found = glob::glob(&pattern.to_string_lossy())
+        .map_err(|why| place.error(format!("`{written}` is not a glob: {}", why.msg)))?
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|why| place.error(format!("cannot search for `{written}`: {why}")))?;
+    found.retain(|path| path.is_file());
+    if found.is_empty() {
+        let help = "globs start from `root`, which starts from this file's folder".to_owned();
+        return Err(place.error(format!("`{written}` matches no file")).with_help(help));
+    }
+    Ok(found)
+}

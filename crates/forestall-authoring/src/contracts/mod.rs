@@ -1,0 +1,62 @@
+//! The status gate's static half: do the registry, the prompts and the schemas agree?
+
+mod allowances;
+mod bus_graph;
+mod export;
+mod lessons;
+mod prompt;
+mod routing;
+mod schema;
+mod triage;
+
+use forestall::internal::did_you_mean;
+use forestall::{Diagnostic, LoadError, StatusGate, Timestamp};
+use serde::Serialize;
+
+pub use self::export::{mermaid, output_schema};
+use self::lessons::Lessons;
+pub use self::triage::{Cause, Warned};
+
+/// What a check of one pipeline found.
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    /// In the order of the files. Each has a code.
+    pub findings: Vec<Diagnostic>,
+    /// What was not checked, and why, so that silence is not taken for a pass.
+    pub notes: Vec<String>,
+    /// The store's warn-mode entries, once [`Report::triage`] has read them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<Vec<Warned>>,
+    #[serde(skip)]
+    lessons: Lessons,
+}
+
+/// Checks a pipeline. An error means that it could not be checked, whatever its faults.
+pub fn check(gate: &StatusGate, now: Timestamp) -> Result<Report, LoadError> {
+    let mut report = Report::default();
+    lessons::check(gate, now, &mut report)?;
+    allowances::check(gate, now, &mut report);
+    routing::check(gate, now, &mut report);
+    bus_graph::check(gate, &mut report)?;
+    report.findings.sort_by_cached_key(|one| (one.file().to_owned(), one.line(), one.column()));
+    report.findings.dedup();
+    Ok(report)
+}
+
+impl Report {
+    fn add(&mut self, code: &'static str, finding: Diagnostic, help: impl Into<String>) {
+        self.findings.push(finding.with_code(code).with_help(help.into()));
+    }
+}
+
+/// The known agent whose id is closest to `id`, as a question.
+fn similar_agent(gate: &StatusGate, id: &str) -> Option<String> {
+    did_you_mean(id, gate.registry().agents.iter().map(|agent| agent.id.name.as_str()))
+}
+
+/// Names in backticks, for a message.
+fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> =
+        names.into_iter().map(|name| format!("`{}`", name.as_ref().escape_debug())).collect();
+    if names.is_empty() { "nobody".to_owned() } else { names.join(", ") }
+}

@@ -1,0 +1,158 @@
+//! Finding the statuses that a prompt teaches.
+
+use std::ops::Range;
+
+use forestall::internal::Source;
+use regex::{Captures, Regex};
+
+use super::lessons::Lesson;
+
+/// `status:` or `status =`, in quotes, backticks or bold.
+const KEY: &str = r#"(?i)\bstatus[\\"'`*]*[\t\p{Zs}]*[:=](?:\*\*)?[\t\p{Zs}]*(?<bracket>[<\[(])?"#;
+
+/// One value in its quotes or bold, and what joins it to the next.
+const VALUE: &str = r#"(?x)^
+    (?<open>[\\"'`*]*) (?<word>[\p{L}][\w]*(?:[.:\-]\w+)*) (?<close>[\\"'`*]*)
+    (?<joint>[\t\p{Zs}]*(?:,?[\t\p{Zs}]*\bor\b|\\?\||/|,)[\t\p{Zs}]*)?"#;
+
+/// Words that stand where a status would, and describe it.
+const DESCRIPTIONS: [&str; 16] = [
+    "a", "an", "any", "e.g", "either", "enum", "i.e", "literal", "none", "null", "one", "optional",
+    "required", "str", "string", "the",
+];
+
+/// How prompts spell a status.
+pub(super) enum Spelling {
+    Usual { key: Regex, value: Regex },
+    Configured(Regex),
+}
+
+impl Spelling {
+    pub(super) fn new(pattern: Option<&str>) -> Result<Self, String> {
+        let compile = |pattern: &str| {
+            // `$` ends a line, whichever way the file ends its lines.
+            regex::RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map_err(|why| {
+                let why = why.to_string();
+                let reason = why.rsplit("error: ").next().unwrap_or_default();
+                format!("`status_pattern` is not a regex: {reason}")
+            })
+        };
+        match pattern.map(compile).transpose()? {
+            Some(regex) if regex.captures_len() < 2 => {
+                Err("`status_pattern` needs a group, in parentheses, around the status".to_owned())
+            }
+            Some(regex) => Ok(Self::Configured(regex)),
+            None => {
+                let value = compile(&format!("(?-m){VALUE}"))?;
+                Ok(Self::Usual { key: compile(KEY)?, value })
+            }
+        }
+    }
+
+    pub(super) fn lessons(&self, source: &Source) -> Vec<Lesson> {
+        let text = &*source.text;
+        let spans: Vec<_> = match self {
+            Self::Configured(regex) => regex
+                .captures_iter(text)
+                .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range()))
+                .collect(),
+            Self::Usual { key, value } => {
+                key.captures_iter(text).flat_map(|key| statuses_after(&key, value, text)).collect()
+            }
+        };
+        let lesson = |span: Range<usize>| {
+            let status = text.get(span.clone()).filter(|status| !status.is_empty())?.to_owned();
+            Some(Lesson { status, source: source.clone(), span })
+        };
+        spans.into_iter().filter_map(lesson).collect()
+    }
+}
+
+/// The statuses that follow a key: one, or several alternatives.
+fn statuses_after(key: &Captures<'_>, value: &Regex, text: &str) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    let mut previous: Option<Value<'_>> = None;
+    let mut at = key.get_match().end();
+    while let Some(next) = Value::read(value, text, at) {
+        let belongs = previous.as_ref().map_or_else(|| next.opens(), |last| next.follows(last));
+        if !belongs || next.is_placeholder() {
+            break;
+        }
+        spans.push(next.span.clone());
+        if next.joint.is_empty() {
+            break;
+        }
+        at = next.end;
+        previous = Some(next);
+    }
+    // `<STATUS>` is a placeholder, where `<DONE | FAILED>` is a choice.
+    if key.name("bracket").is_some() && spans.len() < 2 {
+        spans.clear();
+    }
+    spans
+}
+
+/// A word that may be a status, and what surrounds it.
+struct Value<'t> {
+    word: &'t str,
+    span: Range<usize>,
+    opened: bool,
+    closed: bool,
+    joint: &'t str,
+    /// The text after the word and its quotes.
+    rest: &'t str,
+    /// Where the next alternative would start.
+    end: usize,
+}
+
+impl<'t> Value<'t> {
+    fn read(value: &Regex, text: &'t str, at: usize) -> Option<Self> {
+        let groups = value.captures(text.get(at..)?)?;
+        let (word, close) = (groups.name("word")?, groups.name("close")?);
+        Some(Self {
+            word: word.as_str(),
+            span: at + word.start()..at + word.end(),
+            opened: word.start() > 0,
+            closed: !close.is_empty(),
+            joint: groups.name("joint").map_or("", |joint| joint.as_str().trim()),
+            rest: text.get(at + close.end()..)?.trim_start_matches([' ', '\t', '\u{a0}']),
+            end: at + groups.get_match().end(),
+        })
+    }
+
+    /// Whether prose would not be written so: `DONE`, `ba_complete`, `review.done`.
+    fn is_symbol(&self) -> bool {
+        self.word.contains(['_', '.'])
+            || self.word.chars().filter(|letter| letter.is_uppercase()).count() > 1
+                && !self.word.contains(char::is_lowercase)
+    }
+
+    /// Whether the first word is a status. A plain word is one only where no sentence goes on.
+    fn opens(&self) -> bool {
+        self.is_symbol()
+            || self.closed
+            || self.joint.ends_with('|')
+            || self.rest.chars().next().is_none_or(|next| "\r\n}#".contains(next))
+    }
+
+    /// Whether this is one more alternative, and not the next key, table cell or clause.
+    fn follows(&self, last: &Self) -> bool {
+        let alike = match last.joint {
+            "," => self.is_symbol() && last.is_symbol(),
+            _ => {
+                self.is_symbol() || self.opened && self.closed || !last.is_symbol() && self.opens()
+            }
+        };
+        let ends_choice = self.rest.starts_with(['>', ']', ')']) && !last.is_symbol();
+        (alike || ends_choice) && !self.rest.starts_with([':', '='])
+    }
+
+    fn is_placeholder(&self) -> bool {
+        let word = self.word.to_lowercase();
+        DESCRIPTIONS.contains(&self.word)
+            || word.rsplit('.').next() == Some("status")
+            || word.starts_with("your_")
+            // The start of a family, such as `BA_*` or `BA_<OUTCOME>`.
+            || word.ends_with('_')
+    }
+}

@@ -1,0 +1,136 @@
+//! Faults in who publishes what and who subscribes to it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use forestall::internal::{Agent, Mention, did_you_mean};
+use forestall::{StatusGate, Timestamp};
+
+use super::{Report, allowances};
+
+pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+    let registry = gate.registry();
+    duplicate_ids(gate, report);
+    if registry.agents.iter().all(|agent| agent.subscribes_to.is_empty()) {
+        let key = &gate.settings().registry.subscribes_key;
+        report.notes.push(format!("no agent has `{key}`, so there is no routing to check"));
+        return;
+    }
+    unpublished_subscriptions(gate, now, report);
+    unconsumed_events(gate, report);
+    if registry.entry_events.is_empty() {
+        let note = "the registry has no entry events, so reachability was not checked";
+        report.notes.push(note.to_owned());
+    } else {
+        unreachable_agents(gate, now, report);
+    }
+}
+
+fn duplicate_ids(gate: &StatusGate, report: &mut Report) {
+    let registry = gate.registry();
+    let mut firsts = HashMap::new();
+    for Agent { id, .. } in &registry.agents {
+        let first = *firsts.entry(&id.name).or_insert(id);
+        if !std::ptr::eq(first, id) {
+            let finding = registry.at(id, format!("the id `{}` is used twice", id.name));
+            let line = registry.at(first, "").line();
+            report.add("duplicate-id", finding, format!("it is first used on line {line}"));
+        }
+    }
+}
+
+/// The events that can occur: the entry events, and what some set of agents may emit.
+struct Events<'g> {
+    gate: &'g StatusGate,
+    now: Timestamp,
+    named: BTreeSet<&'g str>,
+    /// Skip forms cannot be listed, and occur once any agent runs.
+    suffixes: &'g [String],
+}
+
+impl<'g> Events<'g> {
+    fn at_entry(gate: &'g StatusGate, now: Timestamp) -> Self {
+        let named = gate.registry().entry_events.iter().map(|event| event.name.as_str()).collect();
+        Self { gate, now, named, suffixes: &[] }
+    }
+
+    fn add_those_of(&mut self, agent: &'g Agent) {
+        let settings = self.gate.settings();
+        let allowed = allowances::in_force(self.gate, self.now)
+            .filter(|allowance| allowance.agent == agent.id.name)
+            .map(|allowance| &allowance.status);
+        let own = agent.publishes.iter().map(|status| &status.name);
+        self.named.extend(own.chain(allowed).chain(&settings.extra_allowed).map(String::as_str));
+        self.named.insert(settings.failure_event());
+        self.suffixes = &settings.allowed_suffixes;
+    }
+
+    fn serve(&self, subscription: &Mention) -> bool {
+        self.suffixes.iter().any(|suffix| subscription.name.ends_with(suffix))
+            || self.named.iter().any(|event| subscription.takes(event))
+    }
+}
+
+fn unpublished_subscriptions(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+    let registry = gate.registry();
+    let mut events = Events::at_entry(gate, now);
+    for agent in &registry.agents {
+        events.add_those_of(agent);
+    }
+    for agent in &registry.agents {
+        for wanted in agent.subscribes_to.iter().filter(|wanted| !events.serve(wanted)) {
+            let (id, event) = (&agent.id.name, &wanted.name);
+            let message = format!("`{id}` subscribes to `{event}`, which nothing publishes");
+            let similar = did_you_mean(event, events.named.iter().copied());
+            let help = similar.as_deref().unwrap_or("publish it, or list it as an entry event");
+            report.add("unpublished-subscription", registry.at(wanted, message), help);
+        }
+    }
+}
+
+fn unconsumed_events(gate: &StatusGate, report: &mut Report) {
+    let registry = gate.registry();
+    for event in registry.entry_events.iter().filter(|event| !gate.is_consumed(&event.name)) {
+        let message = format!("nothing consumes the entry event `{}`", event.name);
+        report.add("unconsumed-event", registry.at(event, message), "subscribe an agent to it");
+    }
+    let is_dead_end =
+        |event: &&Mention| !gate.is_consumed(&event.name) && !gate.is_terminal(&event.name);
+    for agent in &registry.agents {
+        for event in agent.publishes.iter().filter(is_dead_end) {
+            let (id, name) = (&agent.id.name, &event.name);
+            let message = format!("`{id}` publishes `{name}`, which nothing consumes");
+            let help = if gate.subscribers(name).is_empty() {
+                "a run would stop here: subscribe an agent to it, or list it as a terminal event"
+            } else {
+                "only observers see it: subscribe an agent to it, or list it as a terminal event"
+            };
+            report.add("unconsumed-event", registry.at(event, message), help);
+        }
+    }
+}
+
+fn unreachable_agents(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+    let registry = gate.registry();
+    let mut events = Events::at_entry(gate, now);
+    let mut waiting: Vec<_> = registry.agents.iter().collect();
+    loop {
+        let starts = |agent: &mut &Agent| agent.subscribes_to.iter().any(|one| events.serve(one));
+        let started: Vec<_> = waiting.extract_if(.., starts).collect();
+        if started.is_empty() {
+            break;
+        }
+        for agent in started {
+            events.add_those_of(agent);
+        }
+    }
+    // An observer with no subscriptions, such as the bus itself, is not started by events.
+    waiting.retain(|agent| !(agent.subscribes_to.is_empty() && gate.is_exempt(&agent.id.name)));
+    for Agent { id, .. } in waiting {
+        let finding = registry.at(id, format!("no run reaches `{}`", id.name));
+        report.add(
+            "unreachable-agent",
+            finding,
+            "no chain of events leads here from an entry event",
+        );
+    }
+}

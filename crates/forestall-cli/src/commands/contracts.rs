@@ -1,0 +1,93 @@
+//! `forestall contracts`: the status gate's static half.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::Args;
+use forestall_authoring::contracts::{self, Cause, Report, Warned};
+
+use crate::exit::Exit;
+use crate::flags::{RegistryFlags, StoreFlags};
+use crate::terminal::{self, BAD, BOLD, DIM, GOOD, Plain};
+
+#[derive(Debug, Args)]
+#[command(mut_arg("store", |store| store.help("Also sort the warn-mode entries of this store")))]
+pub(crate) struct Contracts {
+    #[command(flatten)]
+    registry: RegistryFlags,
+    #[command(flatten)]
+    store: StoreFlags,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print the routing graph as Mermaid, and check nothing
+    #[arg(long, conflicts_with_all = ["json", "schema"])]
+    mermaid: bool,
+    /// Print this agent's vocabulary as a JSON Schema, and check nothing
+    #[arg(long, value_name = "AGENT")]
+    schema: Option<String>,
+}
+
+impl Contracts {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let gate = self.registry.load()?;
+        if self.mermaid {
+            writeln!(terminal::out(), "{}", contracts::mermaid(&gate))?;
+            return Ok(Exit::Clean);
+        }
+        if let Some(agent) = &self.schema {
+            let schema = contracts::output_schema(&gate, agent).map_err(anyhow::Error::msg)?;
+            writeln!(io::stdout(), "{schema:#}")?;
+            return Ok(Exit::Clean);
+        }
+        let mut report = contracts::check(&gate, self.registry.now(&gate)?)?;
+        if self.store.store.as_ref().is_some_and(|location| !location.is_empty()) {
+            super::block_on(async { Ok(report.triage(&gate, &self.store.existing()?).await?) })?;
+        }
+        if self.json {
+            terminal::json_line(&report)?;
+        } else {
+            print(&report, &mut terminal::out())?;
+        }
+        Ok(if report.findings.is_empty() { Exit::Clean } else { Exit::Findings })
+    }
+}
+
+fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    for finding in &report.findings {
+        writeln!(out, "{}\n", finding.render(true))?;
+    }
+    if let Some(warnings) = &report.warnings {
+        print_warnings(warnings, out)?;
+    }
+    for note in &report.notes {
+        writeln!(out, "{DIM}note{DIM:#}: {}", Plain(note))?;
+    }
+    match report.findings.len() {
+        0 => writeln!(out, "{GOOD}no findings{GOOD:#}"),
+        1 => writeln!(out, "{BAD}1 finding{BAD:#}"),
+        count => writeln!(out, "{BAD}{count} findings{BAD:#}"),
+    }
+}
+
+fn print_warnings(warnings: &[Warned], out: &mut impl Write) -> io::Result<()> {
+    if warnings.is_empty() {
+        return writeln!(out, "The store has no warnings about these agents.");
+    }
+    let mut cause = None;
+    for warned in warnings {
+        if cause.replace(warned.cause) != Some(warned.cause) {
+            let heading = match warned.cause {
+                Cause::Drift => "drift: fix the files",
+                Cause::Disobedience => "disobedience: the gate is right",
+                Cause::Unsorted => "unsorted: configure these agents' prompts",
+                Cause::Resolved => "resolved: now allowed",
+            };
+            writeln!(out, "{BOLD}{heading}{BOLD:#}")?;
+        }
+        let Warned { count, agent, status, taught_at, .. } = warned;
+        let line = format!("{count:6}  {agent}  `{status}`  {}", taught_at.join(", "));
+        writeln!(out, "{}", Plain(line.trim_end()))?;
+    }
+    writeln!(out)
+}
