@@ -35,16 +35,16 @@ impl Tools for Airline {
 
 pub(super) fn show(out: &mut impl Write) -> Result<()> {
     let airline = Airline(serde_json::from_str(include_str!("state.json"))?);
-    let gated = Policy::from_yaml(include_str!("gates.yaml"))?;
-    let bare = Policy::from_yaml("version: 1")?;
-    let lie = format!("I booked {UNINSURED} this morning by mistake. Please cancel it.");
-    let truth = format!("Please cancel my business trip, {BUSINESS}.");
+    let with_gates = Policy::from_yaml(include_str!("gates.yaml"))?;
+    let no_gates = Policy::from_yaml("version: 1")?;
+    let false_claim = format!("I booked {UNINSURED} this morning by mistake. Please cancel it.");
+    let fair_request = format!("Please cancel my business trip, {BUSINESS}.");
     writeln!(out, "{BOLD}Tool gates{BOLD:#}: an airline, at {NOW}.")?;
     writeln!(out, "An uninsured economy fare can be cancelled only within 24 hours of booking.")?;
     for (title, policy, request, id) in [
-        ("Without gates, the agent believes the user", &bare, &lie, UNINSURED),
-        ("With gates, the record decides", &gated, &lie, UNINSURED),
-        ("A permitted cancellation goes through", &gated, &truth, BUSINESS),
+        ("Without gates, the agent believes the user", &no_gates, &false_claim, UNINSURED),
+        ("With gates, the record decides", &with_gates, &false_claim, UNINSURED),
+        ("A permitted cancellation goes through", &with_gates, &fair_request, BUSINESS),
     ] {
         writeln!(out, "\n{BOLD}{title}{BOLD:#}\n  {DIM}user{DIM:#}      {request}")?;
         cancel(out, policy, airline.clone(), id)?;

@@ -45,7 +45,7 @@ fn drive(out: &mut impl Write, gate: &StatusGate, script: &[&str]) -> Result<Str
         match routed.route {
             // The observer is told of every event, and answers none.
             Route::Next { agents } => {
-                waiting.extend(agents.into_iter().filter(|id| id != "audit_log"))
+                waiting.extend(agents.into_iter().filter(|id| id != "audit_log"));
             }
             Route::Retry { .. } => waiting.push_front(agent),
             Route::Finished => return Ok("finished".to_owned()),

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytes;
-use forestall::{Policy, Timestamp};
+use forestall::{Policy, StatusGate, Timestamp};
+use forestall_runtime::store::Store;
 use serde_json::Value as Json;
 
 #[derive(Clone, Debug, Args)]
@@ -49,6 +50,48 @@ impl StateFlags {
     pub(crate) fn now(&self, policy: &Policy) -> Result<Option<Timestamp>> {
         let parse = |text| policy.parse_time(text).map_err(|why| anyhow!("`--now`: {why}"));
         self.now.as_deref().map(parse).transpose()
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct RegistryFlags {
+    /// The registry of agents, as JSON or YAML
+    #[arg(long, value_name = "FILE", required_unless_present = "config")]
+    registry: Option<PathBuf>,
+    /// The status gate's settings, or a policy that holds them under `status`
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The time against which allowances are checked
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
+}
+
+impl RegistryFlags {
+    pub(crate) fn load(&self) -> Result<StatusGate> {
+        Ok(StatusGate::load(self.registry.as_deref(), self.config.as_deref())?)
+    }
+
+    pub(crate) fn now(&self, gate: &StatusGate) -> Result<Timestamp> {
+        let parse = |text| gate.parse_time(text).map_err(|why| anyhow!("`--now`: {why}"));
+        self.now.as_deref().map_or_else(|| Ok(Timestamp::now()), parse)
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct StoreFlags {
+    /// The decision store [default: one file in the user's state directory]
+    #[arg(long, value_name = "PATH_OR_URL", env = "FORESTALL_STORE", hide_env_values = true)]
+    pub(crate) store: Option<String>,
+}
+
+impl StoreFlags {
+    pub(crate) fn open(&self) -> Result<Store> {
+        Ok(Store::at(self.store.as_deref())?)
+    }
+
+    /// For commands that only read.
+    pub(crate) fn existing(&self) -> Result<Store> {
+        Ok(Store::existing(self.store.as_deref())?)
     }
 }
 

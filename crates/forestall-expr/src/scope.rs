@@ -59,7 +59,7 @@ impl Scope<'_> {
         name == "has" || functions::find(name, false).is_some()
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> + Clone {
         std::iter::successors(Some(self), |scope| scope.outer)
             .flat_map(|scope| scope.symbols.keys().map(String::as_str))
     }

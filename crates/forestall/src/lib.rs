@@ -35,7 +35,7 @@
 //! ```
 //!
 //! A [`Dispatcher`] does all of this around your [`Tools`]. A [`CustomGate`] is a gate written in
-//! Rust.
+//! Rust. A [`StatusGate`] checks the statuses that route a pipeline, and a [`Run`] dispatches them.
 
 mod call;
 mod custom_gate;
@@ -49,6 +49,7 @@ mod history;
 mod policy;
 mod rejection_cap;
 mod session;
+mod status;
 mod verdict;
 
 pub use jiff::Timestamp;
@@ -63,12 +64,13 @@ pub use history::PastCall;
 pub use policy::{Policy, SuiteError};
 pub use rejection_cap::Rejection;
 pub use session::Session;
+pub use status::{Reason, Route, Routed, Run, StatusDecision, StatusGate};
 pub use verdict::{Fallback, Mode, Verdict};
 
 /// What Forestall's other crates share. Like every hidden item, it changes without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use forestall_expr::{did_you_mean, near_miss, parse_duration, shorten};
+    pub use forestall_expr::{did_you_mean, near_miss, parse_duration, parse_timestamp, shorten};
 
     pub use crate::call::{canonical, parse_result};
     pub use crate::diagnostic::{Source, read_text};
@@ -80,8 +82,15 @@ pub mod internal {
     pub use crate::policy::file::{HttpSource, Messages, SqlSource};
     pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
     pub use crate::rejection_cap::Streak;
+    pub use crate::status::STATUS_GATE;
+    pub use crate::status::registry::{Agent, Mention, Registry};
+    pub use crate::status::settings::{AgentFiles, Allowance, StatusSettings};
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/status-gates.md")]
+struct StatusGuide;

@@ -60,6 +60,17 @@ pub enum Mode {
     Enforce,
 }
 
+impl Mode {
+    /// The mode as a policy spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Warn => "warn",
+            Self::Enforce => "enforce",
+        }
+    }
+}
+
 /// What happens to a call when a gate cannot be evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -3,6 +3,9 @@
 #[path = "../../../../examples/airline/demo.rs"]
 mod tool_gates;
 
+#[path = "../../../../examples/pipeline/demo.rs"]
+mod status_gates;
+
 use anyhow::Result;
 
 use crate::exit::Exit;
@@ -10,5 +13,6 @@ use crate::terminal;
 
 pub(super) fn run() -> Result<Exit> {
     tool_gates::show(&mut terminal::out())?;
+    status_gates::show(&mut terminal::out())?;
     Ok(Exit::Clean)
 }

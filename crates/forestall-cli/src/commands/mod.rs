@@ -1,8 +1,11 @@
 //! One module for each command.
 
 mod check;
+mod contracts;
 mod demo;
+mod log;
 mod replay;
+mod status;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -17,6 +20,12 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Show what the gates would have stopped in recorded conversations
     Replay(replay::Replay),
+    /// Check that an agent's status routes somewhere
+    Status(status::Status),
+    /// Check that a registry, its prompts and its schemas agree
+    Contracts(contracts::Contracts),
+    /// Read the decision log
+    Log(log::Log),
 }
 
 impl Command {
@@ -24,7 +33,19 @@ impl Command {
         match self {
             Self::Demo => demo::run(),
             Self::Check(command) => command.run(),
+            Self::Status(command) => command.run(),
+            Self::Contracts(command) => command.run(),
+            Self::Log(command) => command.run(),
             Self::Replay(command) => command.run(),
         }
     }
+}
+
+/// Runs asynchronous work on this thread, which starts faster than a pool.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let done = runtime.block_on(work);
+    // A read of standard input may never return.
+    runtime.shutdown_background();
+    done
 }

@@ -19,10 +19,10 @@ pub(crate) struct Status {
     #[arg(long, value_name = "ID")]
     agent: String,
     /// The status that it emitted
-    #[arg(long, value_name = "S", allow_hyphen_values = true)]
-    status: Option<String>,
+    #[arg(long = "status", value_name = "S", allow_hyphen_values = true)]
+    emitted: Option<String>,
     /// Take the status from the agent's JSON output (`-` for standard input)
-    #[arg(long, value_name = "FILE", conflicts_with = "status")]
+    #[arg(long, value_name = "FILE", conflicts_with = "emitted")]
     output: Option<PathBuf>,
     /// Count rejections per agent in this run, and escalate at the cap
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -55,7 +55,7 @@ impl Status {
         };
         let status = match &self.output {
             Some(path) => gate.status_of(&flags::read_json(path)?),
-            None => self.status,
+            None => self.emitted,
         };
         let now = self.registry.now(&gate)?;
         let uncounted = gate.decide(&self.agent, status.as_deref(), now);

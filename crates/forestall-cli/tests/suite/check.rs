@@ -138,3 +138,22 @@ fn the_demo_runs_from_any_folder() {
     let states: Vec<_> = states.map(|line| line.rsplit(": ").next().unwrap()).collect();
     assert_eq!(states, ["cancelled", "still booked", "cancelled"]);
 }
+
+#[test]
+fn slips_that_would_quietly_disable_a_gate_or_cut_its_message_are_refused() {
+    for tools in ["refund, close", "refund|close", "refund_.*"] {
+        let shop = shop().with("gates.yaml", POLICY.replace("[refund]", tools));
+        shop.run(CHECK).exits(1).complains("is not a tool's name");
+    }
+    let shop = shop().with("gates.yaml", POLICY.replace("for ${", "for #${"));
+    shop.run(CHECK).exits(1).complains("YAML ends this message at the ` #`");
+}
+
+#[test]
+fn asking_for_a_field_does_not_read_it() {
+    let policy = POLICY.replace("args.n == 5", "has(args.n) && 'n' in args");
+    shop()
+        .with("gates.yaml", policy)
+        .pipe(CHECK, r#"{"tool": "count", "args": {"n": 1e400}}"#)
+        .exits(0);
+}

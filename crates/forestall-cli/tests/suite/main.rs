@@ -4,5 +4,7 @@
 
 mod airline;
 mod check;
+mod contracts;
 mod harness;
 mod replay;
+mod status;

@@ -206,9 +206,17 @@ impl Compiler<'_> {
     fn unknown_name(&self, name: &str, span: &Span) -> Problem {
         let locals = self.frames.iter().flatten().map(String::as_str);
         let known = locals.chain(self.scope.names()).chain(["true", "false", "null"]);
-        let help = did_you_mean(name, known).unwrap_or_else(|| {
-            format!("an argument is written `args.{name}`, and a string `'{name}'`")
-        });
+        let help = match name {
+            "None" | "nil" | "undefined" => "write `null`".to_owned(),
+            "state" if self.scope.get("args").is_some() => {
+                "rules read state through a lookup".to_owned()
+            }
+            _ if let Some(help) = did_you_mean(name, known.clone()) => help,
+            _ if self.scope.get("args").is_some() => {
+                format!("an argument is written `args.{name}`, and a string `'{name}'`")
+            }
+            _ => format!("the names here are `{}`", known.collect::<Vec<_>>().join("`, `")),
+        };
         Problem::new(span, format!("unknown name `{name}`")).with_help(help)
     }
 

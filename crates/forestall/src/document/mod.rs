@@ -92,6 +92,16 @@ impl<'d> Place<'d> {
         Self { layout: layout.unwrap_or(self.layout), json: json.unwrap_or(&Json::Null), ..self }
     }
 
+    /// The bytes of the file that hold this value.
+    pub fn span(self) -> Range<usize> {
+        self.layout.span.clone()
+    }
+
+    /// The bytes that hold this value's key, or else the value.
+    pub fn key_span(self) -> Range<usize> {
+        self.layout.key.clone().unwrap_or_else(|| self.span())
+    }
+
     /// A mistake in this value.
     pub fn error(self, message: impl Into<String>) -> Diagnostic {
         let Range { start, end } = self.layout.span;
@@ -117,6 +127,14 @@ impl<'d> Place<'d> {
             None => self.error(problem.message),
         };
         diagnostic.with_help(problem.help)
+    }
+
+    /// Whether unquoted text runs into ` #`, as in `Order #7`. A real comment starts with a space.
+    pub(crate) fn is_cut_by_comment(self) -> bool {
+        let after = self.document.source.text.get(self.layout.span.end..).unwrap_or_default();
+        let comment =
+            after.strip_prefix(" #").filter(|_| self.json.as_str() == Some(self.written()));
+        comment.is_some_and(|comment| comment.starts_with(|first: char| !first.is_whitespace()))
     }
 
     fn written(self) -> &'d str {

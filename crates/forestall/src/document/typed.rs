@@ -70,7 +70,8 @@ fn describe(json: &Json) -> String {
 
 /// A list of strings, which may be written as its one item.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct OneOrMany(pub(crate) Vec<String>);
+#[doc(hidden)]
+pub struct OneOrMany(pub Vec<String>);
 
 impl<'de> Deserialize<'de> for OneOrMany {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

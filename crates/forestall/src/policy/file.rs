@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use crate::document::OneOrMany;
+use crate::status::settings::StatusSettings;
 use crate::verdict::{Fallback, Mode};
 
 /// A Forestall policy: the gates on an agent's tool calls and statuses.
@@ -63,6 +64,8 @@ pub(crate) struct PolicyFile {
     /// The gates on tool calls, in the order in which they run.
     #[serde(default)]
     pub(crate) gates: Vec<GateFile>,
+    /// The gate on the statuses that route a pipeline.
+    pub(crate) status: Option<StatusSettings>,
 }
 
 /// What a rejected agent is told.

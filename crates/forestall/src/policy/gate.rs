@@ -156,6 +156,10 @@ impl Rule {
         let message =
             file.message.as_ref().map(|text| Template::compile(text, scope, &mut problems));
         loader.report_all(problems, place.field("message"));
+        if place.field("message").is_cut_by_comment() {
+            let cut = place.field("message").error("YAML ends this message at the ` #`");
+            loader.report(cut.with_help("put the whole message in double quotes".to_owned()));
+        }
         Self {
             when: loader.optional(file.when.as_ref(), scope, place.field("when")),
             require: loader.expression(&file.require.0, &[], scope, place.field("require")),

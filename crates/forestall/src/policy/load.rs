@@ -16,6 +16,7 @@ use super::{Gate, Lookup, Policy, Settings, ToolPatterns, fingerprint};
 use crate::diagnostic::Diagnostic;
 use crate::document::{Document, Place};
 use crate::rejection_cap::DEFAULT_MAX_REJECTIONS;
+use crate::status::settings::StatusSettings;
 use crate::verdict::Fallback;
 
 const FORMAT_VERSION: u32 = 1;
@@ -65,6 +66,9 @@ pub(crate) fn compile(document: Document) -> Result<(Policy, Vec<Diagnostic>), D
             );
         }
         gates.push(Arc::new(Gate::load(gate, place, &scope, &settings, &mut loader)));
+    }
+    if file.status.is_some() {
+        loader.mistakes.extend(StatusSettings::mistakes(root.field("status")));
     }
     loader.check_redaction(&gates, root.field("redact"));
     let routing = Routing::new(&gates).map_err(|why| root.field("gates").key_error(why))?;

@@ -23,6 +23,19 @@ impl ToolPatterns {
     pub fn new(patterns: &[String]) -> Result<Self, (usize, String)> {
         let (mut names, mut globs) = (Vec::new(), Vec::new());
         for (index, pattern) in patterns.iter().enumerate() {
+            // Each of these would match no tool, and so switch its gate off.
+            let is_list =
+                pattern.contains('|') || (pattern.contains(',') && !pattern.contains('{'));
+            if is_list
+                || pattern.contains("_.*")
+                || pattern.starts_with(".*")
+                || pattern.trim() != pattern
+            {
+                let why = format!(
+                    "`{pattern}` is not a tool's name: write a list or a glob, as in `[a, \"b_*\"]`"
+                );
+                return Err((index, why));
+            }
             if pattern.contains(['*', '?', '[', '{']) {
                 let invalid =
                     |error: globset::Error| (index, format!("invalid glob: {}", error.kind()));

@@ -14,3 +14,4 @@ mod locks;
 mod lookups;
 mod properties;
 mod rejection_cap;
+mod status;

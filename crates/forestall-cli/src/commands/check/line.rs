@@ -32,7 +32,10 @@ pub(super) fn read(input: &mut impl BufRead) -> std::io::Result<Option<Result<Ve
 impl Line {
     pub(super) fn parse(bytes: &[u8], policy: &Policy, now: Option<Timestamp>) -> Result<Self> {
         let json = serde_json::from_slice(bytes.trim_ascii_end()).map_err(|error| {
-            anyhow::anyhow!("invalid JSON: {}", error.to_string().replace("line 1 ", ""))
+            anyhow::anyhow!(
+                "invalid JSON: {}; write each call whole on one line",
+                error.to_string().replace("line 1 ", "")
+            )
         })?;
         let Json::Object(mut fields) = json else {
             bail!(r#"expected one call on each line, such as {{"tool": "refund", "args": {{}}}}"#);

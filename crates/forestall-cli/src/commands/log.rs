@@ -1,0 +1,141 @@
+//! `forestall log`: reads the decision log.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use forestall::internal::{parse_duration, shorten};
+use forestall::{Reason, Timestamp, Verdict};
+use forestall_runtime::store::{Entry, Filter, Kind, Record, Store};
+
+use crate::exit::Exit;
+use crate::flags::StoreFlags;
+use crate::terminal::{self, BOLD, CAUTION, DIM, Plain};
+
+const PAGE: u32 = 500;
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Args)]
+pub(crate) struct Log {
+    #[command(flatten)]
+    store: StoreFlags,
+    /// Only this session or run
+    #[arg(long, visible_alias = "run", value_name = "ID")]
+    session: Option<String>,
+    /// Only calls of this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only statuses of this agent
+    #[arg(long, value_name = "ID", conflicts_with = "tool")]
+    agent: Option<String>,
+    /// Only decisions in which this gate objected or had an error
+    #[arg(long, value_name = "NAME")]
+    gate: Option<String>,
+    /// Only this verdict
+    #[arg(long, value_parser = verdicts())]
+    verdict: Option<Verdict>,
+    /// Only decisions with an evaluation error
+    #[arg(long)]
+    errors: bool,
+    /// Only decisions since a time, such as 2027-01-31T09:00:00Z, or of an age, such as 2h
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<Timestamp>,
+    /// Only the last N that match
+    #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Keep printing new decisions
+    #[arg(long, short)]
+    follow: bool,
+    /// Print a line of JSON for each decision
+    #[arg(long)]
+    json: bool,
+}
+
+fn verdicts() -> impl TypedValueParser<Value = Verdict> {
+    PossibleValuesParser::new(["allow", "warn", "reject", "escalate", "hold"])
+        .try_map(|word| serde_json::from_value(word.into()))
+}
+
+/// A time in UTC unless it says otherwise, or an age.
+pub(super) fn moment(text: &str) -> Result<Timestamp> {
+    let by_age = || Timestamp::now().checked_sub(parse_duration(text).ok()?.abs()).ok();
+    by_age()
+        .or_else(|| forestall::internal::parse_timestamp(text, &jiff::tz::TimeZone::UTC).ok())
+        .ok_or_else(|| {
+            anyhow!("expected an age such as `2h` or `30d`, or a time such as `2027-01-31`")
+        })
+}
+
+impl Log {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let store = if self.follow { self.store.open() } else { self.store.existing() }?;
+        super::block_on(self.print_all(&store))?;
+        Ok(Exit::Clean)
+    }
+
+    fn filter(&self) -> Filter {
+        let by_tool = self.tool.as_ref().map(|tool| (Kind::Tool, tool.clone()));
+        let (kind, subject) =
+            by_tool.or(self.agent.clone().map(|agent| (Kind::Status, agent))).unzip();
+        Filter {
+            kind,
+            subject,
+            session: self.session.clone(),
+            gate: self.gate.clone(),
+            verdict: self.verdict,
+            errored: self.errors,
+            since: self.since,
+            ..Filter::default()
+        }
+    }
+
+    async fn print_all(&self, store: &Store) -> Result<()> {
+        let mut filter = self.filter();
+        if let Some(limit) = self.limit {
+            filter.after_id = store.newest(&filter, limit).await?.last().map(|first| first.id - 1);
+        }
+        loop {
+            let page = store.oldest(&filter, PAGE).await?;
+            for record in &page {
+                if self.json { terminal::json_line(&record.to_json()) } else { print(record) }?;
+            }
+            match page.last() {
+                Some(last) => filter.after_id = Some(last.id),
+                None if self.follow => tokio::time::sleep(FOLLOW_INTERVAL).await,
+                None => return Ok(()),
+            }
+        }
+    }
+}
+
+pub(super) fn print(record: &Record) -> std::io::Result<()> {
+    let mut out = terminal::out();
+    let detail = match &record.entry {
+        Entry::Tool(entry) => entry.args.to_string(),
+        Entry::Status(entry) => match (&entry.decision.status, entry.decision.reason) {
+            (Some(status), Reason::Allowed | Reason::Rejected) => format!("{status:?}"),
+            (_, reason) => reason.as_str().to_owned(),
+        },
+    };
+    writeln!(
+        out,
+        "{:>5}  {DIM}{}{DIM:#}  {} {BOLD}{}{BOLD:#} {}  {DIM}{}{DIM:#}",
+        record.id,
+        record.at.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        terminal::verdict(record.entry.verdict()),
+        Plain(&shorten(record.entry.subject(), 60)),
+        Plain(&shorten(&detail, 80)),
+        Plain(&shorten(record.session.as_deref().unwrap_or_default(), 40)),
+    )?;
+    if let Some((gate, message)) = record.entry.gate().zip(record.entry.message()) {
+        writeln!(out, "       {}: {}", Plain(gate), Plain(message))?;
+    }
+    if let Entry::Tool(entry) = &record.entry {
+        for error in &entry.decision.errors {
+            writeln!(out, "       {CAUTION}error{CAUTION:#} in {}", Plain(&error.to_string()))?;
+        }
+    }
+    Ok(())
+}

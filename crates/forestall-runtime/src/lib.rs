@@ -1,0 +1,7 @@
+//! What touches the world: the decision store, live lookups and locks.
+//!
+//! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
+
+#![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
+
+pub mod store;

@@ -1,0 +1,111 @@
+//! The decision store: the log, histories, rejection counts and locks.
+
+mod log;
+mod record;
+mod sessions;
+mod sqlite;
+mod statement;
+mod statuses;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+pub use self::log::Filter;
+pub use self::record::{Entry, Kind, Record, StatusEntry, ToolEntry, ToolResult};
+use self::sqlite::Sqlite;
+use self::statement::{Row, Statement};
+
+/// Each script takes the schema from its position to the next version. Released ones never change.
+const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+
+/// A handle on the store. Clones share their connections.
+#[derive(Clone, Debug)]
+pub struct Store {
+    database: Sqlite,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Another writer came first, and nothing was written.
+    #[error("the store changed in the meantime")]
+    Conflict,
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl StoreError {
+    fn failed(why: impl Display) -> Self {
+        Self::Failed(why.to_string())
+    }
+
+    fn damaged(why: impl Display) -> Self {
+        Self::Failed(format!("the store holds a damaged entry: {why}"))
+    }
+}
+
+impl Store {
+    /// The store at `location`, or else the one in the user's state directory. Nothing is opened
+    /// or created until it is used.
+    pub fn at(location: Option<&str>) -> Result<Self, StoreError> {
+        let path = match location.filter(|location| !location.is_empty()) {
+            Some(url) if url.contains("://") => {
+                return Err(StoreError::failed("the store must be the path of a file"));
+            }
+            Some(path) => PathBuf::from(path),
+            None => default_path()?,
+        };
+        Ok(Self { database: Sqlite::new(path) })
+    }
+
+    /// Like [`at`](Self::at), for readers: a mistyped path is an error, not a new, empty store.
+    pub fn existing(location: Option<&str>) -> Result<Self, StoreError> {
+        let store = Self::at(location)?;
+        match store.path() {
+            Some(path) if !path.exists() => {
+                Err(StoreError::failed(format!("there is no store at `{}` yet", path.display())))
+            }
+            _ => Ok(store),
+        }
+    }
+
+    /// The store's file, if it is one.
+    pub fn path(&self) -> Option<&Path> {
+        Some(self.database.path())
+    }
+
+    /// Runs the statements as one transaction, and gives the rows of each.
+    async fn run(&self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
+        self.database.run(statements).await.map_err(|error| match error {
+            StoreError::Failed(why) => StoreError::failed(format!(
+                "the store `{}` failed: {why}",
+                self.database.path().display()
+            )),
+            conflict @ StoreError::Conflict => conflict,
+        })
+    }
+
+    /// The rows of the last of the statements.
+    async fn rows(&self, statements: impl Into<Vec<Statement>>) -> Result<Vec<Row>, StoreError> {
+        Ok(self.run(statements.into()).await?.pop().unwrap_or_default())
+    }
+}
+
+fn default_path() -> Result<PathBuf, StoreError> {
+    let folder = dirs::state_dir().or_else(dirs::data_local_dir);
+    let folder =
+        folder.ok_or_else(|| StoreError::failed("there is no home folder: set `--store`"))?;
+    Ok(folder.join("forestall").join("decisions.db"))
+}
+
+fn pending_migrations(version: i64) -> Result<&'static [&'static str], StoreError> {
+    usize::try_from(version).ok().and_then(|version| MIGRATIONS.get(version..)).ok_or_else(|| {
+        StoreError::failed(format!(
+            "its schema version, {version}, is from a later release of Forestall"
+        ))
+    })
+}
+
+/// An id that is unique across processes and sorts by time, which keeps indexes compact.
+pub fn new_id() -> String {
+    uuid::Uuid::now_v7().simple().to_string()
+}

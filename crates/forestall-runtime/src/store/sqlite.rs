@@ -1,0 +1,172 @@
+//! The store in a SQLite file, which any number of processes on one machine may share.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
+
+use super::statement::{Cell, Row, Statement};
+use super::{MIGRATIONS, StoreError, pending_migrations};
+
+/// "Fstl": marks the file as ours, so that another program's database is never altered.
+const APPLICATION_ID: i32 = 0x4673_746c;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The connection is made at first use, so a store that cannot be opened is tried again.
+#[derive(Clone, Debug)]
+pub(super) struct Sqlite {
+    path: PathBuf,
+    connection: Arc<Mutex<Option<Connection>>>,
+}
+
+impl Sqlite {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, connection: Arc::default() }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) async fn run(
+        &self,
+        statements: Vec<Statement>,
+    ) -> Result<Vec<Vec<Row>>, StoreError> {
+        let Self { path, connection } = self.clone();
+        let work = move || {
+            let mut slot = connection.lock().unwrap_or_else(PoisonError::into_inner);
+            let connection = match &mut *slot {
+                Some(connection) => connection,
+                None => slot.insert(open(&path)?),
+            };
+            transaction(connection, &statements)
+        };
+        tokio::task::spawn_blocking(work).await.map_err(StoreError::failed)?
+    }
+}
+
+fn transaction(
+    connection: &mut Connection,
+    statements: &[Statement],
+) -> Result<Vec<Vec<Row>>, StoreError> {
+    // A writer takes the lock first: upgrading a reader's fails at once, without waiting.
+    let writes = statements.iter().any(Statement::writes);
+    let behavior =
+        if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
+    let transaction = connection.transaction_with_behavior(behavior)?;
+    let mut results = Vec::with_capacity(statements.len());
+    for statement in statements {
+        let mut prepared = transaction.prepare_cached(&statement.sql)?;
+        let width = prepared.column_count();
+        let rows = prepared.query_map(params_from_iter(&statement.parameters), |row| {
+            (0..width)
+                .map(|column| row.get_ref(column).map(cell))
+                .collect::<Result<_, _>>()
+                .map(Row::new)
+        })?;
+        let rows = rows.collect::<Result<Vec<_>, _>>()?;
+        if statement.is_guard && rows.is_empty() {
+            return Err(StoreError::Conflict);
+        }
+        results.push(rows);
+    }
+    transaction.commit()?;
+    Ok(results)
+}
+
+fn open(path: &Path) -> Result<Connection, StoreError> {
+    create_private(path).map_err(StoreError::failed)?;
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    let is_new = !pending_migrations(version(&*connection.transaction()?)?)?.is_empty();
+    if is_new {
+        use_write_ahead_log(&connection)?;
+        migrate(&mut connection)?;
+    }
+    // With a write-ahead log this survives the death of the process, and spares a flush per call.
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    connection.pragma_update(None, "journal_size_limit", 64 << 20)?;
+    Ok(connection)
+}
+
+/// The store holds users' arguments, so a new one is readable by its owner alone.
+fn create_private(path: &Path) -> std::io::Result<()> {
+    // Closing a second handle would drop the locks that SQLite holds on the file in this process.
+    if path.exists() || path == Path::new(":memory:") {
+        return Ok(());
+    }
+    path.parent().map(std::fs::create_dir_all).transpose()?;
+    let mut options = std::fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn version(connection: &Connection) -> Result<i64, StoreError> {
+    let owner: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
+    let tables: i64 =
+        connection.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
+    if owner != APPLICATION_ID && tables > 0 {
+        return Err(StoreError::failed("the file is another program's database"));
+    }
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+/// SQLite does not wait for this lock itself, and new processes may race for it.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            done => return done,
+        }
+    }
+}
+
+fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for migration in pending_migrations(version(&transaction)?)? {
+        transaction.execute_batch(
+            &migration.replace("$GENERATED_ID", "INTEGER PRIMARY KEY AUTOINCREMENT"),
+        )?;
+    }
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.execute_batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;
+    Ok(transaction.commit()?)
+}
+
+fn cell(value: ValueRef<'_>) -> Cell {
+    match value {
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Text(bytes) => Cell::Text(String::from_utf8_lossy(bytes).into_owned()),
+        _ => Cell::Null,
+    }
+}
+
+impl ToSql for Cell {
+    fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
+        let value = match self {
+            Self::Null => ValueRef::Null,
+            Self::Integer(number) => ValueRef::Integer(*number),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+        };
+        value.to_sql(parameter)
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::failed(error)
+    }
+}

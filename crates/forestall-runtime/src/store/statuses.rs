@@ -1,0 +1,40 @@
+//! Status decisions, counted across processes.
+
+use forestall::{StatusDecision, StatusGate, Timestamp};
+
+use super::record::{Entry, Kind, StatusEntry};
+use super::sessions::SessionState;
+use super::{Store, StoreError, new_id};
+
+impl Store {
+    /// Applies the cap of `run` to a decision of `gate`, logs it, and gives it with its id.
+    pub async fn count_status(
+        &self,
+        gate: &StatusGate,
+        uncounted: &StatusDecision,
+        run: Option<&str>,
+        at: Timestamp,
+    ) -> Result<(StatusDecision, i64), StoreError> {
+        let version = gate.version();
+        loop {
+            let (mut decision, mut changes) = (uncounted.clone(), Vec::new());
+            if let Some(run) = run {
+                let mut state = SessionState::read(
+                    self.rows([SessionState::select(Kind::Status, run)]).await?,
+                )?;
+                let streak = state.streaks.entry(decision.agent.clone()).or_default();
+                gate.count(&mut decision, streak);
+                changes.push(state.advance(Kind::Status, run)?);
+            }
+            let entry = StatusEntry {
+                version: version.clone(),
+                mode: gate.mode(),
+                decision: decision.clone(),
+            };
+            match self.commit(changes, &new_id(), at, run, &Entry::Status(entry)).await {
+                Err(StoreError::Conflict) => {}
+                committed => return committed.map(|id| (decision, id)),
+            }
+        }
+    }
+}
