@@ -57,10 +57,10 @@ fn cancel(out: &mut impl Write, policy: &Policy, airline: Airline, id: &str) -> 
     let (mut dispatcher, mut session) = (Dispatcher::new(policy, airline), Session::new("demo"));
     for tool in ["get_reservation_details", "cancel_reservation"] {
         let call = Call::new(tool, json!({"reservation_id": id}), now);
-        let dispatched = dispatcher.dispatch(&mut session, &call);
-        let verdict = terminal::verdict(dispatched.decision.verdict);
+        let answer = dispatcher.dispatch(&mut session, &call);
+        let verdict = terminal::verdict(answer.decision.verdict);
         writeln!(out, "  {DIM}agent{DIM:#}     {:32} {verdict}", format!("{tool}({id})"))?;
-        if let Err(message) = dispatched.result {
+        if let Err(message) = answer.result {
             writeln!(out, "  {DIM}gate{DIM:#}      {message}")?;
         }
     }

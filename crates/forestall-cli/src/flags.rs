@@ -9,6 +9,7 @@ use clap::Args;
 use encoding_rs_io::DecodeReaderBytes;
 use forestall::{Policy, StatusGate, Timestamp};
 use forestall_runtime::store::Store;
+use forestall_runtime::{Edition, Gatekeeper, Watched};
 use serde_json::Value as Json;
 
 #[derive(Clone, Debug, Args)]
@@ -92,6 +93,31 @@ impl StoreFlags {
     /// For commands that only read.
     pub(crate) fn existing(&self) -> Result<Store> {
         Ok(Store::existing(self.store.as_deref())?)
+    }
+}
+
+/// The flags of a command that gates live calls.
+#[derive(Clone, Debug, Args)]
+pub(crate) struct LiveFlags {
+    #[command(flatten)]
+    pub(crate) policy: PolicyFlags,
+    #[command(flatten)]
+    state: StateFlags,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+impl LiveFlags {
+    /// A gatekeeper that follows edits to the policy, and the time that `--now` fixes.
+    pub(crate) fn gatekeeper(&self) -> Result<(Gatekeeper, Option<Timestamp>)> {
+        let flags = self.policy.clone();
+        let policy = flags.load()?;
+        let now = self.state.now(&policy)?;
+        let edition = Watched::new(Edition::new(policy), vec![flags.policy.clone()], move || {
+            let policy = flags.load().map_err(|why| format!("{why:#}"))?;
+            Ok((Edition::new(policy), vec![flags.policy.clone()]))
+        });
+        Ok((Gatekeeper::new(edition, self.store.open()?, self.state.state()?), now))
     }
 }
 

@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod flags;
+mod logging;
 mod terminal;
 
 use std::process::ExitCode;

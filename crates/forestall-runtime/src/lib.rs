@@ -4,4 +4,12 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+mod gatekeeper;
+pub mod lookups;
+mod redaction;
 pub mod store;
+pub mod tls;
+mod watched;
+
+pub use gatekeeper::{Admitted, Edition, Gatekeeper, Request, SessionId};
+pub use watched::Watched;

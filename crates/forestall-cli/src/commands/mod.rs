@@ -4,6 +4,7 @@ mod check;
 mod contracts;
 mod demo;
 mod log;
+mod proxy;
 mod replay;
 mod status;
 
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Status(status::Status),
     /// Check that a registry, its prompts and its schemas agree
     Contracts(contracts::Contracts),
+    /// Gate an MCP server
+    Proxy(proxy::Proxy),
     /// Read the decision log
     Log(log::Log),
 }
@@ -35,6 +38,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Contracts(command) => command.run(),
+            Self::Proxy(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Replay(command) => command.run(),
         }

@@ -1,5 +1,7 @@
 //! The decision store: the log, histories, rejection counts and locks.
 
+mod calls;
+mod leases;
 mod log;
 mod record;
 mod sessions;
@@ -10,6 +12,7 @@ mod statuses;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::calls::{Commit, SessionCopy};
 pub use self::log::Filter;
 pub use self::record::{Entry, Kind, Record, StatusEntry, ToolEntry, ToolResult};
 use self::sqlite::Sqlite;

@@ -1,0 +1,236 @@
+//! One gated call, from its locks to its stored decision.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use forestall::internal::{
+    FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, fingerprint,
+};
+use forestall::{Decision, Facts, Session};
+
+use super::{Admitted, Edition, Gatekeeper, HostLookups, Request, SessionId};
+use crate::redaction::Redaction;
+use crate::store::{Commit, SessionCopy, StoreError, ToolEntry};
+
+/// How often a lock that another process holds is tried.
+const LEASE_POLL: Duration = Duration::from_millis(20);
+
+/// The caller no longer wants the decision. Only waits are cut short, never a write to the store.
+pub(super) struct Cancelled;
+
+pub(super) struct Admission<'a> {
+    keeper: &'a Gatekeeper,
+    edition: &'a Edition,
+    request: &'a Request,
+    host: &'a dyn HostLookups,
+    facts: FactTable,
+    setbacks: Vec<Setback>,
+    store_failed: bool,
+    pub(super) may_hold_locks: bool,
+}
+
+/// The session as one evaluation sees it.
+enum View {
+    Stored(tokio::sync::OwnedMutexGuard<SessionCopy>),
+    Unstored(Box<Session>),
+}
+
+impl View {
+    fn session(&self) -> &Session {
+        match self {
+            Self::Stored(copy) => &copy.session,
+            Self::Unstored(session) => session,
+        }
+    }
+}
+
+impl<'a> Admission<'a> {
+    pub(super) fn new(
+        keeper: &'a Gatekeeper,
+        edition: &'a Edition,
+        request: &'a Request,
+        host: &'a dyn HostLookups,
+    ) -> Self {
+        let (facts, setbacks) = (FactTable::new(), Vec::new());
+        Self {
+            keeper,
+            edition,
+            request,
+            host,
+            facts,
+            setbacks,
+            store_failed: false,
+            may_hold_locks: false,
+        }
+    }
+
+    pub(super) async fn run(&mut self) -> Result<Admitted, Cancelled> {
+        if self.any_gate(Gate::has_lock) {
+            self.lock().await?;
+        }
+        loop {
+            // The session's turn is held from reading its state to committing, but not over lookups.
+            let view = self.view().await;
+            let step = self
+                .ask(view.session(), |question| self.edition.policy.step(question, &self.facts));
+            let (decision, trace) = match step {
+                Step::Done(done) => done,
+                Step::Needs(keys) => {
+                    drop(view);
+                    self.fetch(keys).await?;
+                    continue;
+                }
+            };
+            if self.request.cancellation.is_cancelled() {
+                return Err(Cancelled);
+            }
+            if self.store_failed {
+                return Ok(Admitted { decision, trace, id: None });
+            }
+            match self.commit(&view, &decision, &trace).await {
+                Ok(id) => return Ok(Admitted { decision, trace, id: Some(id) }),
+                Err(StoreError::Conflict) => {}
+                Err(failure) => self.note_store_failure(&failure),
+            }
+        }
+    }
+
+    fn any_gate(&self, test: impl Fn(&Gate) -> bool) -> bool {
+        self.edition.policy.gates_on(&self.request.call.tool).any(test)
+    }
+
+    fn ask<T>(&self, session: &Session, answer: impl FnOnce(&Question<'_>) -> T) -> T {
+        let facts = &Facts::layered(Some(&self.request.facts), self.keeper.state.as_ref());
+        let options = Options { setbacks: &self.setbacks, ..Options::EXPLAINED };
+        answer(&Question { call: &self.request.call, session, facts, options })
+    }
+
+    /// The decision is then made again, with the failure as an evaluation error of every gate.
+    fn note_store_failure(&mut self, failure: &StoreError) {
+        self.store_failed = true;
+        self.setbacks.push(Setback { gate: None, message: failure.to_string(), is_limit: false });
+    }
+
+    async fn view(&mut self) -> View {
+        let id = match &self.request.session {
+            SessionId::Known(id) => id,
+            SessionId::Alone => return View::Unstored(Box::default()),
+            SessionId::Unknown(advice) => {
+                return View::Unstored(Box::new(Session::without_history(None, advice.clone())));
+            }
+        };
+        if !self.store_failed {
+            let mut copy = self.keeper.sessions.take(id).await;
+            match self.keeper.store.refresh(id, &mut copy, self.any_gate(Gate::reads_history)).await
+            {
+                Ok(()) => return View::Stored(copy),
+                Err(failure) => self.note_store_failure(&failure),
+            }
+        }
+        let why = "the history is in the store, which failed".to_owned();
+        View::Unstored(Box::new(Session::without_history(Some(id.clone()), why)))
+    }
+
+    async fn fetch(&mut self, keys: Vec<FactKey>) -> Result<(), Cancelled> {
+        let fetching = self.edition.lookups.fetch_all(&self.edition.policy, keys, self.host);
+        self.facts.extend(
+            self.request.cancellation.run_until_cancelled(fetching).await.ok_or(Cancelled)?,
+        );
+        Ok(())
+    }
+
+    async fn lock(&mut self) -> Result<(), Cancelled> {
+        let locks = loop {
+            let view = self.view().await;
+            let step = self
+                .ask(view.session(), |question| self.edition.policy.locks(question, &self.facts));
+            drop(view);
+            match step {
+                Step::Done(locks) => break locks,
+                Step::Needs(keys) => self.fetch(keys).await?,
+            }
+        };
+        // Whatever was read before the lock may have changed by the time that it is held.
+        self.facts.clear();
+        self.setbacks.extend(locks.setbacks);
+        let mut keys: Vec<_> = locks.keys.iter().map(|key| fingerprint(key)).collect();
+        keys.sort_unstable();
+        if keys.is_empty() || self.store_failed { Ok(()) } else { self.lease(&keys).await }
+    }
+
+    async fn lease(&mut self, keys: &[String]) -> Result<(), Cancelled> {
+        let Request { call_id, cancellation, call, .. } = self.request;
+        let mut turns = Vec::new();
+        for key in keys {
+            turns.push(
+                cancellation
+                    .run_until_cancelled(self.keeper.lock_queue.take(key))
+                    .await
+                    .ok_or(Cancelled)?,
+            );
+        }
+        let (term, started) = (self.edition.policy.settings().lock_timeout, Instant::now());
+        // Every holder runs out within one term, so a longer wait means losing to other processes.
+        while started.elapsed() < term.saturating_mul(2) {
+            let freed = self.keeper.lock_freed.notified();
+            match self.keeper.store.try_lease(keys, call_id, term).await {
+                Ok(false) => {}
+                Ok(true) => {
+                    self.may_hold_locks = true;
+                    return Ok(());
+                }
+                Err(failure) => {
+                    self.note_store_failure(&failure);
+                    return Ok(());
+                }
+            }
+            let _ = cancellation
+                .run_until_cancelled(tokio::time::timeout(LEASE_POLL, freed))
+                .await
+                .ok_or(Cancelled)?;
+        }
+        let locking = self.edition.policy.gates_on(&call.tool).filter(|gate| gate.has_lock());
+        self.setbacks.extend(locking.map(|gate| Setback {
+            gate: Some(gate.name.clone()),
+            message:
+                "other calls kept its lock for longer than twice the `lock_timeout`".to_owned(),
+            is_limit: true,
+        }));
+        Ok(())
+    }
+
+    async fn commit(
+        &self,
+        view: &View,
+        decision: &Decision,
+        trace: &Trace,
+    ) -> Result<i64, StoreError> {
+        let Request { call, call_id, session, .. } = self.request;
+        let Edition { policy, is_stored, .. } = self.edition;
+        let (session, revision) = match (session, view) {
+            (SessionId::Known(id), View::Stored(copy)) => {
+                (Some((id.as_str(), &copy.state)), Some(copy.state.revision))
+            }
+            (SessionId::Alone, _) => (None, Some(0)),
+            _ => (None, None),
+        };
+        let mut entry = ToolEntry {
+            tool: call.tool.clone(),
+            args: call.args.clone(),
+            context: call.context.clone(),
+            policy_version: policy.settings().version.clone(),
+            revision,
+            decision: decision.clone(),
+            trace: trace.clone(),
+        };
+        Redaction::new(&policy.settings().redact).entry(&mut entry);
+        let text = (!is_stored.load(Ordering::Relaxed)).then(|| &*policy.document().source.text);
+        let id = self
+            .keeper
+            .store
+            .commit_call(Commit { call_id, at: call.at, session, entry, policy: text })
+            .await?;
+        is_stored.store(true, Ordering::Relaxed);
+        Ok(id)
+    }
+}

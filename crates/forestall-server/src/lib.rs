@@ -1,0 +1,9 @@
+//! Forestall's servers.
+//!
+//! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
+
+#![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
+
+pub mod mcp;
+mod shutdown;
+mod strict_json;

@@ -1,0 +1,65 @@
+//! JSON-RPC batches, which revision 2025-03-26 allows. Each call in one is judged.
+
+use std::sync::Arc;
+
+use super::message::{Id, Message};
+use super::{Caller, Proxy, Screened};
+
+/// Messages of a batch that go on to the server together.
+#[derive(Debug, Default)]
+pub(super) struct Portion {
+    texts: Vec<String>,
+    /// The requests among them.
+    pub(super) ids: Vec<Id>,
+    has_lock: bool,
+}
+
+impl Portion {
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        join(&self.texts)
+    }
+}
+
+pub(super) fn join(texts: &[String]) -> Vec<u8> {
+    format!("[{}]", texts.join(",")).into_bytes()
+}
+
+/// Screens a batch from left to right, a portion at a time.
+///
+/// A portion ends before its second call with a lock, which might wait for the first one's result:
+/// so send each portion before asking for the next.
+pub(super) struct Screening {
+    rest: std::iter::Peekable<std::vec::IntoIter<(Message, String)>>,
+    size: usize,
+    /// The proxy's own answers so far, to be joined with the server's.
+    pub(super) answers: Vec<String>,
+}
+
+impl Screening {
+    pub(super) fn new(messages: Vec<(Message, String)>) -> Self {
+        Self { size: messages.len(), rest: messages.into_iter().peekable(), answers: Vec::new() }
+    }
+
+    /// Whether `portion` is the whole batch, whose own bytes can then be relayed.
+    pub(super) fn is_whole(&self, portion: &Portion) -> bool {
+        portion.texts.len() == self.size
+    }
+
+    pub(super) async fn next(&mut self, proxy: &Arc<Proxy>, caller: &Caller) -> Option<Portion> {
+        let mut portion = Portion::default();
+        while let Some((message, text)) =
+            self.rest.next_if(|(next, _)| !(portion.has_lock && proxy.takes_lock(next)))
+        {
+            match proxy.screen(&message, caller).await {
+                Screened::Forward => {
+                    portion.has_lock |= proxy.takes_lock(&message);
+                    portion.ids.extend(message.request_id());
+                    portion.texts.push(text);
+                }
+                Screened::Answer(answer) => self.answers.push(answer.to_string()),
+                Screened::Drop => {}
+            }
+        }
+        (!portion.texts.is_empty()).then_some(portion)
+    }
+}

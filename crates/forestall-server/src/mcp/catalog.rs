@@ -1,0 +1,104 @@
+//! The server's tools, to report a policy that names none of them: such a gate never fires.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use forestall::Policy;
+use forestall::internal::did_you_mean;
+use serde_json::{Map, Value as Json};
+
+use super::message::Message;
+use super::tool_lookups::{Upstream, in_name_of};
+
+/// Guards against a server whose cursor never ends.
+const MAX_PAGES: usize = 1000;
+
+#[derive(Debug, Default)]
+pub(super) struct Catalog(Mutex<Known>);
+
+#[derive(Debug, Default)]
+struct Known {
+    /// Lists may differ by credential, so this is every tool that has been listed to anyone.
+    tools: BTreeMap<String, Json>,
+    is_complete: bool,
+    was_requested: bool,
+    checked_version: String,
+}
+
+/// The tools on a page of `tools/list`, and the cursor of the next page.
+fn read_page(page: &Json) -> (&[Json], Option<&Json>) {
+    let tools = page.get("tools").and_then(Json::as_array).map_or(&[][..], Vec::as_slice);
+    (tools, page.get("nextCursor").filter(|cursor| !cursor.is_null()))
+}
+
+/// Every page of the server's tools, asked for in the name of `caller`.
+pub(super) async fn list_tools(
+    upstream: &dyn Upstream,
+    caller: &Message,
+) -> Result<Vec<Json>, String> {
+    let (mut all, mut params) = (Vec::new(), Map::new());
+    for _ in 0..MAX_PAGES {
+        let page = upstream.request("tools/list", in_name_of(caller, params.clone())).await?;
+        let (tools, next) = read_page(&page);
+        all.extend_from_slice(tools);
+        let Some(cursor) = next else { return Ok(all) };
+        params.insert("cursor".to_owned(), cursor.clone());
+    }
+    Err(format!("the list of tools goes on past {MAX_PAGES} pages"))
+}
+
+impl Catalog {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn add_page(&self, page: &Json) {
+        let (tools, next) = read_page(page);
+        self.add(tools, next.is_none());
+    }
+
+    pub(super) fn add(&self, tools: &[Json], is_last: bool) {
+        let mut known = self.known();
+        let named = tools
+            .iter()
+            .filter_map(|tool| Some((tool.get("name")?.as_str()?.to_owned(), tool.clone())));
+        known.tools.extend(named);
+        known.is_complete |= is_last;
+    }
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.known().is_complete
+    }
+
+    /// True once, if no client has listed the tools yet.
+    pub(super) fn should_request(&self) -> bool {
+        let mut known = self.known();
+        !known.is_complete && !std::mem::replace(&mut known.was_requested, true)
+    }
+
+    /// Reports on each version of the policy once.
+    pub(super) fn check(&self, policy: &Policy) {
+        let mut known = self.known();
+        if !known.is_complete || known.checked_version == policy.settings().version {
+            return;
+        }
+        known.checked_version.clone_from(&policy.settings().version);
+        let names = || known.tools.keys().map(String::as_str);
+        let missing = |what: &str, owner: &str, tool: &str| {
+            let help =
+                did_you_mean(tool, names()).map(|help| format!("; {help}")).unwrap_or_default();
+            tracing::warn!("{what} `{owner}` names `{tool}`, which is no tool of the server{help}");
+        };
+        for gate in policy.gates() {
+            let unknown = gate.tools.names.iter().filter(|name| !known.tools.contains_key(*name));
+            unknown.for_each(|tool| missing("gate", &gate.name, tool));
+            if gate.tools.names.is_empty() && !names().any(|tool| gate.tools.matches(tool)) {
+                tracing::warn!("gate `{}` matches no tool of the server", gate.name);
+            }
+        }
+        for lookup in policy.lookups() {
+            let unknown = lookup.tool.iter().filter(|name| !known.tools.contains_key(*name));
+            unknown.for_each(|tool| missing("lookup", &lookup.name, tool));
+        }
+    }
+}

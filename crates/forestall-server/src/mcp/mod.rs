@@ -1,0 +1,269 @@
+//! The MCP proxy. [`Proxy`] judges messages and follows their answers; a transport moves the bytes.
+
+mod answers;
+mod batch;
+mod catalog;
+mod in_flight;
+mod message;
+mod results;
+mod sessions;
+pub mod stdio;
+mod tool_lookups;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use forestall::internal::Gate;
+use forestall::{Call, Timestamp};
+use forestall_runtime::{Edition, Gatekeeper, Request, SessionId};
+use serde_json::{Value as Json, json};
+use tokio::sync::Semaphore;
+
+use self::catalog::Catalog;
+use self::in_flight::{Awaited, InFlight, Key, Scope};
+use self::message::{INTERNAL_ERROR, INVALID_REQUEST, Id, Message};
+pub use self::sessions::SessionSources;
+use self::tool_lookups::{ToolLookups, Upstream};
+
+pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// The server is trusted, and its results may be large. This only bounds the proxy's memory.
+const MAX_SERVER_MESSAGE_BYTES: usize = 256 << 20;
+/// How many calls may be waiting for their locks or lookups at once.
+const MAX_JUDGING: usize = 4096;
+/// Clients usually list the tools by themselves. One that has cached the list never does.
+const LISTING_DELAY: Duration = Duration::from_secs(3);
+const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub sessions: SessionSources,
+    /// What rules see as `context`.
+    pub context: serde_json::Map<String, Json>,
+    /// A fixed time in place of the clock.
+    pub now: Option<Timestamp>,
+    pub max_message_bytes: usize,
+}
+
+#[derive(Debug)]
+pub struct Proxy {
+    gatekeeper: Gatekeeper,
+    settings: Settings,
+    in_flight: Mutex<InFlight>,
+    judging: Semaphore,
+    catalog: Catalog,
+}
+
+/// Who sent a message, as far as the transport can tell.
+#[derive(Clone)]
+struct Caller {
+    scope: Scope,
+    /// The session of calls that name none in their `_meta`.
+    session: SessionId,
+    context: Json,
+    upstream: Arc<dyn Upstream>,
+}
+
+/// What becomes of a client's message.
+#[derive(Debug)]
+enum Screened {
+    /// Relay its bytes.
+    Forward,
+    /// Give the client this in its place.
+    Answer(Json),
+    /// It was cancelled, or it was a blocked call that expects no answer.
+    Drop,
+}
+
+impl Proxy {
+    pub fn new(gatekeeper: Gatekeeper, settings: Settings) -> Arc<Self> {
+        let (in_flight, judging) = (Mutex::default(), Semaphore::new(MAX_JUDGING));
+        Arc::new(Self { gatekeeper, settings, in_flight, judging, catalog: Catalog::default() })
+    }
+
+    fn in_flight(&self) -> MutexGuard<'_, InFlight> {
+        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reports on an edited policy without waiting for the next call. Never returns.
+    async fn watch_policy(&self) {
+        loop {
+            tokio::time::sleep(RELOAD_INTERVAL).await;
+            self.catalog.check(&self.gatekeeper.edition().policy);
+        }
+    }
+
+    fn takes_lock(&self, message: &Message) -> bool {
+        message
+            .tool()
+            .is_some_and(|tool| self.gatekeeper.edition().policy.gates_on(tool).any(Gate::has_lock))
+    }
+
+    /// Judges a message. Run it to its end: cancel through [`disconnect`](Self::disconnect).
+    async fn screen(self: &Arc<Self>, message: &Message, caller: &Caller) -> Screened {
+        match self.receive(message, caller).await {
+            Received::Screened(screened) => screened,
+            Received::Gated(edition, request) => {
+                self.judge(&edition, request, message, caller).await
+            }
+        }
+    }
+
+    /// The part of screening that never waits for a lookup or a lock, so it can keep messages in order.
+    async fn receive(self: &Arc<Self>, message: &Message, caller: &Caller) -> Received {
+        let Some(tool) = message.tool() else {
+            self.note(message, &caller.scope).await;
+            return Received::Screened(Screened::Forward);
+        };
+        let args = message.param("arguments").cloned().unwrap_or_else(|| json!({}));
+        let call = Call::new(tool, args, self.settings.now.unwrap_or_else(Timestamp::now));
+        let session =
+            self.settings.sessions.in_meta(message).unwrap_or_else(|| caller.session.clone());
+        let request = Arc::new(Request::new(call.with_context(caller.context.clone()), session));
+        if let Some(key) = key_of(message, &caller.scope) {
+            let mut in_flight = self.in_flight();
+            if let Some(Awaited::Judging(other) | Awaited::Call(other)) = in_flight.get(&key)
+                && !other.cancellation.is_cancelled()
+            {
+                return Received::Screened(refusal(
+                    message,
+                    INVALID_REQUEST,
+                    "a call with this id is still in flight",
+                ));
+            }
+            in_flight.insert(key, Awaited::Judging(Arc::clone(&request)));
+        }
+        self.list_tools_later(message, caller);
+        let edition = self.gatekeeper.edition();
+        if edition.is_gated(tool) {
+            return Received::Gated(edition, request);
+        }
+        Received::Screened(self.judge(&edition, request, message, caller).await)
+    }
+
+    async fn judge(
+        &self,
+        edition: &Edition,
+        request: Arc<Request>,
+        message: &Message,
+        caller: &Caller,
+    ) -> Screened {
+        let lookups = ToolLookups { upstream: &*caller.upstream, call: message };
+        let permit = self.judging.try_acquire();
+        let admitted = if permit.is_ok() {
+            self.gatekeeper.admit(edition, &request, &lookups).await
+        } else {
+            None
+        };
+        let proceeds =
+            admitted.as_ref().is_some_and(|admitted| admitted.decision.verdict.proceeds());
+        let is_cancelled = {
+            // Under this lock, a cancellation comes wholly before the call is handed on, or after.
+            let mut in_flight = self.in_flight();
+            let is_cancelled = request.cancellation.is_cancelled();
+            match key_of(message, &caller.scope).filter(|_| !is_cancelled) {
+                Some(key) if proceeds => in_flight.insert(key, Awaited::Call(Arc::clone(&request))),
+                Some(key) => drop(in_flight.remove(&key)),
+                None => {}
+            }
+            is_cancelled
+        };
+        match admitted {
+            Some(_) if proceeds && is_cancelled => {
+                self.gatekeeper.withdraw(&request.call_id).await;
+                Screened::Drop
+            }
+            Some(_) if proceeds => {
+                if message.id().is_none() {
+                    self.gatekeeper.abandon(&request.call_id).await;
+                }
+                Screened::Forward
+            }
+            _ if is_cancelled || message.id().is_none() => Screened::Drop,
+            Some(admitted) => Screened::Answer(results::rejection(message, &admitted)),
+            None => refusal(
+                message,
+                INTERNAL_ERROR,
+                &format!("over {MAX_JUDGING} calls are waiting to be judged"),
+            ),
+        }
+    }
+
+    /// Takes note of a message that is not a tool call.
+    async fn note(&self, message: &Message, scope: &Scope) {
+        match (message.method(), key_of(message, scope)) {
+            (Some("tools/list"), Some(key)) => self.in_flight().insert(key, Awaited::ToolList),
+            (Some("tasks/result"), Some(key))
+                if let Some(Json::String(task)) = message.param("taskId") =>
+            {
+                self.in_flight().insert(key, Awaited::TaskResult(task.clone()));
+            }
+            (Some("notifications/cancelled"), _) if let Some(id) = message.param("requestId") => {
+                if let Some(request) = self.cancel(&Key::Request(scope.clone(), Id::of(id))) {
+                    self.gatekeeper.abandon(&request.call_id).await;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the call if the server has it. That stays awaited, since its answer may still come.
+    fn cancel(&self, key: &Key) -> Option<Arc<Request>> {
+        let mut in_flight = self.in_flight();
+        match in_flight.get(key)? {
+            Awaited::Call(request) => {
+                request.cancellation.cancel();
+                return Some(Arc::clone(request));
+            }
+            Awaited::Judging(request) => request.cancellation.cancel(),
+            _ => {}
+        }
+        in_flight.remove(key);
+        None
+    }
+
+    /// Gives up the requests that `is_gone` picks, and frees their locks.
+    async fn disconnect(&self, is_gone: impl Fn(&Key) -> bool) {
+        let calls = {
+            let mut in_flight = self.in_flight();
+            let calls = in_flight.remove_calls(is_gone);
+            for request in &calls {
+                request.cancellation.cancel();
+            }
+            calls
+        };
+        for request in calls {
+            self.gatekeeper.abandon(&request.call_id).await;
+        }
+    }
+
+    fn list_tools_later(self: &Arc<Self>, message: &Message, caller: &Caller) {
+        if !self.catalog.should_request() {
+            return;
+        }
+        let (proxy, upstream, call) =
+            (Arc::clone(self), Arc::clone(&caller.upstream), Message(message.0.clone()));
+        tokio::spawn(async move {
+            tokio::time::sleep(LISTING_DELAY).await;
+            if !proxy.catalog.is_complete() {
+                match catalog::list_tools(&*upstream, &call).await {
+                    Ok(tools) => proxy.catalog.add(&tools, true),
+                    Err(why) => tracing::debug!("the server's tools could not be listed: {why}"),
+                }
+            }
+        });
+    }
+}
+
+enum Received {
+    Screened(Screened),
+    /// A call that gates must look at, with [`Proxy::judge`].
+    Gated(Arc<Edition>, Arc<Request>),
+}
+
+fn key_of(message: &Message, scope: &Scope) -> Option<Key> {
+    message.request_id().map(|id| Key::Request(scope.clone(), id))
+}
+
+fn refusal(message: &Message, code: i32, why: &str) -> Screened {
+    Screened::Answer(message::error(message.id().unwrap_or(&Json::Null), code, why))
+}

@@ -1,0 +1,69 @@
+//! Tool results: reading the server's, and writing a rejection.
+
+use forestall::internal::parse_result;
+use forestall_runtime::Admitted;
+use serde_json::{Value as Json, json};
+
+use super::message::Message;
+
+/// What a tool answered, as history and lookups see it.
+pub(super) struct ToolOutput {
+    pub(super) ok: bool,
+    pub(super) value: Json,
+    /// The `{"result": …}` that the Python SDK put around a plain value, if it did.
+    pub(super) wrapped: Option<Json>,
+}
+
+impl ToolOutput {
+    pub(super) fn read(result: &Json) -> Self {
+        let blocks = result.get("content").and_then(Json::as_array).into_iter().flatten();
+        let text =
+            blocks.filter_map(|block| block.get("text")?.as_str()).collect::<Vec<_>>().join("\n");
+        if result.get("isError") == Some(&Json::Bool(true)) {
+            return Self::failed(text);
+        }
+        let Some(structured) = result.get("structuredContent").filter(|json| !json.is_null())
+        else {
+            return Self { ok: true, value: parse_result(&text), wrapped: None };
+        };
+        // The SDK's text shows the plain value. A tool's own one-field record is repeated as it is.
+        let only_field = structured
+            .as_object()
+            .filter(|fields| fields.len() == 1)
+            .and_then(|fields| fields.get("result"));
+        match only_field.filter(|_| parse_result(&text) != *structured) {
+            Some(plain) => {
+                Self { ok: true, value: unquoted(plain), wrapped: Some(structured.clone()) }
+            }
+            None => Self { ok: true, value: structured.clone(), wrapped: None },
+        }
+    }
+
+    pub(super) fn failed(why: String) -> Self {
+        Self { ok: false, value: Json::String(why), wrapped: None }
+    }
+}
+
+/// A tool that returns `json.dumps(record)` means the record.
+fn unquoted(plain: &Json) -> Json {
+    let parsed =
+        plain.as_str().map(parse_result).filter(|json| json.is_object() || json.is_array());
+    parsed.unwrap_or_else(|| plain.clone())
+}
+
+/// A tool error, which reaches the model where a JSON-RPC error may not. It has no
+/// `structuredContent`, because some clients check that against the tool's schema even here.
+pub(super) fn rejection(call: &Message, admitted: &Admitted) -> Json {
+    let Admitted { decision, id, .. } = admitted;
+    let mut meta = json!({"forestall/verdict": decision.verdict, "forestall/gate": decision.gate, "forestall/decision": id});
+    if let Some(meta) = meta.as_object_mut().filter(|_| !decision.rejections.is_empty()) {
+        meta.insert("forestall/rejections".to_owned(), json!(decision.rejections));
+    }
+    let result = json!({
+        "resultType": "complete",
+        "content": [{"type": "text", "text": decision.message}],
+        "isError": true,
+        "_meta": meta,
+    });
+    json!({"jsonrpc": "2.0", "id": call.id(), "result": result})
+}

@@ -1,0 +1,220 @@
+//! The proxy over standard input and output, with the server as its child.
+
+mod gathering;
+mod lines;
+mod server;
+
+use std::ffi::OsString;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use forestall_runtime::SessionId;
+use serde_json::Value as Json;
+use tokio::io::{AsyncBufRead, BufReader};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use self::gathering::Gathering;
+use self::lines::{Line, Outlet};
+use self::server::{GRACE, Server};
+use super::batch::{self, Screening};
+use super::in_flight::Scope;
+use super::message::{self, INVALID_REQUEST, Id, Message, Payload};
+use super::{Caller, MAX_SERVER_MESSAGE_BYTES, Proxy, Received, Screened};
+use crate::shutdown;
+
+/// After the client's input has ended, how long its last calls may take to be judged.
+const LAST_CALLS: Duration = Duration::from_secs(10);
+
+struct Relay {
+    proxy: Arc<Proxy>,
+    caller: Caller,
+    client: Outlet,
+    server: Arc<Server>,
+    gathering: Mutex<Gathering>,
+    judging: TaskTracker,
+}
+
+/// Runs `command` behind the proxy, until the client or the server ends. Calls that name no session
+/// belong to `session`.
+pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::Result<()> {
+    let stop = shutdown::requested()?;
+    let (server, mut process, output) = server::start(command)?;
+    let server = Arc::new(server);
+    let caller = Caller {
+        scope: Scope::default(),
+        session: SessionId::known(session),
+        context: proxy.settings.context.clone().into(),
+        upstream: Arc::clone(&server) as _,
+    };
+    let (client, judging) = (Outlet::new(tokio::io::stdout()), TaskTracker::new());
+    let relay =
+        Arc::new(Relay { proxy, caller, client, server, gathering: Mutex::default(), judging });
+
+    let answers = tokio::spawn(Arc::clone(&relay).relay_server(output));
+    let requests = async {
+        let _ = relay.relay_client(BufReader::with_capacity(1 << 16, tokio::io::stdin())).await;
+        relay.judging.close();
+        let _ = timeout(LAST_CALLS, relay.judging.wait()).await;
+    };
+    let server_ended_first = tokio::select! {
+        _ = process.exited() => true,
+        () = requests => false,
+        () = stop => false,
+        () = relay.proxy.watch_policy() => false,
+    };
+    let status = process.stop(&relay.server).await;
+    let _ = timeout(GRACE, answers).await;
+    relay.proxy.disconnect(|_| true).await;
+    relay.judging.close();
+    let _ = timeout(GRACE, relay.judging.wait()).await;
+    match status? {
+        status if server_ended_first && !status.success() => {
+            Err(io::Error::other(format!("the server ended with {status}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Relay {
+    fn gathering(&self) -> MutexGuard<'_, Gathering> {
+        self.gathering.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn answer(&self, answer: &Json) -> io::Result<()> {
+        self.client.send(answer.to_string().into_bytes()).await
+    }
+
+    async fn relay_client(
+        self: &Arc<Self>,
+        mut input: impl AsyncBufRead + Unpin,
+    ) -> io::Result<()> {
+        let limit = self.proxy.settings.max_message_bytes;
+        while let Some(line) = lines::read(&mut input, limit).await? {
+            let bytes = match line {
+                Line::Whole(bytes) => bytes,
+                Line::TooLong { head, tail } => {
+                    self.answer(&message::too_large(&head, &tail, limit)).await?;
+                    continue;
+                }
+            };
+            match read_payload(&bytes) {
+                None => self.pass(Screened::Forward, bytes).await?,
+                Some(Err(refusal)) => self.answer(&refusal).await?,
+                Some(Ok(Payload::Single(message))) => self.relay_message(message, bytes).await?,
+                Some(Ok(Payload::Batch(messages))) => {
+                    self.judging.spawn(Arc::clone(self).relay_batch(messages, bytes));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Messages keep their order, except that others may overtake a call while it is being judged.
+    async fn relay_message(self: &Arc<Self>, message: Message, bytes: Vec<u8>) -> io::Result<()> {
+        if let Some(id) = message
+            .param("requestId")
+            .filter(|_| message.method() == Some("notifications/cancelled"))
+        {
+            self.gathering().forget(&Id::of(id));
+        }
+        match self.proxy.receive(&message, &self.caller).await {
+            Received::Screened(screened) => self.pass(screened, bytes).await,
+            Received::Gated(edition, request) => {
+                let relay = Arc::clone(self);
+                self.judging.spawn(async move {
+                    let screened =
+                        relay.proxy.judge(&edition, request, &message, &relay.caller).await;
+                    relay.pass(screened, bytes).await
+                });
+                Ok(())
+            }
+        }
+    }
+
+    async fn pass(&self, screened: Screened, bytes: Vec<u8>) -> io::Result<()> {
+        match screened {
+            // A server that has stopped reading is about to exit, and that is what gets reported.
+            Screened::Forward => self.server.input.send(bytes).await.or(Ok(())),
+            Screened::Answer(answer) => self.answer(&answer).await,
+            Screened::Drop => Ok(()),
+        }
+    }
+
+    async fn relay_batch(
+        self: Arc<Self>,
+        messages: Vec<(Message, String)>,
+        bytes: Vec<u8>,
+    ) -> io::Result<()> {
+        let (mut screening, mut expected) = (Screening::new(messages), Vec::new());
+        if screening.is_whole(&batch::Portion::default()) {
+            return self.server.input.send(bytes).await;
+        }
+        while let Some(portion) = screening.next(&self.proxy, &self.caller).await {
+            if screening.is_whole(&portion) {
+                return self.server.input.send(bytes).await;
+            }
+            expected.extend(portion.ids.iter().map(|id| self.gathering().expect(id.clone())));
+            self.server.input.send(portion.to_bytes()).await?;
+        }
+        let mut answers = screening.answers;
+        for answer in expected {
+            answers.extend(answer.await);
+        }
+        if answers.is_empty() { Ok(()) } else { self.client.send(batch::join(&answers)).await }
+    }
+
+    async fn relay_server(self: Arc<Self>, mut output: impl AsyncBufRead + Unpin) {
+        while let Ok(Some(line)) = lines::read(&mut output, MAX_SERVER_MESSAGE_BYTES).await {
+            let bytes = match line {
+                Line::Whole(bytes) => bytes,
+                Line::TooLong { head, tail } => {
+                    // The tool has run, so this is no failure of its call: that stays pending.
+                    let refusal =
+                        Message(message::too_large(&head, &tail, MAX_SERVER_MESSAGE_BYTES));
+                    if !self.server.claim(&refusal) {
+                        let _ = self.answer(&refusal.0).await;
+                    }
+                    continue;
+                }
+            };
+            // Results are still recorded after the client has gone.
+            if let Some(for_client) = self.take_ours(bytes).await {
+                let _ = self.client.send(for_client).await;
+            }
+        }
+        self.server.hang_up();
+    }
+
+    /// Shows a line to the proxy, and gives what is left of it for the client.
+    async fn take_ours(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
+        let messages = Message::from_server(&bytes);
+        let mut left = Vec::new();
+        for (message, text) in messages.iter().filter(|(message, _)| !self.server.claim(message)) {
+            self.proxy.observe(&self.caller.scope, message).await;
+            if !self.gathering().claim(message.response_id(), text.get()) {
+                left.push(*text);
+            }
+        }
+        if left.len() == messages.len() {
+            return Some(bytes);
+        }
+        let left: Vec<_> = left.iter().map(|text| text.get().to_owned()).collect();
+        (!left.is_empty()).then(|| batch::join(&left))
+    }
+}
+
+/// `None` for a blank line.
+fn read_payload(line: &[u8]) -> Option<Result<Payload, Json>> {
+    match line.trim_ascii() {
+        [] => None,
+        // Some servers end a line there too, and would find a message that was never judged.
+        inner if inner.contains(&b'\r') => Some(Err(message::error(
+            &Json::Null,
+            INVALID_REQUEST,
+            "a message must not hold a carriage return",
+        ))),
+        inner => Some(Payload::parse(inner)),
+    }
+}

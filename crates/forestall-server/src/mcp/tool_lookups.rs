@@ -1,0 +1,93 @@
+//! `tool:` lookups: calls of the server's own read tools, made in the caller's name.
+
+use forestall::Policy;
+use forestall::internal::{Answer, FactKey, Lookup};
+use forestall_runtime::lookups::HostLookups;
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value as Json, json};
+
+use super::message::Message;
+use super::results::ToolOutput;
+
+const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+
+/// The server, as one caller reaches it.
+pub(super) trait Upstream: Send + Sync {
+    /// Makes a request of the proxy's own, which the client never sees, and gives its result.
+    fn request(&self, method: &'static str, params: Json) -> BoxFuture<'_, Result<Json, String>>;
+}
+
+pub(super) struct ToolLookups<'c> {
+    pub(super) upstream: &'c dyn Upstream,
+    pub(super) call: &'c Message,
+}
+
+/// Parameters with the caller's `_meta`, which may hold its protocol version and credentials.
+/// Whatever would make the server turn to the client is left out.
+pub(super) fn in_name_of(call: &Message, mut params: Map<String, Json>) -> Json {
+    if let Some(Json::Object(meta)) = call.param("_meta") {
+        let mut meta = meta.clone();
+        meta.retain(|key, _| {
+            !matches!(key.as_str(), "progressToken" | "io.modelcontextprotocol/logLevel")
+        });
+        meta.entry(CAPABILITIES).and_modify(|capabilities| *capabilities = json!({}));
+        params.insert("_meta".to_owned(), meta.into());
+    }
+    params.into()
+}
+
+impl HostLookups for ToolLookups<'_> {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+        let lookup = policy.lookup(&key.lookup)?;
+        Some(Box::pin(self.call_tool(lookup.tool.as_ref()?, lookup, key, policy)))
+    }
+}
+
+impl ToolLookups<'_> {
+    async fn call_tool(
+        &self,
+        tool: &str,
+        lookup: &Lookup,
+        key: &FactKey,
+        policy: &Policy,
+    ) -> Answer {
+        let params = [
+            ("name".to_owned(), tool.into()),
+            ("arguments".to_owned(), lookup.tool_arguments(key)),
+        ];
+        let fact = |given| lookup.fact_from(key, given, policy.settings());
+        let result = match self
+            .upstream
+            .request("tools/call", in_name_of(self.call, Map::from_iter(params)))
+            .await
+        {
+            Ok(result) => result,
+            Err(why) => return absence(tool, why, fact),
+        };
+        if result.get("resultType").is_some_and(|kind| kind != "complete") {
+            return Err(format!("`{tool}` did not answer at once, which a lookup's tool must"));
+        }
+        match ToolOutput::read(&result) {
+            ToolOutput { ok: false, value, .. } => {
+                absence(tool, value.as_str().unwrap_or_default().to_owned(), fact)
+            }
+            // A `select` may be written for the plain value, or for the wrapper that is on the wire.
+            ToolOutput { value, wrapped, .. } => {
+                fact(Ok(value)).or_else(|why| wrapped.map_or(Err(why), |whole| fact(Ok(whole))))
+            }
+        }
+    }
+}
+
+/// That the tool itself was not found must not read as "no such record".
+fn absence(tool: &str, why: String, fact: impl Fn(Answer) -> Answer) -> Answer {
+    let text = why.to_lowercase().replace(['\'', '"', '`', ':'], "");
+    let tool = tool.to_lowercase();
+    let phrases = [format!("tool {tool} not found"), format!("tool not found {tool}")];
+    let failed = |why| format!("`{tool}` failed: {why}");
+    if phrases.iter().any(|phrase| text.contains(phrase)) {
+        Err(failed(why))
+    } else {
+        fact(Err(why)).map_err(failed)
+    }
+}
