@@ -11,7 +11,6 @@ pub(super) struct Portion {
     texts: Vec<String>,
     /// The requests among them.
     pub(super) ids: Vec<Id>,
-    has_lock: bool,
 }
 
 impl Portion {
@@ -46,20 +45,36 @@ impl Screening {
     }
 
     pub(super) async fn next(&mut self, proxy: &Arc<Proxy>, caller: &Caller) -> Option<Portion> {
-        let mut portion = Portion::default();
+        while self.rest.peek().is_some() {
+            let mut portion = Portion::default();
+            for (message, text) in self.admit_some(proxy, caller).await {
+                // Cancelled while its neighbours were judged, a call has lost its locks.
+                if !proxy.withdraw_if_cancelled(&message, &caller.scope).await {
+                    portion.ids.extend(message.request_id());
+                    portion.texts.push(text);
+                }
+            }
+            if !portion.texts.is_empty() {
+                return Some(portion);
+            }
+        }
+        None
+    }
+
+    async fn admit_some(&mut self, proxy: &Arc<Proxy>, caller: &Caller) -> Vec<(Message, String)> {
+        let (mut admitted, mut has_lock) = (Vec::new(), false);
         while let Some((message, text)) =
-            self.rest.next_if(|(next, _)| !(portion.has_lock && proxy.takes_lock(next)))
+            self.rest.next_if(|(next, _)| !(has_lock && proxy.takes_lock(next)))
         {
             match proxy.screen(&message, caller).await {
                 Screened::Forward => {
-                    portion.has_lock |= proxy.takes_lock(&message);
-                    portion.ids.extend(message.request_id());
-                    portion.texts.push(text);
+                    has_lock |= proxy.takes_lock(&message);
+                    admitted.push((message, text));
                 }
                 Screened::Answer(answer) => self.answers.push(answer.to_string()),
                 Screened::Drop => {}
             }
         }
-        (!portion.texts.is_empty()).then_some(portion)
+        admitted
     }
 }

@@ -57,8 +57,21 @@ impl InFlight {
         self.awaited.get(key).map(|(_, awaited)| awaited)
     }
 
+    /// Whether this is a tool call that has been neither answered nor cancelled.
+    pub(super) fn has_open_call(&self, key: &Key) -> bool {
+        matches!(self.get(key), Some(Awaited::Judging(call) | Awaited::Call(call))
+            if !call.cancellation.is_cancelled())
+    }
+
     pub(super) fn remove(&mut self, key: &Key) -> Option<Awaited> {
         self.awaited.remove(key).map(|(_, awaited)| awaited)
+    }
+
+    pub(super) fn remove_if_cancelled(&mut self, key: &Key) -> Option<Arc<Request>> {
+        let Awaited::Call(call) = self.get(key)? else { return None };
+        let call = call.cancellation.is_cancelled().then(|| Arc::clone(call))?;
+        self.remove(key);
+        Some(call)
     }
 
     /// Removes what `is_gone` picks, and gives the calls among it.

@@ -96,6 +96,12 @@ impl Message {
         self.id().filter(|_| self.method().is_none()).map(Id::of)
     }
 
+    /// The id of the request that this cancels.
+    pub(super) fn cancelled_id(&self) -> Option<Id> {
+        let is_cancellation = self.method() == Some("notifications/cancelled");
+        self.param("requestId").filter(|_| is_cancellation).map(Id::of)
+    }
+
     pub(super) fn param(&self, name: &str) -> Option<&Json> {
         self.0.get("params")?.get(name).filter(|value| !value.is_null())
     }
@@ -165,7 +171,7 @@ pub(super) fn too_large(head: &[u8], tail: &[u8], limit: usize) -> Json {
 
 /// The id of a message that cannot be parsed, so that its sender is not left waiting. SDKs write
 /// it before or after the bulky part. `null` where it is not found.
-fn id_at_edges(head: &[u8], tail: &[u8]) -> Json {
+pub(super) fn id_at_edges(head: &[u8], tail: &[u8]) -> Json {
     const ID: &str = r#""id"\s*:\s*(-?[0-9]+|"[^"\\]*")\s*"#;
     const SMALL: &str = r#"\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*"#;
     static EDGES: LazyLock<[Option<Regex>; 2]> = LazyLock::new(|| {

@@ -3,6 +3,7 @@
 mod answers;
 mod batch;
 mod catalog;
+pub mod http;
 mod in_flight;
 mod message;
 mod results;
@@ -21,7 +22,7 @@ use tokio::sync::Semaphore;
 
 use self::catalog::Catalog;
 use self::in_flight::{Awaited, InFlight, Key, Scope};
-use self::message::{INTERNAL_ERROR, INVALID_REQUEST, Id, Message};
+use self::message::{INTERNAL_ERROR, INVALID_REQUEST, Message};
 pub use self::sessions::SessionSources;
 use self::tool_lookups::{ToolLookups, Upstream};
 
@@ -110,7 +111,16 @@ impl Proxy {
 
     /// The part of screening that never waits for a lookup or a lock, so it can keep messages in order.
     async fn receive(self: &Arc<Self>, message: &Message, caller: &Caller) -> Received {
+        let key = key_of(message, &caller.scope);
+        // With a shared id, the answer to this request would be taken for the result of that call.
+        let reused = || {
+            let why = "a call with this id is still in flight";
+            Received::Screened(refusal(message, INVALID_REQUEST, why))
+        };
         let Some(tool) = message.tool() else {
+            if key.is_some_and(|key| self.in_flight().has_open_call(&key)) {
+                return reused();
+            }
             self.note(message, &caller.scope).await;
             return Received::Screened(Screened::Forward);
         };
@@ -119,16 +129,10 @@ impl Proxy {
         let session =
             self.settings.sessions.in_meta(message).unwrap_or_else(|| caller.session.clone());
         let request = Arc::new(Request::new(call.with_context(caller.context.clone()), session));
-        if let Some(key) = key_of(message, &caller.scope) {
+        if let Some(key) = key {
             let mut in_flight = self.in_flight();
-            if let Some(Awaited::Judging(other) | Awaited::Call(other)) = in_flight.get(&key)
-                && !other.cancellation.is_cancelled()
-            {
-                return Received::Screened(refusal(
-                    message,
-                    INVALID_REQUEST,
-                    "a call with this id is still in flight",
-                ));
+            if in_flight.has_open_call(&key) {
+                return reused();
             }
             in_flight.insert(key, Awaited::Judging(Arc::clone(&request)));
         }
@@ -149,7 +153,8 @@ impl Proxy {
     ) -> Screened {
         let lookups = ToolLookups { upstream: &*caller.upstream, call: message };
         let permit = self.judging.try_acquire();
-        let admitted = if permit.is_ok() {
+        // An ungated call waits for nothing, so a full queue is no reason to refuse it.
+        let admitted = if permit.is_ok() || !edition.is_gated(&request.call.tool) {
             self.gatekeeper.admit(edition, &request, &lookups).await
         } else {
             None
@@ -183,7 +188,7 @@ impl Proxy {
             None => refusal(
                 message,
                 INTERNAL_ERROR,
-                &format!("over {MAX_JUDGING} calls are waiting to be judged"),
+                &format!("{MAX_JUDGING} calls are waiting to be judged"),
             ),
         }
     }
@@ -197,8 +202,8 @@ impl Proxy {
             {
                 self.in_flight().insert(key, Awaited::TaskResult(task.clone()));
             }
-            (Some("notifications/cancelled"), _) if let Some(id) = message.param("requestId") => {
-                if let Some(request) = self.cancel(&Key::Request(scope.clone(), Id::of(id))) {
+            _ if let Some(id) = message.cancelled_id() => {
+                if let Some(request) = self.cancel(&Key::Request(scope.clone(), id)) {
                     self.gatekeeper.abandon(&request.call_id).await;
                 }
             }
@@ -219,6 +224,15 @@ impl Proxy {
         }
         in_flight.remove(key);
         None
+    }
+
+    /// For a call that was admitted, but that the server has not been sent.
+    async fn withdraw_if_cancelled(&self, message: &Message, scope: &Scope) -> bool {
+        let key = key_of(message, scope).filter(|_| message.tool().is_some());
+        let cancelled = key.and_then(|key| self.in_flight().remove_if_cancelled(&key));
+        let Some(request) = cancelled else { return false };
+        self.gatekeeper.withdraw(&request.call_id).await;
+        true
     }
 
     /// Gives up the requests that `is_gone` picks, and frees their locks.

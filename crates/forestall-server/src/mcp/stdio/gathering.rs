@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tokio::sync::oneshot;
 
-use crate::mcp::message::Id;
+use crate::mcp::message::{Id, Message};
 
 /// The requests whose answers are held back from the client.
 #[derive(Default)]
@@ -23,8 +23,10 @@ impl Gathering {
             .is_some_and(|batch| batch.send(text.to_owned()).is_ok())
     }
 
-    /// Stops waiting for a request that was cancelled.
-    pub(super) fn forget(&mut self, id: &Id) {
-        self.0.remove(id);
+    /// Stops waiting for the request that `message` cancels, if it cancels one.
+    pub(super) fn note_cancellation(&mut self, message: &Message) {
+        if let Some(id) = message.cancelled_id() {
+            self.0.remove(&id);
+        }
     }
 }

@@ -20,7 +20,7 @@ use self::lines::{Line, Outlet};
 use self::server::{GRACE, Server};
 use super::batch::{self, Screening};
 use super::in_flight::Scope;
-use super::message::{self, INVALID_REQUEST, Id, Message, Payload};
+use super::message::{self, INVALID_REQUEST, Message, Payload};
 use super::{Caller, MAX_SERVER_MESSAGE_BYTES, Proxy, Received, Screened};
 use crate::shutdown;
 
@@ -52,20 +52,24 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
     let relay =
         Arc::new(Relay { proxy, caller, client, server, gathering: Mutex::default(), judging });
 
-    let answers = tokio::spawn(Arc::clone(&relay).relay_server(output));
+    let answers = TaskTracker::new();
+    answers.spawn(Arc::clone(&relay).relay_server(output));
+    answers.close();
     let requests = async {
         let _ = relay.relay_client(BufReader::with_capacity(1 << 16, tokio::io::stdin())).await;
         relay.judging.close();
         let _ = timeout(LAST_CALLS, relay.judging.wait()).await;
     };
-    let server_ended_first = tokio::select! {
-        _ = process.exited() => true,
-        () = requests => false,
-        () = stop => false,
-        () = relay.proxy.watch_policy() => false,
+    let (server_ended_first, patience) = tokio::select! {
+        _ = process.exited() => (true, GRACE),
+        () = answers.wait() => (true, GRACE),
+        () = requests => (false, GRACE),
+        () = relay.proxy.watch_policy() => (false, GRACE),
+        // Whoever signals the proxy may soon kill it, and the server must be gone by then.
+        () = stop => (false, Duration::ZERO),
     };
-    let status = process.stop(&relay.server).await;
-    let _ = timeout(GRACE, answers).await;
+    let status = process.stop(&relay.server, patience).await;
+    let _ = timeout(GRACE, answers.wait()).await;
     relay.proxy.disconnect(|_| true).await;
     relay.judging.close();
     let _ = timeout(GRACE, relay.judging.wait()).await;
@@ -103,9 +107,7 @@ impl Relay {
                 None => self.pass(Screened::Forward, bytes).await?,
                 Some(Err(refusal)) => self.answer(&refusal).await?,
                 Some(Ok(Payload::Single(message))) => self.relay_message(message, bytes).await?,
-                Some(Ok(Payload::Batch(messages))) => {
-                    self.judging.spawn(Arc::clone(self).relay_batch(messages, bytes));
-                }
+                Some(Ok(Payload::Batch(messages))) => self.relay_batch(messages, bytes).await,
             }
         }
         Ok(())
@@ -113,12 +115,7 @@ impl Relay {
 
     /// Messages keep their order, except that others may overtake a call while it is being judged.
     async fn relay_message(self: &Arc<Self>, message: Message, bytes: Vec<u8>) -> io::Result<()> {
-        if let Some(id) = message
-            .param("requestId")
-            .filter(|_| message.method() == Some("notifications/cancelled"))
-        {
-            self.gathering().forget(&Id::of(id));
-        }
+        self.gathering().note_cancellation(&message);
         match self.proxy.receive(&message, &self.caller).await {
             Received::Screened(screened) => self.pass(screened, bytes).await,
             Received::Gated(edition, request) => {
@@ -133,36 +130,54 @@ impl Relay {
         }
     }
 
+    async fn forward(&self, bytes: Vec<u8>) {
+        // A server that has stopped reading is about to exit, and that is what gets reported.
+        let _ = self.server.input.send(bytes).await;
+    }
+
     async fn pass(&self, screened: Screened, bytes: Vec<u8>) -> io::Result<()> {
         match screened {
-            // A server that has stopped reading is about to exit, and that is what gets reported.
-            Screened::Forward => self.server.input.send(bytes).await.or(Ok(())),
-            Screened::Answer(answer) => self.answer(&answer).await,
-            Screened::Drop => Ok(()),
+            Screened::Forward => self.forward(bytes).await,
+            Screened::Answer(answer) => self.answer(&answer).await?,
+            Screened::Drop => {}
+        }
+        Ok(())
+    }
+
+    /// A batch keeps its place too, unless it holds a tool call.
+    async fn relay_batch(self: &Arc<Self>, messages: Vec<(Message, String)>, bytes: Vec<u8>) {
+        for (message, _) in &messages {
+            self.gathering().note_cancellation(message);
+        }
+        let relay = Arc::clone(self);
+        if messages.iter().any(|(message, _)| message.tool().is_some()) {
+            self.judging.spawn(async move { relay.send_batch(messages, bytes).await });
+        } else {
+            relay.send_batch(messages, bytes).await;
         }
     }
 
-    async fn relay_batch(
-        self: Arc<Self>,
-        messages: Vec<(Message, String)>,
-        bytes: Vec<u8>,
-    ) -> io::Result<()> {
-        let (mut screening, mut expected) = (Screening::new(messages), Vec::new());
-        if screening.is_whole(&batch::Portion::default()) {
-            return self.server.input.send(bytes).await;
+    async fn send_batch(self: Arc<Self>, messages: Vec<(Message, String)>, bytes: Vec<u8>) {
+        if messages.is_empty() {
+            return self.forward(bytes).await;
         }
+        let (mut screening, mut expected) = (Screening::new(messages), Vec::new());
         while let Some(portion) = screening.next(&self.proxy, &self.caller).await {
             if screening.is_whole(&portion) {
-                return self.server.input.send(bytes).await;
+                return self.forward(bytes).await;
             }
             expected.extend(portion.ids.iter().map(|id| self.gathering().expect(id.clone())));
-            self.server.input.send(portion.to_bytes()).await?;
+            self.forward(portion.to_bytes()).await;
         }
         let mut answers = screening.answers;
-        for answer in expected {
-            answers.extend(answer.await);
-        }
-        if answers.is_empty() { Ok(()) } else { self.client.send(batch::join(&answers)).await }
+        self.judging.clone().spawn(async move {
+            for answer in expected {
+                answers.extend(answer.await);
+            }
+            if !answers.is_empty() {
+                let _ = self.client.send(batch::join(&answers)).await;
+            }
+        });
     }
 
     async fn relay_server(self: Arc<Self>, mut output: impl AsyncBufRead + Unpin) {
@@ -211,7 +226,7 @@ fn read_payload(line: &[u8]) -> Option<Result<Payload, Json>> {
         [] => None,
         // Some servers end a line there too, and would find a message that was never judged.
         inner if inner.contains(&b'\r') => Some(Err(message::error(
-            &Json::Null,
+            &message::id_at_edges(inner, inner),
             INVALID_REQUEST,
             "a message must not hold a carriage return",
         ))),

@@ -20,8 +20,10 @@ use super::lines::Outlet;
 use crate::mcp::message::Message;
 use crate::mcp::tool_lookups::Upstream;
 
-/// How long the server gets to exit after its input is closed, and again after SIGTERM.
+/// How long the server gets to exit after its input is closed.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
+/// And after SIGTERM. Clients give the proxy itself two seconds at each step, so this is shorter.
+const LAST_GRACE: Duration = Duration::from_secs(1);
 
 type Waiting = HashMap<String, oneshot::Sender<Result<Json, String>>>;
 
@@ -107,15 +109,20 @@ impl Process {
         self.child.wait().await
     }
 
-    /// Closes the server's input, then asks it to stop, then makes it. Nothing of its group is left.
-    pub(super) async fn stop(mut self, server: &Server) -> io::Result<ExitStatus> {
+    /// Closes the server's input, asks it to stop after `patience`, then makes it. Nothing of its
+    /// group is left.
+    pub(super) async fn stop(
+        mut self,
+        server: &Server,
+        patience: Duration,
+    ) -> io::Result<ExitStatus> {
         let by_itself = async {
             server.input.close().await;
             self.child.wait().await
         };
-        if timeout(GRACE, by_itself).await.is_err() {
+        if timeout(patience, by_itself).await.is_err() {
             self.signal(false);
-            let _ = timeout(GRACE, self.child.wait()).await;
+            let _ = timeout(LAST_GRACE, self.child.wait()).await;
         }
         self.signal(true);
         let _ = self.child.start_kill();
