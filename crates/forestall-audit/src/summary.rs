@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use forestall::internal::FactKey;
-use forestall::{Mode, Policy};
+use forestall::{Mode, Policy, Timestamp};
 
 use crate::replay::{Replayed, ReplayedCall};
 
@@ -18,6 +18,10 @@ pub struct Summary {
     pub stopped: usize,
     /// The calls that would have gone ahead with a warning.
     pub warned: usize,
+    /// The calls on which a rule could not be evaluated, whatever their verdict.
+    pub errored: usize,
+    /// The earliest and the latest time of the calls that had one.
+    pub recorded_times: Option<(Timestamp, Timestamp)>,
     /// The gated calls that were judged at the present time, for want of any other.
     pub undated: usize,
     /// The gates that are not off, in the policy's order.
@@ -106,6 +110,12 @@ impl Summary {
         self.calls += 1;
         self.stopped += usize::from(!proceeds);
         self.warned += usize::from(proceeds && !call.decision.warnings.is_empty());
+        self.errored += usize::from(!call.decision.errors.is_empty());
+        if !call.undated {
+            let at = call.call.at;
+            let (first, last) = self.recorded_times.unwrap_or((at, at));
+            self.recorded_times = Some((first.min(at), last.max(at)));
+        }
         self.undated += usize::from(call.undated && !call.trace.gates.is_empty());
         for key in &call.lacked {
             let none_yet = || LackedFacts { count: 0, first: key.clone() };

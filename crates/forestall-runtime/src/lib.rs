@@ -12,4 +12,5 @@ pub mod tls;
 mod watched;
 
 pub use gatekeeper::{Admitted, Edition, Gatekeeper, Request, SessionId};
+pub use redaction::MARK as REDACTED;
 pub use watched::Watched;

@@ -5,10 +5,11 @@ use serde_json::Value as Json;
 
 use crate::store::ToolEntry;
 
-const MARK: &str = "[redacted]";
+/// What stands in the store in place of a redacted value.
+pub const MARK: &str = "[redacted]";
 /// Messages cut long values short, so a secret is recognised by this much of its start.
 const RECOGNISED_BYTES: usize = 8;
-/// Shorter secrets are left in a text result, where they could be part of an id that a rule reads.
+/// Shorter secrets are left in a result's text, where they could be part of an id that a rule reads.
 const DISTINCTIVE_BYTES: usize = 6;
 /// Bounds the search for secrets in text. With more of them, the text is dropped whole.
 const MAX_SECRETS: usize = 256;
@@ -51,20 +52,30 @@ impl<'p> Redaction<'p> {
         }
     }
 
+    /// Removes secrets from a message, even those that it has cut short.
     fn scrub(&self, text: &mut String) {
+        self.replace(text, RECOGNISED_BYTES);
+    }
+
+    /// Replaces each secret of which `enough` bytes, or all, are there. It takes a single pass, so
+    /// that a short secret is never found again within the mark.
+    fn replace(&self, text: &mut String, enough: usize) {
         if self.secrets.len() > MAX_SECRETS {
             return MARK.clone_into(text);
         }
-        for secret in &self.secrets {
-            let (start, _) = secret.split_at(secret.ceil_char_boundary(RECOGNISED_BYTES));
-            let (mut clean, mut rest) = (String::new(), text.as_str());
-            while let Some((before, found)) = rest.find(start).map(|at| rest.split_at(at)) {
-                let shared = found.bytes().zip(secret.bytes()).take_while(|(a, b)| a == b).count();
-                clean.extend([before, MARK]);
-                (_, rest) = found.split_at(found.floor_char_boundary(shared));
-            }
-            *text = clean + rest;
+        let mut clean = String::with_capacity(text.len());
+        let mut rest = text.as_str();
+        while let Some(first) = rest.chars().next() {
+            let found = self.secrets.iter().filter_map(|secret| {
+                let shared = rest.bytes().zip(secret.bytes()).take_while(|(a, b)| a == b).count();
+                (shared >= enough.min(secret.len())).then(|| rest.floor_char_boundary(shared))
+            });
+            let length = found.max();
+            let taken;
+            (taken, rest) = rest.split_at(length.unwrap_or(first.len_utf8()));
+            clean.push_str(if length.is_some() { MARK } else { taken });
         }
+        *text = clean;
     }
 
     pub(crate) fn entry(&mut self, entry: &mut ToolEntry) {
@@ -111,13 +122,27 @@ impl<'p> Redaction<'p> {
 
     /// Tools often repeat their arguments in their text.
     pub(crate) fn result(mut self, result: &mut Json, args: Option<&Json>) {
-        match (result, args) {
-            (Json::String(text), Some(args)) if !self.fields.is_empty() => {
-                self.strip(&mut args.clone());
-                self.secrets.retain(|secret| secret.len() >= DISTINCTIVE_BYTES);
-                self.scrub(text);
-            }
-            (structured, _) => self.strip(structured),
+        if self.fields.is_empty() {
+            return;
+        }
+        if let Some(args) = args {
+            self.strip(&mut args.clone());
+        }
+        let mut echoed = Self { fields: self.fields, secrets: std::mem::take(&mut self.secrets) };
+        echoed.secrets.retain(|secret| secret.len() >= DISTINCTIVE_BYTES);
+        if !echoed.secrets.is_empty() {
+            echoed.remove_echoes(result);
+        }
+        self.strip(result);
+    }
+
+    /// Rules read results, so an id that merely starts like a secret must stay.
+    fn remove_echoes(&self, json: &mut Json) {
+        match json {
+            Json::String(text) => self.replace(text, usize::MAX),
+            Json::Array(items) => items.iter_mut().for_each(|item| self.remove_echoes(item)),
+            Json::Object(fields) => fields.values_mut().for_each(|field| self.remove_echoes(field)),
+            _ => {}
         }
     }
 }

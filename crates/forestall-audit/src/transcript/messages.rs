@@ -5,6 +5,7 @@
 use forestall::internal::{parse_result, shorten};
 use serde_json::Value as Json;
 
+use super::FORMATS;
 use super::benchmark::identifier;
 use super::pairing::Pairing;
 use crate::conversation::{Conversation, RecordedCall, RecordedResult, Speaker, Turn};
@@ -75,9 +76,11 @@ impl MessageReader {
                 Ok(())
             }
             (Some("system" | "developer"), _) => Ok(()),
-            (Some(role), _) => Err(format!("unknown role `{}`", shorten(role, 40))),
+            (Some(role), _) => Err(unknown("role", role)),
             (None, Some(kind)) => self.read_item(kind, message),
-            (None, None) => Err("expected a message, with a `role` or a `type`".to_owned()),
+            (None, None) => {
+                Err(format!("expected a message, with a `role` or a `type`; {FORMATS}"))
+            }
         }
     }
 
@@ -90,7 +93,7 @@ impl MessageReader {
             }
             Some(_) => return Err("`content` is neither text nor a list".to_owned()),
             None if message.get("parts").is_some() => {
-                return Err("messages with `parts` are not a known format".to_owned());
+                return Err(format!("messages with `parts` are not a known format; {FORMATS}"));
             }
             None => {}
         }
@@ -127,7 +130,7 @@ impl MessageReader {
             }
             // Passing over another format's call would report a clean run that was never judged.
             kind if kind.to_ascii_lowercase().ends_with("call") => {
-                return Err(format!("unknown type of block `{}`", shorten(kind, 40)));
+                return Err(unknown("type of block", kind));
             }
             _ => {}
         }
@@ -153,7 +156,7 @@ impl MessageReader {
                 }
             }
             _ if is_item_type(kind) && kind != "tool_call" => {}
-            _ => return Err(format!("unknown type of message `{}`", shorten(kind, 40))),
+            _ => return Err(unknown("type of message", kind)),
         }
         Ok(())
     }
@@ -207,4 +210,8 @@ fn text_of(content: &Json) -> String {
         _ if texts.is_empty() => content.to_string(),
         _ => texts.join("\n"),
     }
+}
+
+fn unknown(what: &str, name: &str) -> String {
+    format!("unknown {what} `{}`; {FORMATS}", shorten(name, 40))
 }

@@ -23,6 +23,10 @@ use crate::conversation::Conversation;
 const BATCH_BYTES: usize = 8 << 20;
 const BATCH_LINES: usize = 4096;
 
+/// Follows every complaint about a shape that is not known.
+const FORMATS: &str = "the formats are OpenAI chat, OpenAI Responses, Anthropic messages, \
+                       τ-bench results and τ²-bench results";
+
 /// A transcript that cannot be read or replayed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{file}:{line}: {message}")]

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::benchmark::{self, Tasks};
 use super::lines::Chunk;
 use super::messages::{MessageReader, is_item_type};
-use super::{Batch, Mistake};
+use super::{Batch, FORMATS, Mistake};
 use crate::conversation::Conversation;
 
 /// The keys under which an object holds its messages, in the order that they were exchanged.
@@ -90,7 +90,7 @@ fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversatio
     } else if field("role").is_string() {
         reader.read(json)?;
     } else {
-        return Err(UNKNOWN_SHAPE.to_owned());
+        return Err(format!("{UNKNOWN_SHAPE}; {FORMATS}"));
     }
     let id = ID_KEYS.into_iter().find_map(|key| benchmark::identifier(field(key)));
     Ok(benchmark::annotate(reader.finish(id.unwrap_or(place)), json, tasks))

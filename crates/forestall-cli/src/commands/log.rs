@@ -8,13 +8,13 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forestall::internal::{parse_duration, shorten};
 use forestall::{Reason, Timestamp, Verdict};
-use forestall_runtime::store::{Entry, Filter, Kind, Record, Store};
+use forestall_runtime::store::{Entry, Filter, Kind, Pruned, Record, Store};
 
 use crate::exit::Exit;
 use crate::flags::StoreFlags;
 use crate::terminal::{self, BOLD, CAUTION, DIM, Plain};
 
-const PAGE: u32 = 500;
+pub(super) const PAGE: u32 = 500;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Args)]
@@ -48,6 +48,11 @@ pub(crate) struct Log {
     /// Keep printing new decisions
     #[arg(long, short)]
     follow: bool,
+    /// Remove what is older than an age, such as 30d, or a time. Live sessions are kept whole
+    #[arg(long, value_name = "AGE_OR_TIME", value_parser = moment, conflicts_with_all = [
+        "session", "tool", "agent", "gate", "verdict", "errors", "since", "limit", "follow",
+    ])]
+    prune: Option<Timestamp>,
     /// Print a line of JSON for each decision
     #[arg(long)]
     json: bool,
@@ -71,8 +76,24 @@ pub(super) fn moment(text: &str) -> Result<Timestamp> {
 impl Log {
     pub(crate) fn run(self) -> Result<Exit> {
         let store = if self.follow { self.store.open() } else { self.store.existing() }?;
-        super::block_on(self.print_all(&store))?;
+        match self.prune {
+            Some(cutoff) => super::block_on(self.prune(&store, cutoff)),
+            None => super::block_on(self.print_all(&store)),
+        }?;
         Ok(Exit::Clean)
+    }
+
+    async fn prune(&self, store: &Store, cutoff: Timestamp) -> Result<()> {
+        let pruned = store.prune(cutoff, Timestamp::now()).await?;
+        if self.json {
+            return Ok(terminal::json_line(&pruned)?);
+        }
+        let Pruned { decisions, calls, sessions, locks, policies } = pruned;
+        Ok(writeln!(
+            terminal::out(),
+            "Removed decisions: {decisions}, calls: {calls}, sessions: {sessions}, \
+             expired locks: {locks}, policies: {policies}. Live sessions were kept."
+        )?)
     }
 
     fn filter(&self) -> Filter {

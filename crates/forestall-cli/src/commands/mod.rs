@@ -3,6 +3,7 @@
 mod check;
 mod contracts;
 mod demo;
+mod explain;
 mod log;
 mod proxy;
 mod replay;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
     Proxy(proxy::Proxy),
     /// Read the decision log
     Log(log::Log),
+    /// Show how a stored decision was reached
+    Explain(explain::Explain),
 }
 
 impl Command {
@@ -39,6 +42,7 @@ impl Command {
             Self::Status(command) => command.run(),
             Self::Contracts(command) => command.run(),
             Self::Proxy(command) => command.run(),
+            Self::Explain(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Replay(command) => command.run(),
         }

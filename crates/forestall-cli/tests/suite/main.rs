@@ -8,3 +8,4 @@ mod contracts;
 mod harness;
 mod replay;
 mod status;
+mod store;

@@ -193,6 +193,7 @@ fn facts_that_were_lacking_are_reported() {
     run(json!([calls(&[("1", "refund", ARGS)])]).to_string(), &[])
         .exits(0)
         .prints("could not evaluate 1")
+        .prints("1 with a warning only, 1 could not be evaluated.")
         .prints("neither the recording nor a snapshot has `order(\"A\")`")
         .prints("order: 1 time, first order(\"A\")");
 }
@@ -210,13 +211,40 @@ fn the_time_is_the_flags_or_else_the_recordings() {
 }
 
 #[test]
+fn the_report_says_which_time_it_used() {
+    let at = |time: Json| json!({"timestamp": time, "messages": [calls(&[("1", "ring", "{}")])]});
+    let (dated, undated) = (at(json!("2020-01-01T09:00:00")), at(Json::Null));
+    run(dated.to_string(), &[]).prints("Time used: as recorded, 2020-01-01T09:00:00Z.");
+    run(dated.to_string(), &["--now", "2019-01-01"]).prints("2019-01-01T00:00:00Z, from `--now`");
+    run(undated.to_string(), &[]).prints("Time used: the present, because none is recorded.");
+    run(json!([dated, undated]).to_string(), &[]).prints("Z, and the present where none is.");
+}
+
+#[test]
+fn a_task_or_a_file_that_matches_nothing_gets_a_warning() {
+    let trace = json!([{"task_id": 2, "traj": chat()}]).to_string();
+    let ran = run(trace, &["--skip-tasks", "2,7"]).exits(0);
+    assert_eq!(ran.stderr, "warning: `--skip-tasks`: no conversation has the task `7`\n");
+    run(r#"[{"role": "user", "content": "Hello"}]"#, &[])
+        .exits(0)
+        .complains("`trace` has no tool calls by the agent");
+}
+
+#[test]
+fn an_unknown_shape_gets_the_list_of_formats() {
+    for trace in [r#"{"turns": []}"#, r#"[{"role": "model"}]"#, r#"{"messages": [{"a": 1}]}"#] {
+        run(trace, &[]).exits(1).complains("the formats are OpenAI chat, OpenAI Responses");
+    }
+}
+
+#[test]
 fn people_see_each_gate_with_examples() {
     let trace = json!([{"task_id": 2, "traj": chat()}, {"task_id": "3", "traj": chat()}]);
     run(trace.to_string(), &["--skip-tasks", "2,7"])
         .exits(0)
         .prints("open_order judged 2 calls\n  stopped 1\n    refund {\"id\":\"A\"}\n")
         .prints("A is not open.\n      task 3, session trace#2, call 2\n")
-        .prints("3 calls in 1 conversation: 1 stopped, 0 with a warning only. Skipped 1");
+        .prints("3 calls in 1 conversation: 1 stopped, 0 with a warning only, 0 could not be evaluated. Skipped 1");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! One gated call, from its locks to its stored decision.
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use forestall::internal::{
@@ -206,7 +205,7 @@ impl<'a> Admission<'a> {
         trace: &Trace,
     ) -> Result<i64, StoreError> {
         let Request { call, call_id, session, .. } = self.request;
-        let Edition { policy, is_stored, .. } = self.edition;
+        let policy = &self.edition.policy;
         let (session, revision) = match (session, view) {
             (SessionId::Known(id), View::Stored(copy)) => {
                 (Some((id.as_str(), &copy.state)), Some(copy.state.revision))
@@ -224,13 +223,7 @@ impl<'a> Admission<'a> {
             trace: trace.clone(),
         };
         Redaction::new(&policy.settings().redact).entry(&mut entry);
-        let text = (!is_stored.load(Ordering::Relaxed)).then(|| &*policy.document().source.text);
-        let id = self
-            .keeper
-            .store
-            .commit_call(Commit { call_id, at: call.at, session, entry, policy: text })
-            .await?;
-        is_stored.store(true, Ordering::Relaxed);
-        Ok(id)
+        let policy = &*policy.document().source.text;
+        self.keeper.store.commit_call(Commit { call_id, at: call.at, session, entry, policy }).await
     }
 }

@@ -7,7 +7,6 @@ mod admission;
 mod turns;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use forestall::internal::{FactTable, Trace, fingerprint, shorten};
 use forestall::{Call, Decision, Policy};
@@ -40,12 +39,11 @@ pub struct Gatekeeper {
 pub struct Edition {
     pub policy: Policy,
     lookups: LiveLookups,
-    is_stored: AtomicBool,
 }
 
 impl Edition {
     pub fn new(policy: Policy) -> Self {
-        Self { lookups: LiveLookups::new(&policy), policy, is_stored: AtomicBool::new(false) }
+        Self { lookups: LiveLookups::new(&policy), policy }
     }
 
     pub fn is_gated(&self, tool: &str) -> bool {

@@ -28,8 +28,8 @@ pub(crate) struct Commit<'c> {
     /// The session, and its state as the decision saw it.
     pub(crate) session: Option<(&'c str, &'c SessionState)>,
     pub(crate) entry: ToolEntry,
-    /// The policy's text, unless it is known to be stored.
-    pub(crate) policy: Option<&'c str>,
+    /// The policy's text. It is offered every time, because pruning may have removed it.
+    pub(crate) policy: &'c str,
 }
 
 impl SessionCopy {
@@ -118,10 +118,9 @@ impl Store {
         if entry.decision.verdict.proceeds() {
             changes.push(insert_call(call_id, session, at, &entry.tool, &entry.args)?);
         }
-        if let Some(text) = policy {
-            let insert = "INSERT INTO policies (version, text) VALUES (?1, ?2) ON CONFLICT (version) DO NOTHING";
-            changes.push(Statement::new(insert).bind(entry.policy_version.as_str()).bind(text));
-        }
+        let insert =
+            "INSERT INTO policies (version, text) VALUES (?1, ?2) ON CONFLICT (version) DO NOTHING";
+        changes.push(Statement::new(insert).bind(entry.policy_version.as_str()).bind(policy));
         self.commit(changes, call_id, at, session, &Entry::Tool(entry)).await
     }
 

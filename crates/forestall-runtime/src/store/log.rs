@@ -51,8 +51,8 @@ impl Store {
         entry: &Entry,
     ) -> Result<i64, StoreError> {
         let position = changes.len();
-        let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body)
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (call_id) DO NOTHING RETURNING id";
+        let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy)
+                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (call_id) DO NOTHING RETURNING id";
         let decision =
             Statement::new(insert).bind(call_id).bind(entry.kind().as_str()).bind(at).bind(session);
         changes.push(
@@ -60,6 +60,7 @@ impl Store {
                 .bind(entry.subject())
                 .bind(entry.verdict().as_str())
                 .bind(to_json(entry)?)
+                .bind(entry.policy_version())
                 .guard(),
         );
         changes.extend(outcomes(call_id, entry));

@@ -3,6 +3,7 @@
 mod calls;
 mod leases;
 mod log;
+mod prune;
 mod record;
 mod sessions;
 mod sqlite;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::calls::{Commit, SessionCopy};
 pub use self::log::Filter;
+pub use self::prune::Pruned;
 pub use self::record::{Entry, Kind, Record, StatusEntry, ToolEntry, ToolResult};
 use self::sqlite::Sqlite;
 use self::statement::{Row, Statement};

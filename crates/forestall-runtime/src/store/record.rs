@@ -89,6 +89,13 @@ impl Entry {
         }
     }
 
+    pub(super) fn policy_version(&self) -> Option<&str> {
+        match self {
+            Self::Tool(entry) => Some(&entry.policy_version),
+            Self::Status(_) => None,
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Tool(entry) => entry.decision.verdict,

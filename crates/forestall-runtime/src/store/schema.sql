@@ -42,10 +42,13 @@ CREATE TABLE decisions (
     -- The tool, or the agent.
     subject TEXT NOT NULL,
     verdict TEXT NOT NULL,
+    -- The version of the policy, for a tool decision.
+    policy TEXT,
     -- JSON: the call, the decision, the facts and each gate's outcome.
     body TEXT NOT NULL
 );
 CREATE INDEX decisions_by_session ON decisions (session, id);
+CREATE INDEX decisions_by_policy ON decisions (policy);
 
 -- What each gate found, repeated from the body so that it can be counted and filtered.
 CREATE TABLE outcomes (

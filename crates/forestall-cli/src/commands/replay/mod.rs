@@ -1,7 +1,11 @@
 //! `forestall replay`: what the gates would have stopped in recorded conversations.
 
-use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+mod flips;
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anstyle::Style;
@@ -10,6 +14,7 @@ use clap::Args;
 use forestall::internal::shorten;
 use forestall::{GateError, Policy, Timestamp, Verdict};
 use forestall_audit::{Conversation, Replayed, Replayer, Summary, Tally, Transcript};
+use forestall_runtime::store::Store;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -21,11 +26,15 @@ use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, Plain};
 const LONG_WORK: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Args)]
+#[command(mut_arg("traces", |traces| traces.required(false).required_unless_present("store")))]
 pub(crate) struct Replay {
     #[command(flatten)]
     policy: PolicyFlags,
     #[command(flatten)]
     recordings: Recordings,
+    /// List the decisions in this store that the policy would flip
+    #[arg(long, value_name = "PATH_OR_URL", conflicts_with = "traces")]
+    store: Option<String>,
     /// How many examples to show for each gate
     #[arg(long, value_name = "N", default_value_t = 3, conflicts_with = "json")]
     examples: usize,
@@ -37,6 +46,10 @@ pub(crate) struct Replay {
 impl Replay {
     pub(crate) fn run(self) -> Result<Exit> {
         let policy = self.policy.load()?;
+        if let Some(store) = self.store()? {
+            super::block_on(flips::report(&policy, &store, self.json))?;
+            return Ok(Exit::Clean);
+        }
         // A bar would be drawn through lines of JSON on the same terminal.
         let progress = !(self.json && io::stdout().is_terminal());
         let mut summary = Summary::new(&policy, self.examples);
@@ -48,7 +61,7 @@ impl Replay {
             Ok(())
         })?;
         if !self.json {
-            print_summary(&summary, skipped)?;
+            print_summary(&summary, skipped, self.recordings.state.now(&policy)?)?;
         }
         if summary.undated > 0 {
             let calls = counted(summary.undated, "call");
@@ -58,6 +71,28 @@ impl Replay {
         }
         Ok(Exit::Clean)
     }
+
+    /// The store to replay, whether `--store` names it or it stands in place of a recording.
+    fn store(&self) -> Result<Option<Store>> {
+        let Recordings { traces, state, skip_tasks } = &self.recordings;
+        let as_trace = || Some(traces.iter().find(|path| is_sqlite(path))?.display().to_string());
+        let Some(location) = self.store.clone().or_else(as_trace) else { return Ok(None) };
+        ensure!(traces.len() <= 1, "`{location}` is a store, which is replayed on its own");
+        ensure!(
+            state.state.is_none() && state.now.is_none() && skip_tasks.is_empty(),
+            "`--state`, `--now` and `--skip-tasks` do not apply to a store, \
+             whose decisions keep their own facts and time"
+        );
+        Ok(Some(Store::existing(Some(&location))?))
+    }
+}
+
+/// A pipe is not looked into, because what is read from it is gone.
+fn is_sqlite(path: &Path) -> bool {
+    let mut header = [0; 16];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header == *b"SQLite format 3\0"
 }
 
 /// The recordings to replay, and the world that they took place in.
@@ -73,6 +108,11 @@ pub(crate) struct Recordings {
     skip_tasks: Vec<String>,
 }
 
+enum Fate<'r> {
+    Replayed(Box<Replayed>),
+    Skipped(&'r str),
+}
+
 impl Recordings {
     /// Gives `each` the replayed conversations in order, and returns how many were skipped.
     pub(crate) fn replay(
@@ -84,17 +124,26 @@ impl Recordings {
         let (now, state) = (self.state.now(policy)?, self.state.state()?);
         let clock = Timestamp::now();
         let replayer = Replayer { policy, state: state.as_ref(), now, clock, explain: false };
-        let work = |conversation| {
-            (!self.skips(&conversation)).then(|| replayer.replay(conversation)).transpose()
+        let work = |conversation| match self.skipped_task(&conversation) {
+            Some(task) => Ok(Fate::Skipped(task)),
+            None => replayer.replay(conversation).map(|done| Fate::Replayed(Box::new(done))),
         };
+        let mut unmatched: BTreeSet<_> = self.skip_tasks.iter().map(|task| task.trim()).collect();
         let bar = self.hidden_bar()?;
         let (mut conversations, mut skipped) = (0, 0);
         for path in &self.traces {
             let (name, before) = (path.display().to_string(), conversations);
+            let (skipped_before, mut calls) = (skipped, 0);
             for outcome in Transcript::new(&name, bar.wrap_read(flags::open(path)?)).map(work) {
                 match outcome? {
-                    Some(conversation) => each(conversation)?,
-                    None => skipped += 1,
+                    Fate::Replayed(conversation) => {
+                        calls += conversation.calls.len();
+                        each(*conversation)?;
+                    }
+                    Fate::Skipped(task) => {
+                        unmatched.remove(task);
+                        skipped += 1;
+                    }
                 }
                 conversations += 1;
                 if progress && bar.is_hidden() && bar.elapsed() > LONG_WORK {
@@ -103,12 +152,20 @@ impl Recordings {
                 bar.set_message(counted(conversations, "conversation"));
             }
             ensure!(conversations > before, "`{name}` holds no conversations");
+            if calls == 0 && skipped == skipped_before {
+                bar.suspend(|| terminal::warn(format!("`{name}` has no tool calls by the agent")));
+            }
+        }
+        drop(bar);
+        for task in unmatched {
+            terminal::warn(format!("`--skip-tasks`: no conversation has the task `{task}`"));
         }
         Ok(skipped)
     }
 
-    fn skips(&self, conversation: &Conversation) -> bool {
-        self.skip_tasks.iter().any(|task| conversation.task.as_deref() == Some(task.trim()))
+    fn skipped_task(&self, conversation: &Conversation) -> Option<&str> {
+        let mut tasks = self.skip_tasks.iter().map(|task| task.trim());
+        tasks.find(|task| conversation.task.as_deref() == Some(task))
     }
 
     /// The size of a pipe is unknown, so it gets a spinner.
@@ -154,7 +211,7 @@ fn print_json(replayed: &Replayed) -> io::Result<()> {
     })
 }
 
-fn print_summary(summary: &Summary, skipped: usize) -> io::Result<()> {
+fn print_summary(summary: &Summary, skipped: usize, now: Option<Timestamp>) -> io::Result<()> {
     let out = &mut terminal::out();
     for gate in &summary.gates {
         let (name, calls) = (Plain(&gate.name), counted(gate.calls, "call"));
@@ -172,18 +229,36 @@ fn print_summary(summary: &Summary, skipped: usize) -> io::Result<()> {
         }
         writeln!(out, "  Give `--state FILE`, and each of these lookups a `snapshot` path.\n")?;
     }
+    writeln!(out, "Time used: {}.", time_used(summary, now))?;
     write!(
         out,
-        "{BOLD}{} in {}: {} stopped, {} with a warning only.{BOLD:#}",
+        "{BOLD}{} in {}: {} stopped, {} with a warning only, {} could not be evaluated.{BOLD:#}",
         counted(summary.calls, "call"),
         counted(summary.conversations, "conversation"),
         summary.stopped,
         summary.warned,
+        summary.errored,
     )?;
     if skipped > 0 {
         write!(out, " Skipped {}.", counted(skipped, "conversation"))?;
     }
     writeln!(out)
+}
+
+fn time_used(summary: &Summary, now: Option<Timestamp>) -> String {
+    let recorded = summary.recorded_times.map(|(first, last)| {
+        if first == last {
+            format!("as recorded, {first}")
+        } else {
+            format!("as recorded, {first} to {last}")
+        }
+    });
+    match (now, recorded, summary.undated) {
+        (Some(now), ..) => format!("{now}, from `--now`"),
+        (None, None, _) => "the present, because none is recorded".to_owned(),
+        (None, Some(recorded), 0) => recorded,
+        (None, Some(recorded), _) => format!("{recorded}, and the present where none is"),
+    }
 }
 
 fn print_tally(out: &mut impl Write, verb: &str, style: Style, tally: &Tally) -> io::Result<()> {

@@ -1,0 +1,177 @@
+//! Deciding a stored decision again, to see whether an edited policy would flip it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use forestall::internal::{Fact, FactKey, Gate, GateOutcome, Options, Question, Trace};
+use forestall::{Decision, Facts, Mode, Policy, Session, Verdict};
+use forestall_runtime::REDACTED;
+use forestall_runtime::store::{Entry, Record, Store, StoreError, ToolEntry};
+use serde_json::Value as Json;
+
+/// A stored decision, made again.
+#[derive(Clone, Debug)]
+pub struct Reviewed {
+    /// What the policy decides now.
+    pub decision: Decision,
+    /// How that compares with the stored decision.
+    pub change: Change,
+}
+
+/// What a policy makes of a stored decision.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The call is blocked, warned of or allowed as before.
+    Same,
+    /// It is not.
+    Flipped,
+    /// The store does not hold enough to tell.
+    Unjudged(Gap),
+}
+
+/// What the store lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// A fact that the policy of the time did not ask for.
+    NeverFetched(FactKey),
+    /// The value of this field.
+    Redacted(String),
+    /// The session, which could not be told at the time.
+    History,
+    /// Something outside the policy, such as a lock that was not to be had.
+    Circumstance,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NeverFetched(key) => write!(out, "`{key}` was never fetched"),
+            Self::Redacted(field) => write!(out, "`{field}` was redacted"),
+            Self::History => out.write_str("the session's history was not known"),
+            Self::Circumstance => out.write_str("it rested on something that is not stored"),
+        }
+    }
+}
+
+/// Decides a tool decision again from its own time, facts and history. `None` for a status.
+pub async fn review(
+    policy: &Policy,
+    store: &Store,
+    record: &Record,
+) -> Result<Option<Reviewed>, StoreError> {
+    let Entry::Tool(entry) = &record.entry else { return Ok(None) };
+    let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
+    let session = match (&record.session, entry.revision) {
+        (id, None) => Session::without_history(id.clone(), Gap::History.to_string()),
+        (None, Some(_)) => Session::default(),
+        (Some(id), Some(revision)) if reads_history => store.session_at(id, revision).await?,
+        (Some(id), Some(_)) => Session::new(id),
+    };
+    let (call, known) = (&entry.call(record.at), Fact::table(&entry.trace.facts));
+    let (facts, mut lacked) = (&Facts::layered(Some(&known), None), None);
+    let options = Options { trace: true, ..Options::default() };
+    let question = Question { call, session: &session, facts, options };
+    let (decision, trace) = policy.decide_with(&question, |key| {
+        lacked.get_or_insert_with(|| key.clone());
+        Err(Gap::NeverFetched(key.clone()).to_string())
+    });
+    let rerun = Rerun { policy, entry, session: &session, lacked, decision, trace };
+    Ok(Some(Reviewed { change: rerun.change(), decision: rerun.decision }))
+}
+
+struct Rerun<'a> {
+    policy: &'a Policy,
+    entry: &'a ToolEntry,
+    session: &'a Session,
+    lacked: Option<FactKey>,
+    decision: Decision,
+    trace: Trace,
+}
+
+impl Rerun<'_> {
+    fn change(&self) -> Change {
+        // A rejection in no doubt blocks the call, whatever the other gates would have found.
+        let is_settled = self
+            .trace
+            .fired()
+            .any(|outcome| outcome.mode == Mode::Enforce && self.gap(outcome).is_none());
+        match self.trace.gates.iter().find_map(|outcome| self.gap(outcome)) {
+            Some(gap) if !is_settled => Change::Unjudged(gap),
+            _ if effect(self.decision.verdict) == effect(self.entry.decision.verdict) => {
+                Change::Same
+            }
+            _ if self.is_same_policy() => Change::Unjudged(Gap::Circumstance),
+            _ => Change::Flipped,
+        }
+    }
+
+    /// What puts this gate's finding in doubt.
+    fn gap(&self, outcome: &GateOutcome) -> Option<Gap> {
+        let gate = self.policy.gates().iter().find(|gate| gate.name == outcome.gate)?;
+        let mut fields = self.redacted_fields(gate.reads_history()).into_iter();
+        if let Some(field) = fields.find(|field| self.names(&gate.name, field)) {
+            return Some(Gap::Redacted(field.to_owned()));
+        }
+        let has_error = self.decision.errors.iter().any(|error| error.gate == gate.name);
+        if !has_error || !outcome.broken.is_empty() {
+            return None;
+        }
+        let lacks_history = gate.reads_history() && self.entry.revision.is_none();
+        self.lacked.clone().map(Gap::NeverFetched).or(lacks_history.then_some(Gap::History))
+    }
+
+    fn redacted_fields(&self, with_history: bool) -> BTreeSet<&str> {
+        let ToolEntry { args, context, trace, .. } = self.entry;
+        let history = self.session.history().iter().filter(|_| with_history);
+        let mut unread = vec![args, context];
+        unread.extend(trace.facts.iter().map(|fact| &fact.value));
+        unread.extend(history.flat_map(|call| [&call.args, &call.result]));
+        let mut redacted = BTreeSet::new();
+        while let Some(json) = unread.pop() {
+            unread.extend(json.as_array().into_iter().flatten());
+            for (name, value) in json.as_object().into_iter().flatten() {
+                if value == REDACTED {
+                    redacted.insert(name.as_str());
+                }
+                unread.push(value);
+            }
+        }
+        redacted
+    }
+
+    /// Whether the gate's conditions, or the definitions that they may use, spell out `field`.
+    fn names(&self, gate: &str, field: &str) -> bool {
+        let root = self.policy.document().root();
+        let mut gates = root.field("gates").items();
+        let Some(gate) = gates.find(|place| place.field("name").json == gate) else { return false };
+        let rules = gate.field("rules").items();
+        let of_rules = rules.flat_map(|rule| [rule.field("when"), rule.field("require")]);
+        let mut code =
+            of_rules.chain([gate.field("when"), gate.field("let"), root.field("definitions")]);
+        code.any(|place| has_word(place.json, field))
+    }
+
+    /// `--only` and `--without` change the gates and leave the version as it is.
+    fn is_same_policy(&self) -> bool {
+        let stored = self.entry.trace.gates.iter().map(|outcome| &outcome.gate);
+        self.policy.settings().version == self.entry.policy_version
+            && stored.eq(self.trace.gates.iter().map(|outcome| &outcome.gate))
+    }
+}
+
+/// Whether the call proceeds, and whether with a warning.
+fn effect(verdict: Verdict) -> (bool, bool) {
+    (verdict.proceeds(), verdict == Verdict::Warn)
+}
+
+fn has_word(code: &Json, word: &str) -> bool {
+    let in_word = |character: char| character.is_alphanumeric() || character == '_';
+    match code {
+        Json::String(text) => text.match_indices(word).any(|(at, _)| {
+            !text.split_at(at).0.ends_with(in_word)
+                && !text.split_at(at + word.len()).1.starts_with(in_word)
+        }),
+        Json::Object(fields) => fields.values().any(|inner| has_word(inner, word)),
+        _ => false,
+    }
+}

@@ -1,0 +1,161 @@
+//! `forestall explain`: how one stored decision was reached.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use forestall::internal::{Finding, GateOutcome, Part, shorten};
+use forestall::{Decision, Rejection};
+use forestall_runtime::store::{Entry, Record, StatusEntry, ToolEntry, ToolResult};
+use serde_json::Value as Json;
+
+use crate::exit::Exit;
+use crate::flags::StoreFlags;
+use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
+
+/// Longer values are cut short. `--json` has them whole.
+const VALUE_BYTES: usize = 400;
+
+#[derive(Debug, Args)]
+pub(crate) struct Explain {
+    /// The decision's id, as `forestall log` shows it
+    id: i64,
+    #[command(flatten)]
+    store: StoreFlags,
+    /// Print the decision as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Explain {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let (store, id) = (self.store.existing()?, self.id);
+        let record = super::block_on(async { Ok(store.decision(id).await?) })?;
+        let record = record.with_context(|| {
+            format!("the store has no decision `{id}`; `forestall log` lists those that it has")
+        })?;
+        if self.json { terminal::json_line(&record.to_json()) } else { print(&record) }?;
+        Ok(Exit::Clean)
+    }
+}
+
+fn print(record: &Record) -> io::Result<()> {
+    let out = &mut terminal::out();
+    writeln!(
+        out,
+        "{BOLD}Decision {}{BOLD:#}  {}",
+        record.id,
+        terminal::verdict(record.entry.verdict())
+    )?;
+    row(out, "time", &record.at.to_string())?;
+    let session = record.session.as_deref();
+    match &record.entry {
+        Entry::Tool(entry) => print_call(out, entry, session, record.result.as_ref()),
+        Entry::Status(entry) => print_status(out, entry, session),
+    }
+}
+
+fn print_call(
+    out: &mut impl Write,
+    entry: &ToolEntry,
+    session: Option<&str>,
+    result: Option<&ToolResult>,
+) -> io::Result<()> {
+    let ToolEntry { tool, args, context, decision, trace, .. } = entry;
+    row(out, "session", session.unwrap_or("(none)"))?;
+    row(out, "call", &format!("{tool} {}", brief(args)))?;
+    if context.as_object().is_none_or(|fields| !fields.is_empty()) {
+        row(out, "context", &brief(context))?;
+    }
+    row(out, "policy", &entry.policy_version)?;
+    decision.message.iter().try_for_each(|message| row(out, "message", message))?;
+    row(out, "result", &tool_outcome(decision, result))?;
+    writeln!(out, "\n{BOLD}Gates{BOLD:#}")?;
+    trace.gates.iter().try_for_each(|gate| print_gate(out, gate))?;
+    let facts = trace.facts.iter().map(|fact| match &fact.error {
+        Some(why) => format!("{} failed: {why}", fact.key()),
+        None => format!("{} = {}", fact.key(), brief(&fact.value)),
+    });
+    section(out, "Facts", facts)?;
+    section(out, "Errors", decision.errors.iter().map(ToString::to_string))?;
+    print_rejections(out, &decision.rejections)
+}
+
+fn tool_outcome(decision: &Decision, result: Option<&ToolResult>) -> String {
+    match result {
+        Some(ToolResult { ok: true, value }) => format!("ok: {}", brief(value)),
+        Some(ToolResult { value, .. }) => format!("failed: {}", brief(value)),
+        None if decision.verdict.proceeds() => "none recorded".to_owned(),
+        None => "the tool was not called".to_owned(),
+    }
+}
+
+fn print_gate(out: &mut impl Write, gate: &GateOutcome) -> io::Result<()> {
+    let (style, finding) = match gate.finding {
+        Finding::Passed => (GOOD, "passed"),
+        Finding::Objected => (BAD, "objected"),
+        Finding::Asked => (CAUTION, "asked for approval"),
+        Finding::Errored => (CAUTION, "could not be evaluated"),
+        Finding::NotApplicable => (DIM, "did not apply"),
+        Finding::NotReached => (DIM, "was not reached"),
+    };
+    let (name, mode) = (Plain(&gate.gate), gate.mode.as_str());
+    writeln!(out, "  {BOLD}{name}{BOLD:#} ({mode}) {style}{finding}{style:#}")?;
+    gate.message.iter().try_for_each(|message| writeln!(out, "    {}", Plain(message.trim())))?;
+    gate.broken.iter().try_for_each(|rule| writeln!(out, "    rule {rule} does not hold"))?;
+    print_parts(out, &gate.parts, "    ")
+}
+
+/// `parts` is a list of siblings, each followed by the parts that it encloses.
+fn print_parts(out: &mut impl Write, mut parts: &[Part], indent: &str) -> io::Result<()> {
+    while let Some((part, after)) = parts.split_first() {
+        let inner;
+        (inner, parts) =
+            after.split_at(after.iter().take_while(|it| it.depth > part.depth).count());
+        let (branch, stem) =
+            if parts.is_empty() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let (text, value) = (Plain(&part.text), Plain(&part.value));
+        writeln!(out, "{indent}{branch}{text}  →  {BOLD}{value}{BOLD:#}")?;
+        print_parts(out, inner, &format!("{indent}{stem}"))?;
+    }
+    Ok(())
+}
+
+fn print_status(out: &mut impl Write, entry: &StatusEntry, run: Option<&str>) -> io::Result<()> {
+    let decision = &entry.decision;
+    let endings = decision.allowed_suffixes.iter().map(|suffix| format!("*{suffix}"));
+    let allowed: Vec<_> = decision.allowed.iter().cloned().chain(endings).collect();
+    row(out, "run", run.unwrap_or("(none)"))?;
+    row(out, "agent", &decision.agent)?;
+    row(out, "status", decision.status.as_deref().unwrap_or("(none)"))?;
+    row(out, "mode", entry.mode.as_str())?;
+    row(out, "reason", decision.reason.as_str())?;
+    row(out, "allowed", &allowed.join(", "))?;
+    decision.message.iter().try_for_each(|message| row(out, "message", message))?;
+    decision.event.iter().try_for_each(|event| row(out, "event", event))?;
+    print_rejections(out, &decision.rejections)
+}
+
+fn print_rejections(out: &mut impl Write, rejections: &[Rejection]) -> io::Result<()> {
+    let lines = rejections.iter().map(|one| format!("{}: {}", one.gate, one.message));
+    section(out, "Rejections in a row", lines)
+}
+
+fn row(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
+    writeln!(out, "  {DIM}{label:8}{DIM:#} {}", Plain(text.trim()))
+}
+
+fn section(
+    out: &mut impl Write,
+    title: &str,
+    mut lines: impl ExactSizeIterator<Item = String>,
+) -> io::Result<()> {
+    if lines.len() > 0 {
+        writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
+    }
+    lines.try_for_each(|line| writeln!(out, "  {}", Plain(&line)))
+}
+
+fn brief(json: &Json) -> String {
+    shorten(&json.to_string(), VALUE_BYTES).into_owned()
+}

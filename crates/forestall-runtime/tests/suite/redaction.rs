@@ -1,0 +1,70 @@
+//! What `redact:` names stays out of the store.
+
+use forestall::Policy;
+use forestall::Verdict::{Allow, Escalate, Reject};
+use serde_json::json;
+use tempfile::tempdir;
+
+use crate::desk::{BUDGET, Desk, request};
+
+const POLICY: &str = "
+version: 1
+redact: [card, pin]
+lookups:
+  account: {params: [card]}
+gates:
+  - name: covered
+    tools: [pay]
+    lock: args.card
+    rules:
+      - require: int(context.pin) > 0
+      - require: args.card != '' && account(args.card).balance >= args.amount
+        message: ${args.card} is short, see ${account(args.card).pin}.
+";
+
+#[tokio::test]
+async fn redacted_values_are_in_none_of_the_stores_files() {
+    let folder = tempdir().unwrap();
+    let desk = Desk::open(folder.path(), POLICY);
+    let card = format!("secret-of-args-{}", "4".repeat(300));
+    for (amount, verdict) in [(500, Reject), (500, Reject), (500, Escalate), (1, Allow)] {
+        let mut pay =
+            request("a", "pay", json!({"card": card, "amount": amount, "memo": "kept-memo"}));
+        pay.call.context = json!({"pin": "secret-of-context"});
+        let decision = desk.admit(&pay).await.unwrap().decision;
+        assert_eq!(decision.verdict, verdict);
+        if let Some(message) = decision.message {
+            assert!(message.contains("secret-of-args"), "the agent reads the real value");
+        } else {
+            let result =
+                json!({"rows": [{"pin": "secret-of-result"}], "note": format!("paid by {card}")});
+            desk.finish(&pay, result, true).await;
+        }
+    }
+    let ungated = request("a", "save", json!({"wallet": [{"card": card}]}));
+    desk.admit(&ungated).await;
+    desk.finish(&ungated, json!(format!("saved {card}")), true).await;
+
+    let files = std::fs::read_dir(folder.path()).unwrap();
+    let bytes: Vec<_> =
+        files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();
+    let stored = String::from_utf8_lossy(&bytes);
+    assert!(stored.contains("kept-memo") && stored.contains("paid by [redacted]"));
+    assert_eq!(stored.find("secret-").map(|at| stored.get(at..at + 17)), None);
+}
+
+#[tokio::test]
+async fn a_short_secret_is_not_found_again_in_the_mark() {
+    let folder = tempdir().unwrap();
+    let policy = "{version: 1, redact: [pin], gates: [{name: g, tools: pay, rules: [{require: 'false', message: 'PIN e'}]}]}";
+    let desk = Desk::open(folder.path(), policy);
+    assert_eq!(desk.call("a", "pay", json!({"pin": vec!["e"; 100]})).await, Reject);
+    let record = desk.keeper.store().decision(1).await.unwrap().unwrap();
+    assert_eq!(record.entry.message(), Some("PIN [redacted]"));
+}
+
+#[test]
+fn a_field_that_is_read_from_history_cannot_be_redacted() {
+    let error = Policy::from_yaml(&format!("{BUDGET}redact: [amount]")).unwrap_err().to_string();
+    assert!(error.contains("gate `budget` may read `amount` from history"), "{error}");
+}
