@@ -12,6 +12,6 @@ agents:
     subscribes_to: [BUILD_COMPLETE]
     publishes: [REVIEW_PASSED, REVIEW_FAILED]
   on_call:
-    subscribes_to: [PIPELINE_FAILED]
+    subscribes_to: [PIPELINE_FAILED, '*_SKIPPED']  # any agent may skip, so someone must hear of it
   audit_log:
     subscribes_to: ['*']

@@ -23,6 +23,9 @@ pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut Report) {
             report.add("unknown-agent", finding, help.as_deref().unwrap_or("remove the allowance"));
         } else {
             report.notes.push(format!("{subject} lasts until {until}"));
+            if gate.is_dead_end(status) {
+                report.notes.push(format!("{subject} lets a run stop: nothing consumes it"));
+            }
         }
     }
 }

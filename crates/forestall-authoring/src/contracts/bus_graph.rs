@@ -10,7 +10,7 @@ use super::{Report, listed};
 pub(super) fn check(gate: &StatusGate, report: &mut Report) -> Result<(), Diagnostic> {
     let registry = gate.registry();
     let graph = registry.document.root().field("bus_graph");
-    if graph.json.is_null() || registry.agents.iter().all(|agent| agent.subscribes_to.is_empty()) {
+    if graph.json.is_null() || !registry.has_subscriptions() {
         return Ok(());
     }
     if !graph.json.is_object() {

@@ -43,7 +43,16 @@ pub(super) fn check(
         let place = place.field("agents").field(name);
         let id = files.registry_id.as_ref().unwrap_or(name);
         let prompts = read_each(gate, place.field("prompts"), &mut mistakes, |path| {
-            Ok(spelling.lessons(&Source::read(&path)?))
+            let source = Source::read(&path)?;
+            let taught = spelling.lessons(&source);
+            if taught.is_empty() && !gate.is_exempt(id) {
+                let file = &source.name;
+                report.notes.push(format!(
+                    "no status was recognised in `{file}`: if it teaches one, set `status_pattern`"
+                ));
+            }
+            report.prompts.entry(id.clone()).or_default().push(source);
+            Ok(taught)
         });
         let schemas = read_each(gate, place.field("schema"), &mut mistakes, |path| {
             let offers = schema::offers(&path, &settings.status_path)?;

@@ -9,7 +9,9 @@ mod routing;
 mod schema;
 mod triage;
 
-use forestall::internal::did_you_mean;
+use std::collections::BTreeMap;
+
+use forestall::internal::{Source, did_you_mean};
 use forestall::{Diagnostic, LoadError, StatusGate, Timestamp};
 use serde::Serialize;
 
@@ -29,6 +31,9 @@ pub struct Report {
     pub warnings: Option<Vec<Warned>>,
     #[serde(skip)]
     lessons: Lessons,
+    /// Each agent's prompts, by its id in the registry.
+    #[serde(skip)]
+    prompts: BTreeMap<String, Vec<Source>>,
 }
 
 /// Checks a pipeline. An error means that it could not be checked, whatever its faults.

@@ -10,20 +10,27 @@ use super::lessons::Lesson;
 /// `status:` or `status =`, in quotes, backticks or bold.
 const KEY: &str = r#"(?i)\bstatus[\\"'`*]*[\t\p{Zs}]*[:=](?:\*\*)?[\t\p{Zs}]*(?<bracket>[<\[(])?"#;
 
+/// `set the status to` or `return status`. The verb tells an instruction from other prose.
+const INSTRUCTION: &str = r#"(?ix)\b(?:
+    set \s+ (?:(?:the|your)\s+)? ["'`*]*status["'`*]* \s+ (?:field\s+)? to
+    | (?:return|emit|output|use|(?:answer|reply|respond|end|finish)\s+with) \s+
+      (?:(?:the|a)\s+)? ["'`*]*status["'`*]* (?:\s+of)?
+    )\s+"#;
+
 /// One value in its quotes or bold, and what joins it to the next.
 const VALUE: &str = r#"(?x)^
     (?<open>[\\"'`*]*) (?<word>[\p{L}][\w]*(?:[.:\-]\w+)*) (?<close>[\\"'`*]*)
     (?<joint>[\t\p{Zs}]*(?:,?[\t\p{Zs}]*\bor\b|\\?\||/|,)[\t\p{Zs}]*)?"#;
 
 /// Words that stand where a status would, and describe it.
-const DESCRIPTIONS: [&str; 16] = [
-    "a", "an", "any", "e.g", "either", "enum", "i.e", "literal", "none", "null", "one", "optional",
-    "required", "str", "string", "the",
+const DESCRIPTIONS: [&str; 18] = [
+    "JSON", "YAML", "a", "an", "any", "e.g", "either", "enum", "i.e", "literal", "none", "null",
+    "one", "optional", "required", "str", "string", "the",
 ];
 
 /// How prompts spell a status.
 pub(super) enum Spelling {
-    Usual { key: Regex, value: Regex },
+    Usual { key: Regex, instruction: Regex, value: Regex },
     Configured(Regex),
 }
 
@@ -44,7 +51,7 @@ impl Spelling {
             Some(regex) => Ok(Self::Configured(regex)),
             None => {
                 let value = compile(&format!("(?-m){VALUE}"))?;
-                Ok(Self::Usual { key: compile(KEY)?, value })
+                Ok(Self::Usual { key: compile(KEY)?, instruction: compile(INSTRUCTION)?, value })
             }
         }
     }
@@ -56,8 +63,13 @@ impl Spelling {
                 .captures_iter(text)
                 .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range()))
                 .collect(),
-            Self::Usual { key, value } => {
-                key.captures_iter(text).flat_map(|key| statuses_after(&key, value, text)).collect()
+            Self::Usual { key, instruction, value } => {
+                let instructions = instruction.captures_iter(text).filter(|words| {
+                    Value::read(value, text, words.get_match().end())
+                        .is_some_and(|next| next.is_symbol() || next.opened && next.closed)
+                });
+                let keys = key.captures_iter(text).chain(instructions);
+                keys.flat_map(|key| statuses_after(&key, value, text)).collect()
             }
         };
         let lesson = |span: Range<usize>| {
@@ -66,6 +78,19 @@ impl Spelling {
         };
         spans.into_iter().filter_map(lesson).collect()
     }
+}
+
+/// Each place where `status` stands as a whole word.
+pub(super) fn mentions(source: &Source, status: &str) -> Vec<Lesson> {
+    let text = &*source.text;
+    let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let stands_alone = |span: &Range<usize>| {
+        text.get(..span.start).is_some_and(|before| !before.ends_with(in_word))
+            && text.get(span.end..).is_some_and(|after| !after.starts_with(in_word))
+    };
+    let spans = text.match_indices(status).map(|(start, _)| start..start + status.len());
+    let lesson = |span| Lesson { status: status.to_owned(), source: source.clone(), span };
+    spans.filter(stands_alone).map(lesson).collect()
 }
 
 /// The statuses that follow a key: one, or several alternatives.

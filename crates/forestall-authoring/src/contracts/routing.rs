@@ -5,18 +5,20 @@ use std::collections::{BTreeSet, HashMap};
 use forestall::internal::{Agent, Mention, did_you_mean};
 use forestall::{StatusGate, Timestamp};
 
-use super::{Report, allowances};
+use super::{Report, allowances, listed, similar_agent};
 
 pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut Report) {
     let registry = gate.registry();
     duplicate_ids(gate, report);
-    if registry.agents.iter().all(|agent| agent.subscribes_to.is_empty()) {
+    misspelt_observers(gate, report);
+    if !registry.has_subscriptions() {
         let key = &gate.settings().registry.subscribes_key;
         report.notes.push(format!("no agent has `{key}`, so there is no routing to check"));
         return;
     }
     unpublished_subscriptions(gate, now, report);
     unconsumed_events(gate, report);
+    unrouted_skip_forms(gate, report);
     if registry.entry_events.is_empty() {
         let note = "the registry has no entry events, so reachability was not checked";
         report.notes.push(note.to_owned());
@@ -35,6 +37,34 @@ fn duplicate_ids(gate: &StatusGate, report: &mut Report) {
             let line = registry.at(first, "").line();
             report.add("duplicate-id", finding, format!("it is first used on line {line}"));
         }
+    }
+}
+
+/// An observer need not be in the registry, so only a near miss is worth a note.
+fn misspelt_observers(gate: &StatusGate, report: &mut Report) {
+    for name in gate.settings().exempt.iter().filter(|name| gate.vocabulary(name).is_none()) {
+        if let Some(question) = similar_agent(gate, name) {
+            report.notes.push(format!("the exempt `{name}` is not in the registry: {question}"));
+        }
+    }
+}
+
+fn unrouted_skip_forms(gate: &StatusGate, report: &mut Report) {
+    let registry = gate.registry();
+    let subscriptions = registry.agents.iter().flat_map(|agent| &agent.subscribes_to);
+    let named = subscriptions.chain(&registry.terminal_events).map(|event| event.name.as_str());
+    for suffix in &gate.settings().allowed_suffixes {
+        // Only a subscription that takes every such status takes this one.
+        if !gate.is_dead_end(&format!("*{suffix}")) {
+            continue;
+        }
+        let routed: BTreeSet<_> = named.clone().filter(|name| name.ends_with(suffix)).collect();
+        let except =
+            if routed.is_empty() { String::new() } else { format!(", except {}", listed(routed)) };
+        report.notes.push(format!(
+            "a status that ends in `{suffix}` is allowed but may stop a run{except}: \
+             subscribe an agent to `*{suffix}`, or take the ending out of `allowed_suffixes`"
+        ));
     }
 }
 
@@ -93,10 +123,8 @@ fn unconsumed_events(gate: &StatusGate, report: &mut Report) {
         let message = format!("nothing consumes the entry event `{}`", event.name);
         report.add("unconsumed-event", registry.at(event, message), "subscribe an agent to it");
     }
-    let is_dead_end =
-        |event: &&Mention| !gate.is_consumed(&event.name) && !gate.is_terminal(&event.name);
     for agent in &registry.agents {
-        for event in agent.publishes.iter().filter(is_dead_end) {
+        for event in agent.publishes.iter().filter(|event| gate.is_dead_end(&event.name)) {
             let (id, name) = (&agent.id.name, &event.name);
             let message = format!("`{id}` publishes `{name}`, which nothing consumes");
             let help = if gate.subscribers(name).is_empty() {

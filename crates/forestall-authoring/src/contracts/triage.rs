@@ -1,13 +1,13 @@
 //! Sorting the gate's warnings by whose fault they are.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use forestall::{StatusGate, Verdict};
 use forestall_runtime::store::{Entry, Filter, Kind, Store, StoreError};
 use serde::Serialize;
 
-use super::Report;
+use super::{Report, prompt};
 
 const PAGE: u32 = 1000;
 
@@ -52,9 +52,14 @@ impl Report {
         let vocabulary = gate.vocabulary(&agent)?;
         let lessons = self.lessons.get(&agent);
         let teaching = lessons.into_iter().flatten().filter(|lesson| lesson.status == status);
-        let taught_at: Vec<_> = teaching
-            .map(|lesson| format!("{}:{}", lesson.source.name, lesson.at("").line()))
+        // No pattern knows every way to teach a status, and an agent that copied one has obeyed.
+        let prompts = self.prompts.get(&agent).into_iter().flatten();
+        let mentions = prompts.flat_map(|source| prompt::mentions(source, &status));
+        let places: BTreeSet<_> = (teaching.cloned().chain(mentions))
+            .map(|lesson| (lesson.source.name.clone(), lesson.at("").line()))
             .collect();
+        let taught_at: Vec<_> =
+            places.iter().map(|(file, line)| format!("{file}:{line}")).collect();
         let cause = match lessons {
             _ if gate.is_exempt(&agent) || gate.always_allows(&vocabulary, &status) => {
                 Cause::Resolved

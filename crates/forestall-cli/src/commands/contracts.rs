@@ -43,6 +43,8 @@ impl Contracts {
         let mut report = contracts::check(&gate, self.registry.now(&gate)?)?;
         if self.store.store.as_ref().is_some_and(|location| !location.is_empty()) {
             super::block_on(async { Ok(report.triage(&gate, &self.store.existing()?).await?) })?;
+        } else {
+            report.notes.push("no `--store` is given, so no warnings were reviewed".to_owned());
         }
         if self.json {
             terminal::json_line(&report)?;

@@ -1,11 +1,11 @@
 //! `forestall status`: the gate on one agent's status.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use forestall::{Mode, Reason, StatusDecision, Verdict};
+use forestall::{Mode, Reason, StatusDecision, StatusGate, Verdict};
 
 use crate::exit::Exit;
 use crate::flags::{self, RegistryFlags, StoreFlags};
@@ -54,7 +54,7 @@ impl Status {
             None => gate,
         };
         let status = match &self.output {
-            Some(path) => gate.status_of(&flags::read_json(path)?),
+            Some(path) => status_in_output(&gate, path)?,
             None => self.emitted,
         };
         let now = self.registry.now(&gate)?;
@@ -73,7 +73,40 @@ impl Status {
             |(decision, _)| decision,
         );
         report(&decision, self.json)?;
+        warn_if_unrouted(&gate, &decision);
         Ok(decision.verdict.into())
+    }
+}
+
+/// Only `enforce` may stop a pipeline over what an agent wrote.
+fn status_in_output(gate: &StatusGate, path: &Path) -> Result<Option<String>> {
+    let name = if path == Path::new("-") {
+        "standard input".to_owned()
+    } else {
+        format!("`{}`", path.display())
+    };
+    let mut bytes = Vec::new();
+    flags::open(path)?.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    match serde_json::from_slice(&bytes) {
+        Ok(output) => Ok(gate.status_of(&output)),
+        Err(why) if gate.mode() == Mode::Enforce => bail!("{name} is not valid JSON: {why}"),
+        Err(why) => {
+            terminal::warn(format_args!("{name} is not valid JSON: {why}"));
+            Ok(None)
+        }
+    }
+}
+
+/// A rejection has said so already, and no run waits for an observer.
+fn warn_if_unrouted(gate: &StatusGate, decision: &StatusDecision) {
+    if matches!(decision.reason, Reason::Allowed | Reason::UnknownAgent)
+        && let Some(status) = &decision.status
+        && gate.is_dead_end(status)
+    {
+        let status = forestall::internal::shorten(status, 120);
+        terminal::warn(format_args!(
+            "`{status}` passes, but nothing consumes it and it is not terminal: the pipeline stops here."
+        ));
     }
 }
 

@@ -106,7 +106,13 @@ bus_graph: {go: [first], plan.done: [second], echo: [island], '*': [logger]}
 
 #[test]
 fn reads_the_usual_spellings_and_leaves_prose_alone() {
-    let lines: [(&str, &[&str]); 24] = [
+    let lines: [(&str, &[&str]); 30] = [
+        ("Set status to FINISHED.", &["FINISHED"]),
+        (r#"Return status "OKAY"."#, &["OKAY"]),
+        ("set the `status` field to `good` or `bad`", &["good", "bad"]),
+        ("Return status = OVER", &["OVER"]),
+        ("Report status to CTO, and return the status JSON", &[]),
+        ("Set status to whatever fits, and use status codes", &[]),
         ("End with status: DONE.", &["DONE"]),
         (r#"{"status": "ok", "NEXT_STEP": "x"}"#, &["ok"]),
         ("status =\u{a0}FINISHED when you are", &["FINISHED"]),
@@ -218,4 +224,43 @@ fn prints_the_graph_and_a_schema() {
 
     let folder = folder.with("registry.yaml", r#"agents: {'a"]': {publishes: [X]}}"#);
     contracts(&folder, &["--mermaid"]).prints("a0[\"a#34;#93;\"]").prints("lost{{unrouted}}");
+}
+
+#[test]
+fn a_warned_status_that_a_prompt_mentions_as_a_whole_word_is_drift() {
+    let folder = pipeline(PROMPTS).with("prompts/a.md", "LOOK, NOT_OK.\nSay FINISHED at the end.");
+    for status in ["FINISHED", "OK"] {
+        let flags =
+            ["--mode", "warn", "--store", "log.db", "--agent", "analyst", "--status", status];
+        folder.run(&[&["status", "--config", "config.yaml"], &flags[..]].concat()).exits(0);
+    }
+    contracts(&folder, &["--store", "log.db"])
+        .exits(0)
+        .prints("drift: fix the files\n     1  analyst  `FINISHED`  prompts/a.md:2\n")
+        .prints("the gate is right\n     1  analyst  `OK`\n")
+        .prints("no status was recognised in `prompts/a.md`");
+}
+
+#[test]
+fn notes_what_may_stop_a_run_and_what_was_left_out() {
+    let settings =
+        "exempt: [Analyst]\nallowances: [{agent: analyst, status: DONE, until: 2999-01-01}]";
+    contracts(&pipeline(settings), &["--store", ""])
+        .exits(0)
+        .prints("`DONE` for `analyst` lets a run stop: nothing consumes it")
+        .prints("ends in `_SKIPPED` is allowed but may stop a run, except `PLAN_SKIPPED`")
+        .prints("the exempt `Analyst` is not in the registry: did you mean `analyst`?")
+        .prints("no warnings were reviewed");
+    let routed =
+        pipeline("").with("registry.yaml", REGISTRY.replace("PLAN_SKIPPED", "'*_SKIPPED'"));
+    assert!(!contracts(&routed, &[]).exits(0).stdout.contains("may stop a run"));
+}
+
+#[test]
+fn the_registry_setting_may_be_just_the_file() {
+    for config in ["registry: registry.yaml", "{version: 1, status: {registry: registry.yaml}}"] {
+        contracts(&pipeline("").with("config.yaml", config), &[]).exits(0).prints("no findings");
+    }
+    let folder = pipeline("").with("config.yaml", "registry:\n  fil: registry.yaml");
+    contracts(&folder, &[]).exits(1).complains("config.yaml:2").complains("`file`");
 }

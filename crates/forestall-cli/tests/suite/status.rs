@@ -132,7 +132,7 @@ fn the_status_may_come_from_an_agents_output() {
     let line = format!("{STATUS} --agent cto --output -");
     folder.pipe(&words(&line), r#"{"status": "OK"}"#).exits(2);
     folder.pipe(&words(&line), "{}").exits(0).prints("NO_STATUS");
-    folder.pipe(&words(&line), "All done!").exits(1).complains("is not valid JSON");
+    folder.pipe(&words(&line), "All done!").exits(1).complains("standard input is not valid JSON");
 }
 
 #[test]
@@ -266,5 +266,38 @@ fn the_self_test_passes_from_any_folder_and_fails_on_a_gate_that_allows_everythi
         script.arg(repository().join("examples/selftest.sh")).current_dir(folder.path());
         let output = script.env("FORESTALL", binary).output().unwrap();
         assert_eq!(output.status.code(), Some(code), "{output:?}");
+    }
+}
+
+#[test]
+fn output_that_is_not_json_passes_unless_the_gate_enforces() {
+    let folder = pipeline().with("prose", "All done!").with("empty", "").with("bytes", b"\x80");
+    for mode in ["warn", "off"] {
+        for file in ["prose", "empty", "bytes"] {
+            let ran = status(&folder, &format!("--mode {mode} --agent cto --output {file}"));
+            ran.exits(0).prints("NO_STATUS").complains(&format!("`{file}` is not valid JSON"));
+        }
+    }
+    assert_eq!(logged(&folder, "", "reason"), ["NO_STATUS"; 6]);
+}
+
+#[test]
+fn a_status_that_passes_but_leads_nowhere_gets_a_warning() {
+    let folder =
+        pipeline().with("c.yaml", "allowances: [{agent: cto, status: OK, until: 2999-01-01}]");
+    let allowed = |folder: &Folder, emitted: &str| {
+        status(folder, &format!("--config c.yaml --agent cto --status {emitted}"))
+            .exits(0)
+            .prints("ALLOWED")
+    };
+    assert_eq!(allowed(&folder, "CTO_SKIPPED").stderr, "");
+    let routed = format!("{REGISTRY}  next: {{subscribes_to: [APPROVED]}}");
+    let folder = folder.with("registry.yaml", routed);
+    for emitted in ["CTO_SKIPPED", "OK"] {
+        allowed(&folder, emitted)
+            .complains(&format!("`{emitted}` passes, but nothing consumes it"));
+    }
+    for emitted in ["APPROVED", "PIPELINE_FAILED"] {
+        assert_eq!(allowed(&folder, emitted).stderr, "");
     }
 }

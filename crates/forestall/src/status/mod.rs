@@ -4,6 +4,7 @@ mod decision;
 pub(crate) mod registry;
 mod run;
 pub(crate) mod settings;
+mod teaching;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -175,29 +176,6 @@ impl StatusGate {
             Json::String(status) => Some(status.clone()),
             other => Some(other.to_string()),
         }
-    }
-
-    fn teach(&self, agent: &str, status: &str, vocabulary: &[String]) -> String {
-        if self.messages == Messages::Bare {
-            return "The status was rejected.".to_owned();
-        }
-        let shown = Json::from(shorten(status, 120));
-        let hint = match near_miss(status, vocabulary.iter().map(String::as_str)) {
-            Some(meant) if meant.eq_ignore_ascii_case(status.trim()) => {
-                format!(" Did you mean \"{meant}\"? Case and spacing count.")
-            }
-            Some(meant) => format!(" Did you mean \"{meant}\"?"),
-            None => String::new(),
-        };
-        let skip_forms = match self.settings.allowed_suffixes.join(" or ") {
-            endings if endings.is_empty() => endings,
-            endings => format!(", or a status that ends in {endings}"),
-        };
-        format!(
-            "The status {shown} from {agent} never routes: the pipeline would stop here.{hint} \
-             Answer again with one of: {}{skip_forms}.",
-            vocabulary.join(", ")
-        )
     }
 }
 

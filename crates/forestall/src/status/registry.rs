@@ -1,6 +1,6 @@
 //! The registry: which agent publishes which statuses, and which events start whom.
 
-use forestall_expr::did_you_mean;
+use forestall_expr::{did_you_mean, near_miss};
 
 use super::settings::RegistryKeys;
 use crate::diagnostic::Diagnostic;
@@ -96,6 +96,11 @@ impl Registry {
         self.agents.iter().filter(takes)
     }
 
+    /// Whether the registry does the routing, or only lists vocabularies.
+    pub fn has_subscriptions(&self) -> bool {
+        self.agents.iter().any(|agent| !agent.subscribes_to.is_empty())
+    }
+
     /// A finding about something that the registry mentions.
     pub fn at(&self, mention: &Mention, message: impl Into<String>) -> Diagnostic {
         self.document.source.at(mention.span.clone(), message)
@@ -107,12 +112,33 @@ impl Agent {
         if !place.json.is_object() && !place.json.is_null() {
             return Err(place.error(format!("expected a map with `{}`", keys.publishes_key)));
         }
+        refuse_misspelt_keys(&id, place, keys)?;
         Ok(Self {
             id,
             publishes: mentions(place.field(&keys.publishes_key))?,
             subscribes_to: mentions(place.field(&keys.subscribes_key))?,
         })
     }
+}
+
+/// Other keys are ignored, so a slip would leave the agent with no statuses or no subscriptions.
+fn refuse_misspelt_keys(
+    id: &Mention,
+    agent: Place<'_>,
+    keys: &RegistryKeys,
+) -> Result<(), Diagnostic> {
+    let known = [&keys.id_key, &keys.publishes_key, &keys.subscribes_key].map(String::as_str);
+    for key in [&keys.publishes_key, &keys.subscribes_key] {
+        let others = agent.fields().map(|(name, _)| name).filter(|name| !known.contains(name));
+        if agent.json.get(key).is_none()
+            && let Some(slip) = near_miss(key, others)
+        {
+            let message = format!("`{}` has `{slip}` but no `{key}`", id.name);
+            let help = format!("did you mean `{key}`? If not, add `{key}: []`");
+            return Err(agent.field(slip).key_error(message).with_help(help));
+        }
+    }
+    Ok(())
 }
 
 fn required<'d>(from: Place<'d>, path: &str, setting: &str) -> Result<Place<'d>, Diagnostic> {

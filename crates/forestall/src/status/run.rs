@@ -166,6 +166,11 @@ impl StatusGate {
         self.registry.subscribers(event).any(|agent| !only_observes(agent))
     }
 
+    /// Whether a run stops at `event` unfinished, as far as the registry can tell.
+    pub fn is_dead_end(&self, event: &str) -> bool {
+        self.registry.has_subscriptions() && !self.is_consumed(event) && !self.is_terminal(event)
+    }
+
     pub fn is_terminal(&self, event: &str) -> bool {
         let named = self.registry.terminal_events.iter().map(|terminal| &terminal.name);
         named.chain(&self.settings.extra_allowed).any(|terminal| terminal == event)

@@ -5,8 +5,10 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use jiff::civil::Date;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
 
 use crate::diagnostic::Diagnostic;
 use crate::document::{OneOrMany, Place};
@@ -17,7 +19,9 @@ use crate::verdict::Mode;
 #[serde(deny_unknown_fields, default)]
 #[doc(hidden)]
 pub struct StatusSettings {
-    /// Where the registry is, and what its keys are called.
+    /// The registry's file, or a map that also says what its keys are called.
+    #[serde(deserialize_with = "file_or_keys")]
+    #[schemars(schema_with = "file_or_keys_schema")]
     pub registry: RegistryKeys,
     /// The folder that paths and globs start from, relative to this file.
     pub root: PathBuf,
@@ -134,7 +138,7 @@ impl StatusSettings {
         self.failure_event.as_ref().or(self.extra_allowed.first()).map_or(FAILED, String::as_str)
     }
 
-    /// Settings that would quietly switch the gate off.
+    /// Settings that would quietly switch the gate off, or match nothing.
     pub(crate) fn mistakes(place: Place<'_>) -> Vec<Diagnostic> {
         let is_pattern = |name: &str| name.contains(['*', '?', '[', '{', '(', '|', '^', '$', '\\']);
         let patterns =
@@ -145,7 +149,14 @@ impl StatusSettings {
             )
         });
         let empty = place.field("allowed_suffixes").items().filter(|at| at.json == "");
+        let starred = place.field("allowed_suffixes").items();
+        let starred = starred.filter(|at| at.json.as_str().is_some_and(|text| text.contains('*')));
+        let starred = starred.map(|at| {
+            at.error("`allowed_suffixes` takes plain endings, not patterns")
+                .with_help("leave the `*` out, as in `_SKIPPED`".to_owned())
+        });
         patterns
+            .chain(starred)
             .chain(empty.map(|at| at.error("an empty suffix would allow every status")))
             .collect()
     }
@@ -156,4 +167,31 @@ fn iso_date<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Date, D
     let unreadable =
         |_| serde::de::Error::custom(format!("`{text}` is not a date such as `2027-01-31`"));
     text.parse().map_err(unreadable)
+}
+
+/// A visitor, because an untagged enum would lose the place of a mistake inside the map.
+fn file_or_keys<'de, D: serde::Deserializer<'de>>(from: D) -> Result<RegistryKeys, D::Error> {
+    struct FileOrKeys;
+
+    impl<'de> Visitor<'de> for FileOrKeys {
+        type Value = RegistryKeys;
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            formatter.write_str("a file name or a map")
+        }
+
+        fn visit_str<E>(self, file: &str) -> Result<RegistryKeys, E> {
+            Ok(RegistryKeys { file: Some(file.into()), ..RegistryKeys::default() })
+        }
+
+        fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<RegistryKeys, M::Error> {
+            RegistryKeys::deserialize(MapAccessDeserializer::new(map))
+        }
+    }
+
+    from.deserialize_any(FileOrKeys)
+}
+
+fn file_or_keys_schema(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<RegistryKeys>()]})
 }

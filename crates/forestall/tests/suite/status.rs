@@ -84,6 +84,9 @@ fn a_rejection_lists_the_vocabulary_and_suggests_the_near_miss() {
     for (status, hint) in [
         ("ba_complete", "Did you mean \"BA_COMPLETE\"? Case and spacing count."),
         ("BA_COMPLETE ", "Did you mean \"BA_COMPLETE\"? Case and spacing count."),
+        ("ba_skipped", "Did you mean \"BA_SKIPPED\"? Case and spacing count."),
+        ("BA_SKIPPED ", "Did you mean \"BA_SKIPPED\"? Case and spacing count."),
+        ("APPROVED", "never routes: the pipeline would stop here. It belongs to cto."),
         ("BA_COMPLETED", "Did you mean \"BA_COMPLETE\"? Answer"),
     ] {
         let message = analyst(&gate, status).message.unwrap();
@@ -220,6 +223,13 @@ fn files_that_would_switch_the_gate_off_do_not_load() {
         (REGISTRY, "exempt: ['*_bus']", "`exempt` takes exact names, not patterns"),
         (REGISTRY, "{version: 1, status: {exempt: ['^bus']}}", "`exempt` takes exact names"),
         (REGISTRY, "allowed_suffixes: ['']", "an empty suffix would allow every status"),
+        (REGISTRY, "allowed_suffixes: ['*_SKIPPED']", "takes plain endings, not patterns"),
+        (
+            "agents: {a: {publishes: A}, b: {publish: B}}",
+            "",
+            "`b` has `publish` but no `publishes`",
+        ),
+        ("agents: {a: {publishes: A, subscribe_to: B}}", "", "but no `subscribes_to`"),
         (REGISTRY, "exempts: [bus]", "`exempts`"),
         (REGISTRY, "allowances: [{agent: a, status: B}]", "`until`"),
         (REGISTRY, "allowances: [{agent: a, status: B, until: soon}]", "`soon` is not a date"),
