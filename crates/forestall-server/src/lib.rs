@@ -5,5 +5,9 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 pub mod mcp;
+mod origins;
+mod serving;
 mod shutdown;
 mod strict_json;
+
+pub use self::origins::Origin;

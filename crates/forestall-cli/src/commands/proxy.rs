@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::Args;
 use forestall_runtime::store::new_id;
+use forestall_server::Origin;
+use forestall_server::mcp::http::{self, Endpoint, HeaderName};
 use forestall_server::mcp::{self, SessionSources, Settings};
 use serde_json::{Map, Value as Json};
 
@@ -20,7 +22,7 @@ pub(crate) struct Proxy {
     #[arg(long, value_name = "KEY")]
     session_meta: Option<String>,
     /// Over stdio, the session of calls that name none [default: a new one for this process]
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", conflicts_with = "listen")]
     session: Option<String>,
     /// What rules see as `context`, as a JSON object
     #[arg(long, value_name = "JSON", default_value = "{}", value_parser = json_object)]
@@ -29,8 +31,48 @@ pub(crate) struct Proxy {
     #[arg(long, value_name = "BYTES", default_value_t = mcp::DEFAULT_MAX_MESSAGE_BYTES)]
     max_message_bytes: usize,
     /// The command that starts the server
-    #[arg(last = true, required = true, value_name = "SERVER")]
+    #[arg(last = true, value_name = "SERVER")]
+    #[arg(required_unless_present_any = ["listen", "upstream"], conflicts_with = "HttpFlags")]
     server: Vec<OsString>,
+    #[command(flatten)]
+    http: HttpFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Over HTTP")]
+struct HttpFlags {
+    /// Serve Streamable HTTP at this address, such as 127.0.0.1:8080
+    #[arg(long, value_name = "ADDR", requires = "upstream")]
+    listen: Option<String>,
+    /// The server's MCP endpoint
+    #[arg(long, value_name = "URL", requires = "listen")]
+    upstream: Option<Endpoint>,
+    /// The header that holds a call's session [default: Forestall-Session, then Mcp-Session-Id]
+    #[arg(long, value_name = "HEADER")]
+    session_header: Option<HeaderName>,
+    /// Give rules a header's text as `context.NAME`
+    #[arg(long, value_name = "NAME=HEADER", value_parser = context_header)]
+    context_header: Vec<(String, HeaderName)>,
+    /// Accept this web origin and its host name, besides loopback
+    #[arg(long, value_name = "ORIGIN")]
+    allow_origin: Vec<Origin>,
+}
+
+impl HttpFlags {
+    fn options(self) -> Option<http::Options> {
+        Some(http::Options {
+            listen: self.listen?,
+            upstream: self.upstream?,
+            allowed_origins: self.allow_origin,
+            context_headers: self.context_header,
+        })
+    }
+}
+
+fn context_header(text: &str) -> Result<(String, HeaderName), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.and_then(|(name, header)| Some((name.to_owned(), header.parse().ok()?)))
+        .ok_or("give a name and a header, such as `user=X-User-Id`")
 }
 
 fn json_object(text: &str) -> serde_json::Result<Map<String, Json>> {
@@ -41,7 +83,8 @@ impl Proxy {
     pub(crate) fn run(self) -> Result<Exit> {
         logging::start();
         let (gatekeeper, now) = self.live.gatekeeper()?;
-        let sessions = SessionSources { meta_key: self.session_meta, header: None };
+        let header = self.http.session_header.as_ref().map(ToString::to_string);
+        let sessions = SessionSources { meta_key: self.session_meta, header };
         let settings = Settings {
             sessions,
             context: self.context,
@@ -49,6 +92,10 @@ impl Proxy {
             max_message_bytes: self.max_message_bytes,
         };
         let proxy = mcp::Proxy::new(gatekeeper, settings);
+        if let Some(options) = self.http.options() {
+            super::block_on(async { Ok(http::run(proxy, options).await?) })?;
+            return Ok(Exit::Clean);
+        }
         // Claude Code names its conversation here, so a restarted server keeps its history.
         let session = self.session.or_else(|| std::env::var("CLAUDE_CODE_SESSION_ID").ok());
         let session = session.filter(|id| !id.is_empty()).unwrap_or_else(new_id);

@@ -11,6 +11,8 @@ pub(super) struct Portion {
     texts: Vec<String>,
     /// The requests among them.
     pub(super) ids: Vec<Id>,
+    /// The tool calls among those.
+    pub(super) calls: Vec<Id>,
 }
 
 impl Portion {
@@ -51,6 +53,7 @@ impl Screening {
                 // Cancelled while its neighbours were judged, a call has lost its locks.
                 if !proxy.withdraw_if_cancelled(&message, &caller.scope).await {
                     portion.ids.extend(message.request_id());
+                    portion.calls.extend(message.tool().and(message.request_id()));
                     portion.texts.push(text);
                 }
             }

@@ -66,6 +66,10 @@ impl Catalog {
         known.is_complete |= is_last;
     }
 
+    pub(super) fn input_schema(&self, tool: &str) -> Option<Json> {
+        self.known().tools.get(tool)?.get("inputSchema").cloned()
+    }
+
     pub(super) fn is_complete(&self) -> bool {
         self.known().is_complete
     }

@@ -38,6 +38,10 @@ impl Id {
     pub(super) fn of(id: &Json) -> Self {
         Self(canonical(id).to_string())
     }
+
+    pub(super) fn to_json(&self) -> Json {
+        serde_json::from_str(&self.0).unwrap_or_default()
+    }
 }
 
 impl Payload {

@@ -1,0 +1,263 @@
+//! One request, from its judging to the end of its response.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::{HeaderMap, Method, StatusCode};
+use reqwest::Response;
+use serde_json::Value as Json;
+use tokio_util::sync::CancellationToken;
+
+use super::client::Client;
+use super::events::{Events, read_body};
+use super::headers;
+use super::remote::Remote;
+use super::server::failure_text;
+use crate::mcp::batch::{self, Portion, Screening};
+use crate::mcp::in_flight::{Awaited, Key};
+use crate::mcp::message::{self, INTERNAL_ERROR, Id, Message, Payload};
+use crate::mcp::{Caller, Proxy, Screened};
+
+pub(super) struct Exchange {
+    proxy: Arc<Proxy>,
+    remote: Arc<Remote>,
+    caller: Caller,
+    client: Client,
+    /// Cuts short the waits for the server, and nothing else.
+    cancelled: CancellationToken,
+}
+
+impl Exchange {
+    pub(super) fn new(remote: Arc<Remote>, caller: Caller, client: Client) -> Self {
+        let (proxy, cancelled) = (Arc::clone(&remote.proxy), CancellationToken::new());
+        Self { proxy, remote, caller, client, cancelled }
+    }
+
+    pub(super) async fn run(mut self, payload: Option<Payload>, bytes: Bytes) {
+        // Before 2026-07-28 a call outlives its connection, so we stay to record its result.
+        let closing_cancels =
+            payload.is_none() || headers::is_stateless(&self.remote.route.headers);
+        let (proxy, scope) = (Arc::clone(&self.proxy), self.caller.scope.clone());
+        let (gone, cancelled) = (self.client.gone(), self.cancelled.clone());
+        let in_session = self.in_session();
+        let give_up = || {
+            proxy
+                .disconnect(|key| !in_session && matches!(key, Key::Request(of, _) if *of == scope))
+        };
+        let done = CancellationToken::new();
+        let watching = async {
+            if closing_cancels && done.run_until_cancelled(gone).await.is_some() {
+                cancelled.cancel();
+                give_up().await;
+            }
+        };
+        let relaying = async {
+            match payload {
+                None => self.forward(bytes, &[], &Json::Null).await,
+                Some(Payload::Single(message)) => self.relay_message(&message, bytes).await,
+                Some(Payload::Batch(messages)) => self.relay_batch(messages, bytes).await,
+            }
+            // Outside a session, no other response can bring an answer that this one lacked.
+            give_up().await;
+            done.cancel();
+        };
+        tokio::join!(relaying, watching);
+    }
+
+    fn in_session(&self) -> bool {
+        !self.caller.scope.connection.is_empty()
+    }
+
+    async fn relay_message(&mut self, message: &Message, bytes: Bytes) {
+        match self.proxy.screen(message, &self.caller).await {
+            Screened::Forward => {
+                let call = message.tool().and(message.request_id());
+                self.forward(bytes, call.as_slice(), message.id().unwrap_or(&Json::Null)).await;
+            }
+            // Clients take any other status for a broken connection, and the model reads nothing.
+            Screened::Answer(answer) => {
+                self.client.answer(StatusCode::OK, answer.to_string()).await
+            }
+            Screened::Drop => self.client.start(StatusCode::ACCEPTED, HeaderMap::new()),
+        }
+    }
+
+    async fn forward(&mut self, bytes: Bytes, calls: &[Id], id: &Json) {
+        match self.send(bytes, calls).await {
+            Ok(response) => self.relay_response(response, calls).await,
+            Err(why) => {
+                let answer = message::error(id, INTERNAL_ERROR, &why);
+                self.client.answer(StatusCode::BAD_GATEWAY, answer.to_string()).await;
+            }
+        }
+    }
+
+    /// Sends a body, and settles the `calls` in it that will get no answer.
+    async fn send(&self, bytes: Bytes, calls: &[Id]) -> Result<Response, String> {
+        const CANCELLED: &str = "the request was cancelled";
+        if self.cancelled.is_cancelled() {
+            self.withdraw(calls).await;
+            return Err(CANCELLED.to_owned());
+        }
+        let route = &self.remote.route;
+        let sending = route.send(route.method.clone(), route.headers.clone(), bytes);
+        let response = match self.cancelled.run_until_cancelled(sending).await.ok_or(CANCELLED)? {
+            Ok(response) => response,
+            Err(failure) => {
+                if failure.is_connect() {
+                    self.withdraw(calls).await;
+                } else {
+                    self.abandon(calls).await;
+                }
+                let why = failure_text(failure);
+                tracing::warn!("{why}");
+                return Err(why);
+            }
+        };
+        let status = response.status();
+        if status.is_client_error() || status.is_redirection() {
+            self.withdraw(calls).await;
+        }
+        let is_deleted = route.method == Method::DELETE && status.is_success();
+        if self.in_session() && route.is_endpoint && (is_deleted || status == StatusCode::NOT_FOUND)
+        {
+            let ended = &self.caller.scope.connection;
+            let is_gone = |key: &Key| match key {
+                Key::Request(scope, _) => scope.connection == *ended,
+                Key::Task(connection, _) => connection == ended,
+            };
+            self.proxy.disconnect(is_gone).await;
+        }
+        Ok(response)
+    }
+
+    fn keys(&self, calls: &[Id]) -> Vec<Key> {
+        calls.iter().map(|id| Key::Request(self.caller.scope.clone(), id.clone())).collect()
+    }
+
+    /// The calls did not run.
+    async fn withdraw(&self, calls: &[Id]) {
+        for key in self.keys(calls) {
+            let awaited = self.proxy.in_flight().remove(&key);
+            if let Some(Awaited::Call(request)) = awaited {
+                self.proxy.gatekeeper.withdraw(&request.call_id).await;
+            }
+        }
+    }
+
+    /// The calls may have run, and we will never know.
+    async fn abandon(&self, calls: &[Id]) {
+        let keys = self.keys(calls);
+        self.proxy.disconnect(|key| keys.contains(key)).await;
+    }
+
+    async fn observe(&self, bytes: &[u8]) {
+        for (message, _) in Message::from_server(bytes) {
+            self.proxy.observe(&self.caller.scope, &message).await;
+        }
+    }
+
+    async fn relay_response(&mut self, mut response: Response, calls: &[Id]) {
+        let status = response.status();
+        self.client.start(status, self.remote.route.headers_of(&response));
+        if !headers::is_event_stream(response.headers()) {
+            // What a gateway says of a failure tells nothing of whether the tool ran.
+            if status.is_server_error() {
+                self.abandon(calls).await;
+            }
+            let Some((bytes, is_whole)) = self.read(&mut response).await else {
+                self.abandon(calls).await;
+                return self.client.abort().await;
+            };
+            if status.is_success() {
+                self.observe(&bytes).await;
+            }
+            self.client.write(bytes).await;
+            if is_whole {
+                return;
+            }
+        }
+        self.relay_stream(response).await;
+    }
+
+    async fn read(&self, response: &mut Response) -> Option<(Vec<u8>, bool)> {
+        self.cancelled.run_until_cancelled(read_body(response)).await?.ok()
+    }
+
+    /// A client acts on an event only at its end, so the chunk with that end is observed first.
+    async fn relay_stream(&self, mut response: Response) {
+        let mut events = Events::default();
+        while let Some(chunk) = self.cancelled.run_until_cancelled(response.chunk()).await {
+            let Ok(chunk) = chunk else { return self.client.abort().await };
+            let Some(chunk) = chunk else { return };
+            for data in events.feed(&chunk) {
+                self.observe(&data).await;
+            }
+            self.client.write(chunk).await;
+        }
+    }
+
+    /// A batch that does not go on whole gets one response, put together from ours and the server's.
+    async fn relay_batch(&mut self, messages: Vec<(Message, String)>, bytes: Bytes) {
+        let (mut screening, mut is_first) = (Screening::new(messages), true);
+        if screening.is_whole(&Portion::default()) {
+            return self.forward(bytes, &[], &Json::Null).await;
+        }
+        while let Some(portion) = screening.next(&self.proxy, &self.caller).await {
+            if screening.is_whole(&portion) {
+                return self.forward(bytes, &portion.calls, &Json::Null).await;
+            }
+            let answers = match self.send(portion.to_bytes().into(), &portion.calls).await {
+                // Nothing has run, and the client must learn that it has to sign in or start anew.
+                Ok(response) if is_first && !response.status().is_success() => {
+                    return self.relay_response(response, &portion.calls).await;
+                }
+                Ok(response) => self.gather(response, &portion).await,
+                Err(why) => Err(why),
+            };
+            screening.answers.extend(answers.unwrap_or_else(|why| {
+                let failed = |id: &Id| message::error(&id.to_json(), INTERNAL_ERROR, &why);
+                portion.ids.iter().map(|id| failed(id).to_string()).collect()
+            }));
+            is_first = false;
+        }
+        if self.client.has_started() {
+            for answer in screening.answers {
+                self.client.write(format!("event: message\ndata: {answer}\n\n")).await;
+            }
+        } else if screening.answers.is_empty() {
+            self.client.start(StatusCode::ACCEPTED, HeaderMap::new());
+        } else {
+            self.client.answer(StatusCode::OK, batch::join(&screening.answers)).await;
+        }
+    }
+
+    /// The answers to a portion. A stream is relayed instead, since it may ask the client for input.
+    async fn gather(
+        &mut self,
+        mut response: Response,
+        portion: &Portion,
+    ) -> Result<Vec<String>, String> {
+        let status = response.status();
+        if status.is_success() && headers::is_event_stream(response.headers()) {
+            let mut headers = self.remote.route.headers_of(&response);
+            headers.remove(CONTENT_LENGTH);
+            self.client.start(status, headers);
+            self.relay_stream(response).await;
+            return Ok(Vec::new());
+        }
+        let Some((bytes, true)) = self.read(&mut response).await.filter(|_| status.is_success())
+        else {
+            self.abandon(&portion.calls).await;
+            return Err(format!(
+                "the server's response, HTTP {}, holds no answer",
+                status.as_u16()
+            ));
+        };
+        self.observe(&bytes).await;
+        // An event's data must be one line, and JSON has line breaks only between its tokens.
+        let messages = Message::from_server(&bytes).into_iter();
+        Ok(messages.map(|(_, text)| text.get().replace(['\r', '\n'], "")).collect())
+    }
+}

@@ -1,0 +1,92 @@
+//! The proxy's own requests to the server, made with one caller's headers.
+
+use std::sync::Arc;
+
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
+use axum::http::{HeaderMap, HeaderValue, Method};
+use forestall_runtime::store::new_id;
+use futures_util::future::BoxFuture;
+use reqwest::Response;
+use serde_json::{Value as Json, json};
+
+use super::events::{Events, read_body};
+use super::headers;
+use super::server::{Route, failure_text};
+use crate::mcp::message::Message;
+use crate::mcp::tool_lookups::Upstream;
+use crate::mcp::{Proxy, catalog};
+
+pub(super) struct Remote {
+    pub(super) proxy: Arc<Proxy>,
+    pub(super) route: Route,
+}
+
+impl Upstream for Remote {
+    fn request(&self, method: &'static str, params: Json) -> BoxFuture<'_, Result<Json, String>> {
+        Box::pin(async move {
+            let id = Json::from(format!("forestall-{}", new_id()));
+            let headers = self.headers_for(method, &params).await;
+            let body = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+            let response = self.route.send(Method::POST, headers, body.to_string().into()).await;
+            let response = response.map_err(failure_text)?;
+            if !response.status().is_success() {
+                // Only the number: "session not found" must not read as "record not found".
+                return Err(format!(
+                    "the server answered with HTTP {}",
+                    response.status().as_u16()
+                ));
+            }
+            let answer = answer_in(response, &id).await.map_err(failure_text)?;
+            answer.ok_or("the server's response holds no answer")?.outcome().cloned()
+        })
+    }
+}
+
+impl Remote {
+    async fn headers_for(&self, method: &str, params: &Json) -> HeaderMap {
+        let mut headers = headers::of_caller(&self.route.headers);
+        headers.insert(CONTENT_TYPE, headers::JSON);
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        if !headers::is_stateless(&headers) {
+            return headers;
+        }
+        headers::mirror(&mut headers, "mcp-method", &method.into());
+        if let Some(name @ Json::String(tool)) = params.get("name") {
+            headers::mirror(&mut headers, "mcp-name", name);
+            if let Some((schema, given)) =
+                self.schema(tool, params).await.zip(params.get("arguments"))
+            {
+                headers::mirror_arguments(&mut headers, &schema, given);
+            }
+        }
+        headers
+    }
+
+    /// A client that has cached the list of tools never shows it to us, so we may have to ask.
+    async fn schema(&self, tool: &str, params: &Json) -> Option<Json> {
+        let known = &self.proxy.catalog;
+        if let Some(schema) = known.input_schema(tool) {
+            return Some(schema);
+        }
+        let tools = catalog::list_tools(self, &Message(json!({"params": params}))).await.ok()?;
+        known.add(&tools, true);
+        known.input_schema(tool)
+    }
+}
+
+async fn answer_in(mut response: Response, id: &Json) -> reqwest::Result<Option<Message>> {
+    let find = |bytes: &Vec<u8>| {
+        let mut messages = Message::from_server(bytes).into_iter().map(|(message, _)| message);
+        messages.find(|message| message.method().is_none() && message.id() == Some(id))
+    };
+    if !headers::is_event_stream(response.headers()) {
+        return Ok(find(&read_body(&mut response).await?.0));
+    }
+    let mut events = Events::default();
+    while let Some(chunk) = response.chunk().await? {
+        if let Some(answer) = events.feed(&chunk).iter().find_map(find) {
+            return Ok(Some(answer));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,67 @@
+//! Keeping web pages away from a local server, also through DNS rebinding.
+
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use axum::http::HeaderMap;
+use axum::http::header::{HOST, ORIGIN};
+use reqwest::Url;
+
+/// A web origin, such as `https://app.example.com`.
+#[derive(Clone, Debug)]
+pub struct Origin(Url);
+
+impl FromStr for Origin {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let url = Url::parse(text).ok().filter(|url| url.has_host() && url.path().len() <= 1);
+        url.map(Self).ok_or("an origin is a scheme and a host, such as `https://app.example.com`")
+    }
+}
+
+impl Origin {
+    fn is(&self, other: &Url) -> bool {
+        self.0.scheme() == other.scheme() && self.0.authority() == other.authority()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct OriginCheck {
+    allowed: Vec<Origin>,
+    /// A server on another address has names that we cannot know.
+    checks_host: bool,
+}
+
+impl OriginCheck {
+    pub(crate) fn new(allowed: Vec<Origin>, bound: IpAddr) -> Self {
+        Self { allowed, checks_host: bound.is_loopback() }
+    }
+
+    /// Fails with the reason for a 403.
+    pub(crate) fn check(&self, headers: &HeaderMap) -> Result<(), String> {
+        let all_pass = |name, prefix: &str, is_allowed: fn(&Origin, &Url) -> bool| {
+            headers.get_all(name).iter().all(|value| {
+                let url = Url::parse(&format!("{prefix}{}", value.to_str().unwrap_or_default()));
+                url.is_ok_and(|url| {
+                    is_loopback(&url) || self.allowed.iter().any(|one| is_allowed(one, &url))
+                })
+            })
+        };
+        let refused = if !all_pass(ORIGIN, "", Origin::is) {
+            "Origin"
+        } else if self.checks_host
+            && !all_pass(HOST, "http://", |one, url| one.0.host() == url.host())
+        {
+            "Host"
+        } else {
+            return Ok(());
+        };
+        Err(format!("this `{refused}` is not allowed; `--allow-origin` adds one"))
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
