@@ -119,9 +119,10 @@ impl Exchange {
         if status.is_client_error() || status.is_redirection() {
             self.withdraw(calls).await;
         }
+        // To a GET, a server that offers no stream may say 404 though the session lives.
+        let is_expired = route.method != Method::GET && status == StatusCode::NOT_FOUND;
         let is_deleted = route.method == Method::DELETE && status.is_success();
-        if self.in_session() && route.is_endpoint && (is_deleted || status == StatusCode::NOT_FOUND)
-        {
+        if self.in_session() && route.is_endpoint && (is_deleted || is_expired) {
             let ended = &self.caller.scope.connection;
             let is_gone = |key: &Key| match key {
                 Key::Request(scope, _) => scope.connection == *ended,
@@ -161,7 +162,11 @@ impl Exchange {
     async fn relay_response(&mut self, mut response: Response, calls: &[Id]) {
         let status = response.status();
         self.client.start(status, self.remote.route.headers_of(&response));
-        if !headers::is_event_stream(response.headers()) {
+        // A subscription has no end to wait for, whatever content type its server gives it.
+        let method = self.remote.route.headers.get("mcp-method");
+        let is_subscription =
+            calls.is_empty() && method.is_some_and(|method| method == "subscriptions/listen");
+        if !is_subscription && !headers::is_event_stream(response.headers()) {
             // What a gateway says of a failure tells nothing of whether the tool ran.
             if status.is_server_error() {
                 self.abandon(calls).await;
