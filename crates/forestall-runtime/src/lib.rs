@@ -4,8 +4,10 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+mod cause;
 mod gatekeeper;
 pub mod lookups;
+pub mod postgres;
 mod redaction;
 pub mod store;
 pub mod tls;

@@ -80,6 +80,7 @@ pub mod internal {
     };
     pub use crate::facts::{Answer, Fact, FactKey, FactTable};
     pub use crate::policy::file::{HttpSource, Messages, SqlSource};
+    pub use crate::policy::placeholders::expand_variables;
     pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
     pub use crate::rejection_cap::Streak;
     pub use crate::status::STATUS_GATE;

@@ -1,8 +1,28 @@
 //! Live lookups: fetched side by side, each within its timeout, and never cached.
 
+mod http;
+mod postgres;
+mod rows;
+mod secrets;
+mod sqlite;
+
+use std::collections::HashMap;
+
 use forestall::Policy;
-use forestall::internal::{Answer, FactKey};
+use forestall::internal::{
+    Answer, FactKey, HttpSource, Lookup, SqlSource, canonical, expand_variables,
+};
 use futures_util::future::{BoxFuture, join_all};
+use serde_json::Value as Json;
+use tokio::sync::{OnceCell, Semaphore};
+
+use self::secrets::{conceal, variable};
+use crate::cause::root_cause;
+use crate::postgres::{Pool, is_url};
+
+/// The most that a body, or a query's rows as JSON, may take.
+const MAX_BYTES: usize = 4 << 20;
+const CONNECTIONS_PER_DATABASE: usize = 8;
 
 /// The lookups that only the caller can answer, such as a server's own read tools.
 pub trait HostLookups: Sync {
@@ -19,11 +39,34 @@ impl HostLookups for () {
 
 /// The connections behind one policy's `sql` and `http` lookups. Each is made at first use.
 #[derive(Debug)]
-pub struct LiveLookups {}
+pub struct LiveLookups {
+    /// By `database` as the policy spells it, which keeps secrets out of the keys.
+    databases: HashMap<String, Database>,
+    http: OnceCell<reqwest::Client>,
+}
+
+#[derive(Debug)]
+struct Database {
+    postgres: OnceCell<Pool>,
+    sqlite_readers: Semaphore,
+}
+
+/// One question, with what is needed to answer it.
+#[derive(Clone, Copy)]
+struct Asked<'a> {
+    policy: &'a Policy,
+    lookup: &'a Lookup,
+    key: &'a FactKey,
+}
 
 impl LiveLookups {
-    pub fn new(_policy: &Policy) -> Self {
-        Self {}
+    pub fn new(policy: &Policy) -> Self {
+        let sources = policy.lookups().iter().filter_map(|lookup| lookup.sql.as_ref());
+        let databases = sources.map(|source| {
+            let sqlite_readers = Semaphore::new(CONNECTIONS_PER_DATABASE);
+            (source.database.clone(), Database { postgres: OnceCell::new(), sqlite_readers })
+        });
+        Self { databases: databases.collect(), http: OnceCell::new() }
     }
 
     pub async fn fetch_all(
@@ -38,10 +81,65 @@ impl LiveLookups {
 
     async fn fetch(&self, policy: &Policy, key: &FactKey, host: &dyn HostLookups) -> Answer {
         let unanswered = || format!("nothing here answers the lookup `{}`", key.lookup);
-        let fetching = host.fetch(policy, key).ok_or_else(unanswered)?;
+        let hosted = host.fetch(policy, key);
         // A key that names no lookup is the ruling of a gate that the host runs itself.
-        let Some(lookup) = policy.lookup(&key.lookup) else { return fetching.await };
+        let Some(lookup) = policy.lookup(&key.lookup) else {
+            return hosted.ok_or_else(unanswered)?.await;
+        };
+        let asked = Asked { policy, lookup, key };
+        let fetching: BoxFuture<'_, Answer> = match (hosted, &lookup.sql, &lookup.http) {
+            (Some(hosted), ..) => hosted,
+            (_, Some(source), _) => Box::pin(self.query(source, asked)),
+            (_, _, Some(source)) => Box::pin(self.get(source, asked)),
+            _ => return Err(unanswered()),
+        };
         let late = || format!("the lookup `{}` took longer than {:?}", lookup.name, lookup.timeout);
         tokio::time::timeout(lookup.timeout, fetching).await.map_err(|_| late())?
     }
+
+    async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Answer {
+        let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
+        let location = expand_variables(&source.database, &variable)?;
+        let folder = &asked.policy.document().folder;
+        let given = if is_url(&location) {
+            let pool = || async { Pool::new(&location, folder, CONNECTIONS_PER_DATABASE) };
+            postgres::fetch(database.postgres.get_or_try_init(pool).await?, source, asked).await
+        } else if location.contains("://") {
+            return Err("`database` must be a SQLite file's path or a `postgres://` URL".to_owned());
+        } else {
+            let _reader = database.sqlite_readers.acquire().await;
+            sqlite::fetch(folder.join(location), source, asked).await
+        };
+        asked.fact_from(given).map_err(|why| conceal(why, &[&source.database]))
+    }
+
+    async fn get(&self, source: &HttpSource, asked: Asked<'_>) -> Answer {
+        let client = self.http.get_or_try_init(|| async { crate::tls::client_builder().build() });
+        let client =
+            client.await.map_err(|why| format!("cannot set up HTTP: {}", root_cause(&why)))?;
+        let templates: Vec<_> = source.headers.values().chain([&source.url]).collect();
+        http::fetch(client, source, asked).await.map_err(|why| conceal(why, &templates))
+    }
+}
+
+impl Asked<'_> {
+    /// Numbers have one spelling, so that `7.0` finds the record `7`.
+    fn argument(self, name: &str) -> Answer {
+        let mut arguments = self.lookup.params.iter().zip(&self.key.args);
+        let found = arguments.find(|(param, _)| *param == name).map(|(_, json)| canonical(json));
+        found.ok_or_else(|| format!("`{name}` has no value"))
+    }
+
+    fn fact_from(self, given: Answer) -> Answer {
+        self.lookup.fact_from(self.key, given, self.policy.settings())
+    }
+}
+
+/// A string without its quotes, and anything else as JSON.
+fn plain(json: &Json) -> String {
+    json.as_str().map_or_else(|| json.to_string(), str::to_owned)
+}
+
+fn too_large() -> String {
+    format!("the answer passes the limit of {} MiB", MAX_BYTES >> 20)
 }

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::file::{Code, HttpSource, LookupFile, SqlSource};
 use super::load::Loader;
+use super::placeholders::expand_variables;
 use super::{Settings, ToolPatterns};
 use crate::document::Place;
 use crate::facts::{Answer, FactKey};
@@ -44,6 +45,7 @@ impl Lookup {
             loader.report(place.key_error("a lookup has only one of `tool`, `sql` and `http`"));
         }
         loader.check_params(&file.params, place.field("params"));
+        check_placeholders(&file, place, loader);
         let tool_params = tool_params(&file.params, &file.args, place.field("args"), loader);
         let mut over = |variable: &str, key: &str, code: Option<Code>| {
             let mut scope = Scope::new(loader.zone.clone());
@@ -67,6 +69,10 @@ impl Lookup {
             snapshot,
             params: file.params,
         }
+    }
+
+    pub fn has_snapshot(&self) -> bool {
+        self.snapshot.is_some()
     }
 
     /// The arguments with which the lookup's tool is called.
@@ -101,6 +107,34 @@ impl Lookup {
                 .to_json(workspace)
         };
         run().map_err(|failure| format!("`select` failed: {failure}"))
+    }
+}
+
+/// Fills in the source with stand-ins, so that a mistake shows at load and not at the first call.
+fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) {
+    let argument = |name: &str| {
+        let known = file.params.iter().find(|param| *param == name).cloned();
+        known.ok_or_else(|| format!("`{name}` is not a parameter; add it to `params`"))
+    };
+    let variable = |name: &str| Ok(name.to_owned());
+    let mut check = |place: Place<'_>, filled: Result<String, String>| {
+        if let Err(why) = filled {
+            loader.report(place.error(why));
+        }
+    };
+    if let Some(sql) = &file.sql {
+        let place = place.field("sql");
+        check(place.field("database"), expand_variables(&sql.database, &variable));
+        check(place.field("query"), sql.numbered('?').1.into_iter().map(argument).collect());
+    }
+    if let Some(http) = &file.http {
+        let place = place.field("http");
+        let leads = |name: &str| http.url.starts_with(&format!("${{{name}}}"));
+        let in_url = |name: &str| Ok(if leads(name) { "http://host" } else { name }.to_owned());
+        check(place.field("url"), http.url_with(&in_url, &argument));
+        for (name, value) in &http.headers {
+            check(place.field("headers").field(name), expand_variables(value, &variable));
+        }
     }
 }
 

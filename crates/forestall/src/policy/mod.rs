@@ -5,6 +5,7 @@ mod gate;
 mod load;
 mod lookup;
 mod names;
+pub(crate) mod placeholders;
 mod routing;
 
 use std::fmt::Write;

@@ -1,0 +1,64 @@
+//! Where `check` finds its facts: the snapshot first, then `sql` and `http` sources.
+
+use forestall::internal::{Answer, FactKey, FactTable, Options, Question, Step};
+use forestall::{Call, Decision, Facts, Policy, Session};
+use forestall_runtime::lookups::{HostLookups, LiveLookups};
+use futures_util::future::{BoxFuture, ready};
+use serde_json::Value as Json;
+use tokio::runtime::{Builder, Runtime};
+
+pub(super) struct Sources<'a> {
+    policy: &'a Policy,
+    snapshot: Facts<'a>,
+    live: LiveLookups,
+    runtime: Runtime,
+}
+
+impl<'a> Sources<'a> {
+    pub(super) fn new(policy: &'a Policy, state: Option<&'a Json>) -> std::io::Result<Self> {
+        // The worker looks after the connections while `check` waits for input.
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        Ok(Self {
+            policy,
+            snapshot: Facts::layered(None, state),
+            live: LiveLookups::new(policy),
+            runtime,
+        })
+    }
+
+    pub(super) fn decide(&self, call: &Call, session: &Session) -> Decision {
+        let question =
+            Question { call, session, facts: &self.snapshot, options: Options::default() };
+        let mut fetched = FactTable::new();
+        loop {
+            match self.policy.step(&question, &fetched) {
+                Step::Done((decision, _)) => return decision,
+                Step::Needs(keys) => {
+                    let fetching = self.live.fetch_all(self.policy, keys, &Unanswerable);
+                    fetched.extend(self.runtime.block_on(fetching));
+                }
+            }
+        }
+    }
+}
+
+/// Says what to do about a lookup that has no source here.
+struct Unanswerable;
+
+impl HostLookups for Unanswerable {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+        let lookup =
+            policy.lookup(&key.lookup).filter(|it| it.sql.is_none() && it.http.is_none())?;
+        let snapshot = if lookup.has_snapshot() {
+            "pass `--state`"
+        } else {
+            "add `snapshot:` and pass `--state`"
+        };
+        let live = match lookup.tool {
+            Some(_) => "use `forestall proxy`, which `tool:` needs",
+            None => "add `sql:` or `http:`",
+        };
+        let why = format!("nothing answers the lookup `{}`; {snapshot}, or {live}", lookup.name);
+        Some(Box::pin(ready(Err(why))))
+    }
+}

@@ -1,0 +1,101 @@
+//! `sql:` lookups on SQLite. Opening a file is cheap, and sees one that was replaced, so each query
+//! has a connection of its own.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use forestall::internal::{Answer, SqlSource};
+use rusqlite::limits::Limit;
+use rusqlite::types::{Value, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
+use serde_json::{Map, Number, Value as Json};
+use tokio_util::sync::CancellationToken;
+
+use super::rows::Rows;
+use super::{Asked, MAX_BYTES, too_large};
+
+const STEPS_BETWEEN_CHECKS: i32 = 1000;
+
+pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -> Answer {
+    let (query, names) = source.numbered('?');
+    let arguments = names.iter().map(|name| asked.argument(name).map(|json| bound(&json)));
+    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+    let (timeout, rows) = (asked.lookup.timeout, Rows::new(source.many));
+    // Dropping this future, as a timeout does, interrupts the query.
+    let abandoned = CancellationToken::new();
+    let _abandon = abandoned.clone().drop_guard();
+    let run = move || {
+        let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        connection.busy_timeout(timeout.min(std::time::Duration::from_hours(1)))?;
+        connection
+            .set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES.try_into().unwrap_or(i32::MAX))?;
+        connection
+            .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || abandoned.is_cancelled()))?;
+        read(&connection, &query, &arguments, rows)
+    };
+    let outcome = tokio::task::spawn_blocking(run).await.map_err(|why| why.to_string())?;
+    outcome.map_err(|error| match error.sqlite_error_code() {
+        Some(ErrorCode::CannotOpen) => format!("cannot open the SQLite file `{}`", source.database),
+        Some(ErrorCode::TooBig) => too_large(),
+        _ => error.to_string(),
+    })?
+}
+
+fn read(
+    connection: &Connection,
+    query: &str,
+    arguments: &[Value],
+    mut rows: Rows,
+) -> rusqlite::Result<Answer> {
+    let mut statement = connection.prepare(query)?;
+    // A read-only connection would still let `VACUUM INTO` write another file.
+    if !statement.readonly() || statement.column_count() == 0 {
+        return Ok(Err("the query must only read".to_owned()));
+    }
+    let columns: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let mut found = statement.query(params_from_iter(arguments))?;
+    while let Some(row) = found.next()? {
+        let cells =
+            columns.iter().enumerate().map(|(at, name)| Ok((name.clone(), cell(row.get_ref(at)?))));
+        let row = Json::Object(cells.collect::<rusqlite::Result<Map<_, _>>>()?);
+        let bytes = row.to_string().len();
+        if let Err(why) = rows.push(row, bytes) {
+            return Ok(Err(why));
+        }
+    }
+    Ok(Ok(rows.into_fact()))
+}
+
+fn bound(argument: &Json) -> Value {
+    match argument {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => Value::from(*flag),
+        Json::String(text) => Value::Text(text.clone()),
+        Json::Number(number) => {
+            // A whole number past 64 bits stays text, which keeps its digits.
+            let fraction = || number.as_f64().filter(|_| number.is_f64()).map(Value::Real);
+            let numeric = number.as_i64().map(Value::Integer).or_else(fraction);
+            numeric.unwrap_or_else(|| Value::Text(number.to_string()))
+        }
+        nested => Value::Text(nested.to_string()),
+    }
+}
+
+/// Infinities and bytes are spelled as PostgreSQL spells them.
+fn cell(value: ValueRef<'_>) -> Json {
+    match value {
+        ValueRef::Null => Json::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => {
+            let infinity = || if number < 0.0 { "-Infinity" } else { "Infinity" }.into();
+            Number::from_f64(number).map_or_else(infinity, Json::Number)
+        }
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+        ValueRef::Blob(bytes) => {
+            Json::String(bytes.iter().fold("\\x".to_owned(), |mut hex, byte| {
+                let _ = write!(hex, "{byte:02x}");
+                hex
+            }))
+        }
+    }
+}
