@@ -27,7 +27,7 @@ pub(crate) enum Command {
     /// Check that a registry, its prompts and its schemas agree
     Contracts(contracts::Contracts),
     /// Gate an MCP server
-    Proxy(proxy::Proxy),
+    Proxy(Box<proxy::Proxy>),
     /// Read the decision log
     Log(log::Log),
     /// Show how a stored decision was reached
