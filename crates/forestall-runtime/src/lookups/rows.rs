@@ -8,13 +8,13 @@ const MAX_ROWS: usize = 10_000;
 
 pub(super) struct Rows {
     many: bool,
-    rows: Vec<Json>,
+    found: Vec<Json>,
     bytes: usize,
 }
 
 impl Rows {
     pub(super) fn new(many: bool) -> Self {
-        Self { many, rows: Vec::new(), bytes: 0 }
+        Self { many, found: Vec::new(), bytes: 0 }
     }
 
     pub(super) fn limit(&self) -> usize {
@@ -24,20 +24,20 @@ impl Rows {
     /// Adds a row that takes `bytes` as JSON.
     pub(super) fn push(&mut self, row: Json, bytes: usize) -> Result<(), String> {
         self.bytes += bytes;
-        match self.rows.len() {
+        match self.found.len() {
             1 if !self.many => {
                 Err("the query gave more than one row; set `many: true` for a list".into())
             }
             MAX_ROWS => Err(format!("the query passes the limit of {MAX_ROWS} rows")),
             _ if self.bytes > MAX_BYTES => Err(too_large()),
             _ => {
-                self.rows.push(row);
+                self.found.push(row);
                 Ok(())
             }
         }
     }
 
     pub(super) fn into_fact(mut self) -> Json {
-        if self.many { Json::Array(self.rows) } else { self.rows.pop().unwrap_or_default() }
+        if self.many { Json::Array(self.found) } else { self.found.pop().unwrap_or_default() }
     }
 }

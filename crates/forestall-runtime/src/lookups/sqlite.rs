@@ -52,7 +52,7 @@ fn read(
     if !statement.readonly() || statement.column_count() == 0 {
         return Ok(Err("the query must only read".to_owned()));
     }
-    let columns: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let mut found = statement.query(params_from_iter(arguments))?;
     while let Some(row) = found.next()? {
         let cells =
