@@ -4,11 +4,13 @@
 
 mod airline;
 mod check;
+mod compare;
 mod contracts;
 mod harness;
 mod lookups;
 mod postgres_server;
 mod proxy_http;
 mod replay;
+mod retail;
 mod status;
 mod store;
