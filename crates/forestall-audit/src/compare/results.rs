@@ -1,0 +1,160 @@
+//! Reading an arm's results. Only outcomes are parsed, never messages or configuration.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Read};
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use super::CompareError;
+use super::arm::Arm;
+
+const MAX_BYTES: u64 = 1 << 30;
+
+/// Both benchmarks count a reward this near to 1 as a success.
+const REWARD_TOLERANCE: f64 = 1e-6;
+
+const NOT_A_TRIAL: &str = "this is not a trial: expected τ-bench results, τ²-bench results, or \
+                           JSON Lines of `task`, `trial` and `success`";
+
+/// An object whose values are not parsed yet.
+type Fields<'t> = HashMap<String, &'t RawValue>;
+
+impl Arm {
+    /// Reads the arm `name` from `reader`, which gives UTF-8 with no byte-order mark. `file`
+    /// stands in errors.
+    pub fn read(name: &str, file: &str, reader: impl Read) -> Result<Self, CompareError> {
+        let unreadable = |why| CompareError::Unreadable { file: file.to_owned(), why };
+        let mut limited = reader.take(MAX_BYTES + 1);
+        let text = io::read_to_string(&mut limited).map_err(|why| unreadable(why.to_string()))?;
+        if limited.limit() == 0 {
+            return Err(unreadable("it passes the limit of 1 GiB".to_owned()));
+        }
+        // Every record is a slice of `text`, so its address gives its line.
+        let line = |record: &RawValue| {
+            let offset = record.get().as_ptr().addr() - text.as_ptr().addr();
+            1 + text.get(..offset).unwrap_or_default().matches('\n').count()
+        };
+        let mistake = |record, message| CompareError::Trial {
+            file: file.to_owned(),
+            line: line(record),
+            message,
+        };
+        let name = name.to_owned();
+        let mut arm = Self { name, tasks: BTreeMap::new(), records_fires: false, unscored: 0 };
+        let mut seen = HashMap::new();
+        for value in serde_json::Deserializer::from_str(&text).into_iter() {
+            let value = value.map_err(|why| unreadable(format!("invalid JSON: {why}")))?;
+            for record in records(value) {
+                let trial = Trial::read(record).map_err(|why| mistake(record, why))?;
+                if let Some(first) = seen.insert((trial.task.clone(), trial.id.clone()), record) {
+                    let (Trial { task, id, .. }, first) = (trial, line(first));
+                    let why = format!("trial `{id}` of task `{task}` is already on line {first}");
+                    return Err(mistake(record, why));
+                }
+                arm.add(trial);
+            }
+        }
+        Ok(arm)
+    }
+
+    fn add(&mut self, trial: Trial) {
+        let Some(success) = trial.success else {
+            self.unscored += 1;
+            return;
+        };
+        let task = self.tasks.entry(trial.task).or_default();
+        task.trials += 1;
+        task.successes += usize::from(success);
+        self.records_fires |= trial.fired.is_some();
+        match trial.fired {
+            Some(Fired::Gates(gates)) => {
+                task.fired |= !gates.is_empty();
+                task.gates.extend(gates);
+            }
+            Some(Fired::Whether(fired)) => task.fired |= fired,
+            None => {}
+        }
+    }
+}
+
+/// The trials in a τ²-bench document or a τ-bench list. Any other value stands for one trial.
+fn records(value: &RawValue) -> Vec<&RawValue> {
+    let fields: Fields<'_> = serde_json::from_str(value.get()).unwrap_or_default();
+    let list = fields.get("simulations").unwrap_or(&value);
+    serde_json::from_str(list.get()).unwrap_or_else(|_| vec![value])
+}
+
+struct Trial {
+    task: String,
+    id: String,
+    /// `None` where a benchmark did not score the run.
+    success: Option<bool>,
+    fired: Option<Fired>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Fired {
+    Gates(Vec<String>),
+    Whether(bool),
+}
+
+#[derive(Deserialize)]
+struct RewardInfo {
+    reward: Option<f64>,
+}
+
+impl Trial {
+    fn read(record: &RawValue) -> Result<Self, String> {
+        let fields: Fields<'_> = serde_json::from_str(record.get()).map_err(|_| NOT_A_TRIAL)?;
+        let has = |key| fields.contains_key(key);
+        let (task, success) = if has("task_id") && (has("reward") || has("reward_info")) {
+            (identifier(&fields, "task_id")?, rewarded(&fields)?)
+        } else if has("task") || has("success") {
+            (identifier(&fields, "task")?, Some(succeeded(&fields)?))
+        } else {
+            return Err(NOT_A_TRIAL.to_owned());
+        };
+        let fired = field(&fields, "fired", "a list of gate names, `true` or `false`")?;
+        Ok(Self { task, id: identifier(&fields, "trial")?, success, fired })
+    }
+}
+
+/// The value under `key`, or `None` if it is absent or null.
+fn field<'t, T: Deserialize<'t>>(
+    fields: &Fields<'t>,
+    key: &str,
+    expected: &str,
+) -> Result<Option<T>, String> {
+    let text = fields.get(key).map_or("null", |&value| value.get());
+    serde_json::from_str(text).map_err(|_| format!("`{key}` must be {expected}"))
+}
+
+fn identifier(fields: &Fields<'_>, key: &str) -> Result<String, String> {
+    const EXPECTED: &str = "text or a number";
+    match field(fields, key, EXPECTED)? {
+        Some(Json::String(text)) if !text.is_empty() => Ok(text),
+        Some(Json::Number(number)) => Ok(number.to_string()),
+        None | Some(Json::String(_)) => Err(format!("`{key}` is missing")),
+        Some(_) => Err(format!("`{key}` must be {EXPECTED}")),
+    }
+}
+
+fn succeeded(fields: &Fields<'_>) -> Result<bool, String> {
+    const EXPECTED: &str = "`true`, `false`, 1 or 0";
+    let success: Json = field(fields, "success", EXPECTED)?.ok_or("`success` is missing")?;
+    match (success.as_bool(), success.as_f64()) {
+        (Some(true), _) | (_, Some(1.0)) => Ok(true),
+        (Some(false), _) | (_, Some(0.0)) => Ok(false),
+        _ => Err(format!("`success` must be {EXPECTED}")),
+    }
+}
+
+fn rewarded(fields: &Fields<'_>) -> Result<Option<bool>, String> {
+    let info: Option<RewardInfo> =
+        field(fields, "reward_info", "an object with a number under `reward`")?;
+    let reward = field(fields, "reward", "a number")?.or(info.and_then(|info| info.reward));
+    Ok(reward.map(|reward| (reward - 1.0).abs() <= REWARD_TOLERANCE))
+}

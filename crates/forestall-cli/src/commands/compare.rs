@@ -1,0 +1,153 @@
+//! `forestall compare`: statistics over the arms of a benchmark.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use forestall_audit::compare::{Arm, ArmSummary, Comparison, Difference, Estimate, compare};
+use forestall_audit::html::ComparisonPage;
+
+use crate::exit::Exit;
+use crate::flags;
+use crate::terminal::{self, BOLD, DIM, Plain};
+
+#[derive(Debug, Args)]
+pub(crate) struct Compare {
+    /// Each arm's name and results, the baseline first: τ-bench, τ²-bench or JSON Lines
+    #[arg(value_name = "NAME=RESULTS", required = true)]
+    arms: Vec<String>,
+    /// Leave out these tasks in every arm
+    #[arg(long, value_name = "2,7", value_delimiter = ',')]
+    skip_tasks: Vec<String>,
+    /// The seed of the bootstrap
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the report to this file, as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl Compare {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let comparison = compare(&self.read_arms()?, self.seed)?;
+        comparison.warnings.iter().for_each(terminal::warn);
+        if let Some(path) = &self.html {
+            flags::write(path, &ComparisonPage::new(&comparison))?;
+        }
+        if self.json { terminal::json_line(&comparison) } else { print(&comparison) }?;
+        Ok(Exit::Clean)
+    }
+
+    fn read_arms(&self) -> Result<Vec<Arm>> {
+        let mut arms = self.arms.iter().map(|arm| read_arm(arm)).collect::<Result<Vec<_>>>()?;
+        for task in self.skip_tasks.iter().map(|task| task.trim()) {
+            if !arms.iter_mut().fold(false, |found, arm| arm.skip(task) | found) {
+                terminal::warn(format!("`--skip-tasks`: no arm has the task `{task}`"));
+            }
+        }
+        Ok(arms)
+    }
+}
+
+/// A path with no name is its own name.
+fn read_arm(argument: &str) -> Result<Arm> {
+    let (name, file) = argument.split_once('=').unwrap_or((argument, argument));
+    ensure!(!name.is_empty() && !file.is_empty(), "`{argument}` is not `NAME=RESULTS`");
+    Ok(Arm::read(name, file, flags::open(Path::new(file))?)?)
+}
+
+type Row = Vec<String>;
+
+fn print(comparison: &Comparison) -> io::Result<()> {
+    let Comparison { arms, differences, removals, resamples, seed, .. } = comparison;
+    let out = &mut terminal::out();
+    let deepest = arms.iter().map(|arm| arm.pass_k.len()).max().unwrap_or(0);
+    let mut header = ["Arm", "tasks", "trials"].map(String::from).to_vec();
+    header.extend((1..=deepest).map(|k| format!("pass^{k}")));
+    print_table(out, &header, arms.iter().map(arm_row).collect())?;
+    let [baseline, _, ..] = arms.as_slice() else { return Ok(()) };
+
+    let rows = differences.iter().flat_map(difference_rows).collect();
+    print_estimates(out, &format!("Against {}", baseline.name), rows)?;
+    for difference in differences {
+        print_lost_ground(out, &baseline.name, difference)?;
+    }
+    if !removals.is_empty() {
+        let rows = removals.iter().map(|removal| {
+            estimate_row(format!("{} from {}", removal.gate, removal.whole), &removal.change)
+        });
+        print_estimates(out, "Removing", rows.collect())?;
+    }
+    writeln!(
+        out,
+        "\n{DIM}Changes are in points of pass^1. Paired bootstrap over tasks: \
+         {resamples} resamples, seed {seed}, two-sided P.{DIM:#}"
+    )
+}
+
+fn arm_row(arm: &ArmSummary) -> Row {
+    let mut row = vec![arm.name.clone(), arm.tasks.to_string(), arm.trials.to_string()];
+    row.extend(arm.pass_k.iter().map(|pass| format!("{pass:.3}")));
+    row
+}
+
+fn difference_rows(difference: &Difference) -> impl Iterator<Item = Row> {
+    let parts = [
+        (difference.arm.as_str(), Some(difference.overall)),
+        ("  where a gate fired", difference.fired),
+        ("  where none did", difference.not_fired),
+    ];
+    parts.into_iter().filter_map(|(label, part)| Some(estimate_row(label.to_owned(), &part?)))
+}
+
+fn estimate_row(label: String, estimate: &Estimate) -> Row {
+    let Estimate { tasks, delta, ci: [low, high], p } = estimate;
+    let [delta, low, high] = [delta, low, high].map(|rate| format!("{:+.1}", rate * 100.0));
+    vec![label, tasks.to_string(), delta, format!("{low} to {high}"), format!("{p:.4}")]
+}
+
+fn print_estimates(out: &mut impl Write, title: &str, rows: Vec<Row>) -> io::Result<()> {
+    writeln!(out)?;
+    print_table(out, &[title, "tasks", "change", "95% interval", "P"].map(String::from), rows)
+}
+
+fn print_lost_ground(out: &mut impl Write, baseline: &str, of: &Difference) -> io::Result<()> {
+    if of.lost_ground.is_empty() {
+        return Ok(());
+    }
+    let rows = of.lost_ground.iter().map(|lost| {
+        let [before, after] = [lost.baseline, lost.rate].map(|rate| format!("{rate:.3}"));
+        vec![format!("task {}", lost.task), before, after, lost.gates.join(", ")]
+    });
+    writeln!(out)?;
+    let header = ["Fired and lost ground", baseline, &of.arm, "gates"].map(String::from);
+    print_table(out, &header, rows.collect())
+}
+
+/// The first column is aligned left, and the others right.
+fn print_table(out: &mut impl Write, header: &[String], mut rows: Vec<Row>) -> io::Result<()> {
+    rows.insert(0, header.to_vec());
+    let width = |column| {
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell: &String| Plain(cell).to_string().chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..header.len()).map(width).collect();
+    for (at, row) in rows.iter().enumerate() {
+        let style = if at == 0 { BOLD } else { anstyle::Style::new() };
+        write!(out, "{style}")?;
+        for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
+            let cell = Plain(cell).to_string();
+            let padding = " ".repeat(width - cell.chars().count());
+            match column {
+                0 => write!(out, "{cell}{padding}"),
+                _ => write!(out, "  {padding}{cell}"),
+            }?;
+        }
+        writeln!(out, "{style:#}")?;
+    }
+    Ok(())
+}
