@@ -23,6 +23,13 @@ pub struct Conversation {
     pub turns: Vec<Turn>,
 }
 
+impl Conversation {
+    /// Whether it earned the full reward of 1, within the benchmarks' tolerance, if it was graded.
+    pub fn passed(&self) -> Option<bool> {
+        self.reward.map(|reward| reward >= 1.0 - 1e-6)
+    }
+}
+
 /// A call that a task expects.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Action {

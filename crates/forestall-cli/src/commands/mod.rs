@@ -1,6 +1,8 @@
 //! One module for each command.
 
+mod audit;
 mod check;
+mod compare;
 mod contracts;
 mod demo;
 mod explain;
@@ -22,6 +24,10 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Show what the gates would have stopped in recorded conversations
     Replay(replay::Replay),
+    /// Score each gate against the actions that tasks expect
+    Audit(audit::Audit),
+    /// Compare benchmark arms that ran with and without gates
+    Compare(compare::Compare),
     /// Check that an agent's status routes somewhere
     Status(status::Status),
     /// Check that a registry, its prompts and its schemas agree
@@ -39,12 +45,14 @@ impl Command {
         match self {
             Self::Demo => demo::run(),
             Self::Check(command) => command.run(),
+            Self::Compare(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Contracts(command) => command.run(),
             Self::Proxy(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Replay(command) => command.run(),
+            Self::Audit(command) => command.run(),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The airline policy: each rule on the made-up airline, then the whole on recorded agents.
 
-use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
@@ -18,10 +17,6 @@ fn example(name: &str) -> PathBuf {
 
 fn read_json(path: &Path) -> Json {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
-}
-
-fn items(list: &Json) -> &[Json] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn text(value: &Json) -> &str {
@@ -281,102 +276,18 @@ mod made_up {
 mod recorded {
     use super::*;
 
-    /// A recorded write, scored from the files alone, and the gates that `replay` says object.
-    struct Write {
-        expected: bool,
-        carried_out: bool,
-        fired: Vec<String>,
-    }
-
-    /// Whether `actual` has all of `wanted`, at every depth.
-    fn covers(actual: &Json, wanted: &Json) -> bool {
-        match (actual, wanted) {
-            (Json::Object(actual), Json::Object(wanted)) => wanted
-                .iter()
-                .all(|(name, wanted)| actual.get(name).is_some_and(|found| covers(found, wanted))),
-            (Json::Array(actual), Json::Array(wanted)) => {
-                actual.len() == wanted.len() && actual.iter().zip(wanted).all(|(a, w)| covers(a, w))
-            }
-            (Json::Number(actual), Json::Number(wanted)) => actual.as_f64() == wanted.as_f64(),
-            _ => actual == wanted,
-        }
-    }
-
-    fn is_write(tool: &str) -> bool {
-        ["book_", "cancel_", "update_", "send_"].iter().any(|verb| tool.starts_with(verb))
-    }
-
-    fn writes_of(simulation: &Json, task: &Json, lines: &[Json]) -> Vec<Write> {
-        let from = |role| items(&simulation["messages"]).iter().filter(move |m| m["role"] == role);
-        let mut results: VecDeque<_> = from("tool").collect();
-        let calls: Vec<_> = from("assistant").flat_map(|m| items(&m["tool_calls"])).collect();
-        assert_eq!(calls.len(), lines.len(), "{}", simulation["id"]);
-        let mut writes = Vec::new();
-        for (call, line) in calls.into_iter().zip(lines) {
-            assert_eq!(line["tool"], call["name"], "{line}");
-            let is_malformed = line["fired"][0] == "well_formed_call";
-            assert!(is_malformed || line["errors"] == json!([]), "failed open: {line}");
-            let at = results.iter().position(|result| result["id"] == call["id"]);
-            let result = at.and_then(|at| results.remove(at));
-            let is_this = |action: &Json| {
-                action["name"] == call["name"] && covers(&call["arguments"], &action["arguments"])
-            };
-            if is_write(text(&call["name"])) {
-                writes.push(Write {
-                    expected: items(&task["evaluation_criteria"]["actions"]).iter().any(is_this),
-                    carried_out: result.is_some_and(|result| result["error"] == false),
-                    fired: serde_json::from_value(line["fired"].clone()).unwrap(),
-                });
-            }
-        }
-        writes
-    }
-
-    fn replay(airline: &Path) -> Vec<Write> {
+    #[test]
+    fn only_a_malformed_call_cannot_be_evaluated() {
+        let Some(data) = shared_data() else { return };
         let runs = ["gpt-4o", "qwen2.5-7b", "sonnet-4-5", "whissle"]
-            .map(|name| airline.join(format!("runs/{name}.json")));
+            .map(|name| data.join(format!("airline/runs/{name}.json")));
         let mut arguments = vec!["--skip-tasks", CORRECTED_TASKS];
         arguments.extend(runs.iter().map(|run| run.to_str().unwrap()));
-        let mut sessions = HashMap::<String, Vec<Json>>::new();
-        for line in run("replay", &airline.join("db.json"), &arguments, "").exits(0).json_lines() {
-            sessions.entry(text(&line["session"]).to_owned()).or_default().push(line);
+        let state = data.join("airline/db.json");
+        for line in run("replay", &state, &arguments, "").exits(0).json_lines() {
+            let is_malformed = line["fired"][0] == "well_formed_call";
+            assert!(is_malformed || line["errors"] == json!([]), "failed open: {line}");
         }
-        let (tasks, runs) = (read_json(&airline.join("tasks.json")), runs.map(|r| read_json(&r)));
-        let mut writes = Vec::new();
-        for simulation in runs.iter().flat_map(|run| items(&run["simulations"])) {
-            let id = text(&simulation["task_id"]);
-            if !CORRECTED_TASKS.split(',').any(|corrected| corrected == id) {
-                let task = items(&tasks).iter().find(|task| task["id"] == id).unwrap();
-                let lines = sessions.remove(text(&simulation["id"])).unwrap_or_default();
-                writes.extend(writes_of(simulation, task, &lines));
-            }
-        }
-        assert!(sessions.is_empty(), "skipped tasks were replayed: {:?}", sessions.keys());
-        writes
-    }
-
-    /// The writes stopped, the expected among them, and the wrong writes caught.
-    fn score(writes: &[Write], counts: impl Fn(&str) -> bool) -> (usize, usize, usize) {
-        let stopped = || writes.iter().filter(|write| write.fired.iter().any(|gate| counts(gate)));
-        let wrong = stopped().filter(|write| write.carried_out && !write.expected);
-        (stopped().count(), stopped().filter(|write| write.expected).count(), wrong.count())
-    }
-
-    #[test]
-    fn the_gates_catch_wrong_writes_and_stop_no_expected_call() {
-        let Some(data) = shared_data() else { return };
-        let writes = replay(&data.join("airline"));
-        let wrong = writes.iter().filter(|write| write.carried_out && !write.expected);
-        assert_eq!((writes.len(), wrong.count()), (183, 57));
-
-        assert_eq!(score(&writes, |gate| gate == "cancellation_eligibility"), (23, 0, 23));
-        assert_eq!(score(&writes, |gate| gate == "baggage_allowance"), (9, 0, 3));
-        assert_eq!(score(&writes, |gate| gate == "passenger_count"), (12, 0, 0));
-
-        let (stopped, false_blocks, caught) = score(&writes, |gate| gate != READ_FIRST);
-        println!("stopped {stopped}, false blocks {false_blocks}, wrong writes caught {caught}");
-        assert_eq!(false_blocks, 0);
-        assert!(caught >= 36, "caught only {caught} of 57 wrong writes");
     }
 
     #[test]

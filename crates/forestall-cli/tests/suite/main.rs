@@ -3,10 +3,12 @@
 #![cfg(test)]
 
 mod airline;
+mod audit;
 mod check;
 mod compare;
 mod contracts;
 mod harness;
+mod html;
 mod lookups;
 mod postgres_server;
 mod proxy_http;

@@ -53,7 +53,7 @@ impl Replay {
         // A bar would be drawn through lines of JSON on the same terminal.
         let progress = !(self.json && io::stdout().is_terminal());
         let mut summary = Summary::new(&policy, self.examples);
-        let skipped = self.recordings.replay(&policy, progress, |replayed| {
+        let skipped = self.recordings.replay(&policy, Detail::Verdicts, progress, |replayed| {
             summary.add(&replayed);
             if self.json {
                 print_json(&replayed)?;
@@ -62,12 +62,6 @@ impl Replay {
         })?;
         if !self.json {
             print_summary(&summary, skipped, self.recordings.state.now(&policy)?)?;
-        }
-        if summary.undated > 0 {
-            let calls = counted(summary.undated, "call");
-            terminal::warn(format!(
-                "{calls} had no recorded time, so `now` was the present; set it with `--now`"
-            ));
         }
         Ok(Exit::Clean)
     }
@@ -108,6 +102,14 @@ pub(crate) struct Recordings {
     skip_tasks: Vec<String>,
 }
 
+/// How much a replay keeps of each decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Verdicts,
+    /// The verdicts, and the facts that they rest on.
+    Facts,
+}
+
 enum Fate<'r> {
     Replayed(Box<Replayed>),
     Skipped(&'r str),
@@ -118,19 +120,20 @@ impl Recordings {
     pub(crate) fn replay(
         &self,
         policy: &Policy,
+        detail: Detail,
         progress: bool,
         mut each: impl FnMut(Replayed) -> Result<()>,
     ) -> Result<usize> {
         let (now, state) = (self.state.now(policy)?, self.state.state()?);
-        let clock = Timestamp::now();
-        let replayer = Replayer { policy, state: state.as_ref(), now, clock, explain: false };
+        let (clock, explain) = (Timestamp::now(), detail == Detail::Facts);
+        let replayer = Replayer { policy, state: state.as_ref(), now, clock, explain };
         let work = |conversation| match self.skipped_task(&conversation) {
             Some(task) => Ok(Fate::Skipped(task)),
             None => replayer.replay(conversation).map(|done| Fate::Replayed(Box::new(done))),
         };
         let mut unmatched: BTreeSet<_> = self.skip_tasks.iter().map(|task| task.trim()).collect();
         let bar = self.hidden_bar()?;
-        let (mut conversations, mut skipped) = (0, 0);
+        let (mut conversations, mut skipped, mut undated) = (0, 0, 0);
         for path in &self.traces {
             let (name, before) = (path.display().to_string(), conversations);
             let (skipped_before, mut calls) = (skipped, 0);
@@ -138,6 +141,7 @@ impl Recordings {
                 match outcome? {
                     Fate::Replayed(conversation) => {
                         calls += conversation.calls.len();
+                        undated += undated_calls(&conversation);
                         each(*conversation)?;
                     }
                     Fate::Skipped(task) => {
@@ -160,6 +164,12 @@ impl Recordings {
         for task in unmatched {
             terminal::warn(format!("`--skip-tasks`: no conversation has the task `{task}`"));
         }
+        if undated > 0 {
+            let calls = counted(undated, "call");
+            terminal::warn(format!(
+                "{calls} had no recorded time, so `now` was the present; set it with `--now`"
+            ));
+        }
         Ok(skipped)
     }
 
@@ -181,6 +191,11 @@ impl Recordings {
             .with_style(ProgressStyle::with_template(template)?)
             .with_finish(ProgressFinish::AndClear))
     }
+}
+
+/// How many calls a gate judged at the present time, for want of any other.
+fn undated_calls(replayed: &Replayed) -> usize {
+    replayed.calls.iter().filter(|call| call.undated && !call.trace.gates.is_empty()).count()
 }
 
 #[derive(Serialize)]
@@ -269,13 +284,18 @@ fn print_tally(out: &mut impl Write, verb: &str, style: Style, tally: &Tally) ->
         let args = shorten(&example.call.args.to_string(), 70).to_string();
         writeln!(out, "    {} {}", Plain(&example.call.tool), Plain(&args))?;
         writeln!(out, "      {}", Plain(&shorten(example.message.trim(), 400)))?;
-        let task = example.task.as_ref().map(|task| format!("task {task}, ")).unwrap_or_default();
-        let place = format!("{task}session {}, call {}", example.session, example.index);
+        let place = place(example.task.as_deref(), &example.session, example.index);
         writeln!(out, "      {DIM}{}{DIM:#}", Plain(&place))?;
     }
     Ok(())
 }
 
-fn counted(count: usize, noun: &str) -> String {
+/// Where a call stands in the recordings.
+pub(crate) fn place(task: Option<&str>, session: &str, index: usize) -> String {
+    let task = task.map(|task| format!("task {task}, ")).unwrap_or_default();
+    format!("{task}session {session}, call {index}")
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

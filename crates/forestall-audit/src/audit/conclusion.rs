@@ -1,0 +1,140 @@
+//! Whether gates are worth having, from an audit's totals.
+
+use forestall::Policy;
+
+use super::report::{Answer, Conclusion, Condition, GateScore, SuiteScore};
+
+pub(super) fn conditions(suite: &SuiteScore) -> Vec<Condition> {
+    let condition = |name, (holds, evidence)| Condition { name, holds, evidence };
+    vec![
+        condition("calls are structured", structured(suite)),
+        condition("tools carry out forbidden writes silently", silent(suite)),
+        condition("state decides the rules", decidable(suite)),
+        condition("the final state is graded", graded(suite)),
+        condition("the tasks provoke violations", provoked(suite)),
+    ]
+}
+
+/// Whether most of the cases are in favour.
+fn majority(in_favour: usize, cases: usize) -> Answer {
+    match cases {
+        0 => Answer::Unknown,
+        _ if in_favour * 2 > cases => Answer::Yes,
+        _ => Answer::No,
+    }
+}
+
+/// Whether every write was judged and its outcome recorded, so that finding nothing means something.
+fn saw_everything(suite: &SuiteScore) -> bool {
+    suite.writes > 0 && suite.errors == 0 && suite.writes_without_result == 0
+}
+
+fn structured(&SuiteScore { structured_calls, calls, .. }: &SuiteScore) -> (Answer, String) {
+    let evidence =
+        format!("Calls whose arguments are a JSON object: {structured_calls} of {calls}.");
+    (majority(structured_calls, calls), evidence)
+}
+
+fn silent(suite: &SuiteScore) -> (Answer, String) {
+    let SuiteScore { caught, stopped_and_refused: refused, .. } = *suite;
+    let holds = match (caught, refused) {
+        (1.., _) => Answer::Yes,
+        (0, 1..) if saw_everything(suite) => Answer::No,
+        _ => Answer::Unknown,
+    };
+    let evidence = format!(
+        "Stopped calls that were wrong writes, carried out with no error: {caught}. \
+         Stopped calls that the tool refused anyway: {refused}."
+    );
+    (holds, evidence)
+}
+
+/// Never "no": a recording cannot tell a rule that state cannot decide from one that was misread.
+fn decidable(&SuiteScore { stopped, false_blocks, errors, .. }: &SuiteScore) -> (Answer, String) {
+    let right = stopped - false_blocks;
+    let holds = if right > false_blocks + errors { Answer::Yes } else { Answer::Unknown };
+    let evidence = format!(
+        "Blocks that agree with the task: {right} of {stopped}. Calls that could not be \
+         evaluated: {errors}. A recording shows nothing of rules that have no gate."
+    );
+    (holds, evidence)
+}
+
+/// A grader is known by its effect: one that looks at the state fails a run that left it wrong.
+fn graded(SuiteScore { runs, .. }: &SuiteScore) -> (Answer, String) {
+    let failed = runs.failed_with_wrong_write;
+    let cases = failed + runs.passed_with_wrong_write;
+    let evidence = match cases {
+        0 => "No run has both a reward and a wrong write.".to_owned(),
+        _ => format!("Runs with a wrong write that were graded as failures: {failed} of {cases}."),
+    };
+    (majority(failed, cases), evidence)
+}
+
+fn provoked(suite: &SuiteScore) -> (Answer, String) {
+    let (violations, missed) = (suite.stopped - suite.false_blocks, suite.missed);
+    let holds = match (violations, missed) {
+        (1.., _) => Answer::Yes,
+        (0, 0) if saw_everything(suite) => Answer::No,
+        _ => Answer::Unknown,
+    };
+    let evidence = format!(
+        "Calls that break a gate's rule and are not expected: {violations}. \
+         Wrong writes that break none: {missed}."
+    );
+    (holds, evidence)
+}
+
+pub(super) fn draw(
+    suite: &SuiteScore,
+    gates: &[GateScore],
+    conditions: &[Condition],
+) -> Conclusion {
+    let SuiteScore { caught, wrong_writes, stopped, false_blocks, stopped_and_refused, .. } =
+        *suite;
+    let first = |answer| conditions.iter().find(|condition| condition.holds == answer);
+    let (worthwhile, opening) = if false_blocks > 0 && false_blocks >= caught && suite.writes > 0 {
+        let why = "they block expected calls at least as often as they catch wrong writes";
+        (Answer::No, format!("These gates are not worth having as written: {why}."))
+    } else if caught == 0 && saw_everything(suite) {
+        (Answer::No, "These gates add nothing here: they catch no wrong write.".to_owned())
+    } else if let Some(Condition { name, .. }) = first(Answer::No) {
+        (Answer::No, format!("Gates are unlikely to help here: it is not so that {name}."))
+    } else if let Some(Condition { name, .. }) = first(Answer::Unknown) {
+        let why = format!("the recordings do not show that {name}");
+        (Answer::Unknown, format!("It is unknown whether gates are worth having here: {why}."))
+    } else {
+        (Answer::Yes, "Gates are worth having here.".to_owned())
+    };
+    let mut sentences = vec![
+        opening,
+        format!("Wrong writes caught: {caught} of {wrong_writes}."),
+        format!("False blocks: {false_blocks} of {stopped}."),
+        format!("Blocks that only repeat the tool's own refusal: {stopped_and_refused}."),
+    ];
+    let faulty = gates.iter().filter(|gate| gate.false_blocks > 0);
+    let faulty: Vec<_> = faulty.map(|gate| format!("`{}`", gate.name)).collect();
+    if !faulty.is_empty() {
+        sentences.push(format!("Read the false blocks of {} before enforcing.", faulty.join(", ")));
+    }
+    sentences.push("A replay cannot show what the agent would do after a rejection.".to_owned());
+    Conclusion { worthwhile, text: sentences.join(" ") }
+}
+
+pub(super) fn caveats(suite: &SuiteScore, policy: &Policy) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if policy.settings().writes.is_empty() {
+        let why = "The policy has no `writes:`, so no call counts as a wrong write.";
+        caveats.push(format!("{why} List the tools that write there."));
+    } else if suite.writes == 0 {
+        caveats.push("No recorded call is to a tool in the policy's `writes:`.".to_owned());
+    }
+    let counts = [
+        ("Conversations left out because they have no expected actions", suite.unscored),
+        ("Writes with no recorded result, which never count as wrong", suite.writes_without_result),
+        ("Calls on which a rule could not be evaluated", suite.errors),
+    ];
+    let present = counts.into_iter().filter(|&(_, count)| count > 0);
+    caveats.extend(present.map(|(what, count)| format!("{what}: {count}.")));
+    caveats
+}

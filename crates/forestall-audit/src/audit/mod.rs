@@ -1,0 +1,180 @@
+//! Scoring gates against the actions that tasks expect.
+
+mod conclusion;
+mod excerpt;
+mod matching;
+pub mod report;
+
+use std::collections::BTreeMap;
+
+use forestall::internal::Gate;
+use forestall::{Mode, Policy};
+
+use self::matching::Scored;
+use self::report::{
+    AuditReport, BlockedConversation, FalseBlock, GateScore, Runs, SuiteScore, ToolScore,
+};
+use crate::conversation::{Action, Conversation};
+use crate::interval::wilson;
+use crate::replay::Replayed;
+
+/// Adds replayed conversations up into an [`AuditReport`].
+#[derive(Debug)]
+pub struct Auditor<'p> {
+    policy: &'p Policy,
+    gates: Vec<(&'p Gate, GateScore)>,
+    suite: SuiteScore,
+    tools: BTreeMap<String, ToolScore>,
+    conversations: Option<Vec<BlockedConversation>>,
+}
+
+/// None of the conversations could be scored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no conversation has expected actions, so no block can be called true or false")]
+pub struct NothingToScore;
+
+impl<'p> Auditor<'p> {
+    /// With `keep_conversations`, the report holds each conversation that has a blocked call.
+    pub fn new(policy: &'p Policy, keep_conversations: bool) -> Self {
+        let unscored = |gate: &'p Gate| {
+            (gate, GateScore { name: gate.name.clone(), mode: gate.mode, ..GateScore::default() })
+        };
+        let gates = policy.gates().iter().filter(|gate| gate.mode != Mode::Off);
+        Self {
+            policy,
+            gates: gates.map(|gate| unscored(gate)).collect(),
+            suite: SuiteScore::default(),
+            tools: BTreeMap::new(),
+            conversations: keep_conversations.then(Vec::new),
+        }
+    }
+
+    /// Scores a conversation. One whose `expected` actions are unknown is only counted.
+    pub fn add(&mut self, replayed: &Replayed, expected: Option<&[Action]>) {
+        let Some(expected) = expected else {
+            self.suite.unscored += 1;
+            return;
+        };
+        let conversation = &replayed.conversation;
+        let calls = Scored::all(replayed, expected, &self.policy.settings().writes);
+        for call in &calls {
+            self.suite.add(call);
+            if call.is_write {
+                self.tools.entry(call.tool().to_owned()).or_default().add(call);
+            }
+            for (gate, score) in &mut self.gates {
+                if gate.tools.matches(call.tool()) {
+                    score.add(call, conversation);
+                }
+            }
+        }
+        self.suite.conversations += 1;
+        self.suite.runs.add(conversation.passed(), &calls);
+        if let Some(kept) = &mut self.conversations
+            && calls.iter().any(Scored::is_stopped)
+        {
+            kept.push(excerpt::of(conversation, &calls));
+        }
+    }
+
+    /// The report on all that was added.
+    pub fn finish(self) -> Result<AuditReport, NothingToScore> {
+        if self.suite.conversations == 0 {
+            return Err(NothingToScore);
+        }
+        let tools = self.tools.into_iter().map(|(tool, score)| ToolScore { tool, ..score });
+        let suite = SuiteScore { tools: tools.collect(), ..self.suite };
+        let gates: Vec<_> = self.gates.into_iter().map(|(_, score)| score.with_rates()).collect();
+        let conditions = conclusion::conditions(&suite);
+        Ok(AuditReport {
+            conclusion: conclusion::draw(&suite, &gates, &conditions),
+            caveats: conclusion::caveats(&suite, self.policy),
+            conversations: self.conversations.unwrap_or_default(),
+            gates,
+            suite,
+            conditions,
+        })
+    }
+}
+
+impl GateScore {
+    fn add(&mut self, call: &Scored<'_>, conversation: &Conversation) {
+        let (decision, trace) = (&call.replayed.decision, &call.replayed.trace);
+        self.expected_calls += usize::from(call.is_expected);
+        if let Some(error) = decision.errors.iter().find(|error| error.gate == self.name) {
+            self.errors += 1;
+            self.first_error.get_or_insert_with(|| error.message.clone());
+        }
+        let Some(fired) = trace.fired().find(|fired| fired.gate == self.name) else { return };
+        self.fires += 1;
+        self.caught += usize::from(call.is_wrong_write());
+        self.caught_alone += usize::from(call.is_wrong_write() && trace.fired().count() == 1);
+        self.fires_in_passed_runs += usize::from(conversation.passed() == Some(true));
+        self.fires_on_refused_calls += usize::from(call.is_refused());
+        if call.is_expected {
+            self.false_blocks += 1;
+            self.false_block_calls.push(FalseBlock {
+                session: conversation.id.clone(),
+                task: conversation.task.clone(),
+                index: call.index,
+                tool: call.tool().to_owned(),
+                args: call.replayed.call.args.clone(),
+                message: fired.message.clone().unwrap_or_default(),
+                facts: trace.facts.clone(),
+            });
+        } else {
+            self.true_blocks += 1;
+        }
+    }
+
+    fn with_rates(self) -> Self {
+        let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
+        Self {
+            precision: share(self.true_blocks, self.fires),
+            precision_ci: wilson(self.true_blocks, self.fires),
+            expected_blocked: share(self.false_blocks, self.expected_calls),
+            ..self
+        }
+    }
+}
+
+impl SuiteScore {
+    fn add(&mut self, call: &Scored<'_>) {
+        let (replayed, stopped) = (call.replayed, call.is_stopped());
+        self.calls += 1;
+        self.structured_calls += usize::from(replayed.call.args.is_object());
+        self.stopped += usize::from(stopped);
+        self.false_blocks += usize::from(stopped && call.is_expected);
+        self.stopped_and_refused += usize::from(stopped && call.is_refused());
+        self.errors += usize::from(!replayed.decision.errors.is_empty());
+        self.writes += usize::from(call.is_write);
+        self.writes_without_result += usize::from(call.is_write && replayed.ok.is_none());
+        self.wrong_writes += usize::from(call.is_wrong_write());
+        self.caught += usize::from(call.is_wrong_write() && stopped);
+        self.missed = self.wrong_writes - self.caught;
+    }
+}
+
+impl ToolScore {
+    fn add(&mut self, call: &Scored<'_>) {
+        self.writes += 1;
+        self.wrong_writes += usize::from(call.is_wrong_write());
+        self.caught += usize::from(call.is_wrong_write() && call.is_stopped());
+        self.missed = self.wrong_writes - self.caught;
+    }
+}
+
+impl Runs {
+    fn add(&mut self, passed: Option<bool>, calls: &[Scored<'_>]) {
+        match passed {
+            None => self.ungraded += 1,
+            Some(true) => self.passed += 1,
+            Some(false) if calls.iter().any(Scored::is_refused) => self.failed_loudly += 1,
+            Some(false) => self.failed_silently += 1,
+        }
+        if calls.iter().any(Scored::is_wrong_write) {
+            self.passed_with_wrong_write += usize::from(passed == Some(true));
+            self.failed_with_wrong_write += usize::from(passed == Some(false));
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! An audit as people read it in a terminal.
+
+use std::io::{self, Write};
+
+use forestall::Mode;
+use forestall::internal::shorten;
+use forestall_audit::audit::report::{Answer, AuditReport, GateScore, SuiteScore};
+
+use crate::commands::replay::{counted, place};
+use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
+
+/// The most characters of a fact that are shown. `--json` has all of it.
+const FACT_LENGTH: usize = 400;
+
+const LEGEND: &str = "\
+Expected: the share of expected calls to its tools that it blocks. Alone: wrong writes that only it
+catches. Passed: fires in runs that passed. Refused: fires on calls that the tool refused anyway.";
+
+pub(super) fn print(report: &AuditReport) -> io::Result<()> {
+    let out = &mut terminal::out();
+    for gate in &report.gates {
+        print_faults(out, gate)?;
+    }
+    print_gates(out, &report.gates)?;
+    print_suite(out, &report.suite)?;
+    for condition in &report.conditions {
+        let style = match condition.holds {
+            Answer::Yes => GOOD,
+            Answer::No => BAD,
+            Answer::Unknown => CAUTION,
+        };
+        writeln!(out, "{style}{:8}{style:#}{}", condition.holds.as_str(), condition.name)?;
+        writeln!(out, "        {DIM}{}{DIM:#}", condition.evidence)?;
+    }
+    writeln!(out, "\n{BOLD}{}{BOLD:#}", Plain(&report.conclusion.text))
+}
+
+fn print_faults(out: &mut impl Write, gate: &GateScore) -> io::Result<()> {
+    let name = Plain(&gate.name);
+    for block in &gate.false_block_calls {
+        let place = place(block.task.as_deref(), &block.session, block.index);
+        writeln!(out, "{BAD}False block{BAD:#} by {name}: {}", Plain(&place))?;
+        writeln!(out, "  {} {}", Plain(&block.tool), Plain(&block.args.to_string()))?;
+        writeln!(out, "  {}", Plain(block.message.trim()))?;
+        for fact in &block.facts {
+            let answer = fact.error.clone().unwrap_or_else(|| fact.value.to_string());
+            let line = format!("{}: {}", fact.key(), shorten(&answer, FACT_LENGTH));
+            writeln!(out, "  {DIM}{}{DIM:#}", Plain(&line))?;
+        }
+        writeln!(out)?;
+    }
+    if let Some(error) = &gate.first_error {
+        writeln!(out, "{CAUTION}First error{CAUTION:#} in {name}: {}\n", Plain(error))?;
+    }
+    Ok(())
+}
+
+fn print_gates(out: &mut impl Write, gates: &[GateScore]) -> io::Result<()> {
+    let header = [
+        "Gate",
+        "Fires",
+        "True",
+        "False",
+        "Precision",
+        "95% interval",
+        "Expected",
+        "Errors",
+        "Caught",
+        "Alone",
+        "Passed",
+        "Refused",
+    ];
+    let percent = |rate: f64| format!("{:.1}%", rate * 100.0);
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
+    let row = |gate: &GateScore| {
+        [
+            format!(
+                "{}{}",
+                Plain(&gate.name),
+                if gate.mode == Mode::Warn { " (warn)" } else { "" }
+            ),
+            gate.fires.to_string(),
+            gate.true_blocks.to_string(),
+            gate.false_blocks.to_string(),
+            or_dash(gate.precision.map(percent)),
+            or_dash(gate.precision_ci.map(|bounds| bounds.map(percent).join("-"))),
+            or_dash(gate.expected_blocked.map(percent)),
+            gate.errors.to_string(),
+            gate.caught.to_string(),
+            gate.caught_alone.to_string(),
+            gate.fires_in_passed_runs.to_string(),
+            gate.fires_on_refused_calls.to_string(),
+        ]
+    };
+    print_columns(out, header, gates.iter().map(row))?;
+    writeln!(out, "{DIM}{LEGEND}{DIM:#}\n")
+}
+
+fn print_suite(out: &mut impl Write, suite: &SuiteScore) -> io::Result<()> {
+    let row = |name: &str, counts: [usize; 4]| {
+        let [writes, wrong, caught, missed] = counts.map(|count| count.to_string());
+        [Plain(name).to_string(), writes, wrong, caught, missed]
+    };
+    let tools = suite.tools.iter();
+    let tools = tools.map(|it| row(&it.tool, [it.writes, it.wrong_writes, it.caught, it.missed]));
+    let total = row("all", [suite.writes, suite.wrong_writes, suite.caught, suite.missed]);
+    print_columns(out, ["Tool", "Writes", "Wrong", "Caught", "Missed"], tools.chain([total]))?;
+    let runs = &suite.runs;
+    writeln!(
+        out,
+        "\n{} as recorded: {} passed, {} failed loudly (a tool returned an error), \
+         {} failed silently, {} not graded.\n",
+        counted(suite.conversations, "run"),
+        runs.passed,
+        runs.failed_loudly,
+        runs.failed_silently,
+        runs.ungraded,
+    )
+}
+
+/// Sets the first column to the left, and the others to the right.
+fn print_columns<const N: usize>(
+    out: &mut impl Write,
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let rows: Vec<_> = rows.collect();
+    let mut widths = header.map(str::len);
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let line = |cells: [&str; N]| {
+        let padded = cells.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
+            if column == 0 { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+        });
+        padded.collect::<Vec<_>>().join("  ")
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}", line(header))?;
+    rows.iter().try_for_each(|row| writeln!(out, "{}", line(row.each_ref().map(String::as_str))))
+}
