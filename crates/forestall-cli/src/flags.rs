@@ -136,3 +136,9 @@ pub(crate) fn read_json(path: &Path) -> Result<Json> {
     let text = io::read_to_string(open(path)?).with_context(|| format!("cannot read `{name}`"))?;
     serde_json::from_str(&text).with_context(|| format!("`{name}` is not valid JSON"))
 }
+
+/// Writes a file that a flag names, in place of any that is there.
+pub(crate) fn write(path: &Path, content: &impl ToString) -> Result<()> {
+    std::fs::write(path, content.to_string())
+        .with_context(|| format!("cannot write `{}`", path.display()))
+}

@@ -1,0 +1,39 @@
+//! Numbers as the pages write them. Templates pass values and references alike, hence `Borrow`.
+
+use std::borrow::Borrow;
+
+/// A rate: `42.0%`.
+pub(super) fn percent(rate: impl Borrow<f64>) -> String {
+    format!("{:.1}%", rate.borrow() * 100.0)
+}
+
+/// An interval of rates: `85.7–100.0`.
+pub(super) fn percent_between(interval: impl Borrow<[f64; 2]>) -> String {
+    interval.borrow().map(|end| format!("{:.1}", end * 100.0)).join("–")
+}
+
+/// A difference of rates, in percentage points: `+12.4`.
+pub(super) fn points(difference: impl Borrow<f64>) -> String {
+    let text = format!("{:+.1}", difference.borrow() * 100.0);
+    match text.as_str() {
+        "+0.0" | "-0.0" => "0.0".to_owned(),
+        _ => text.replace('-', "−"),
+    }
+}
+
+/// An interval of such differences: `+4.0 to +21.2`.
+pub(super) fn points_between(interval: impl Borrow<[f64; 2]>) -> String {
+    interval.borrow().map(points).join(" to ")
+}
+
+/// `P = 0.012`, or `P < 0.001`.
+pub(super) fn p_value(p: impl Borrow<f64>) -> String {
+    let p = *p.borrow();
+    if p < 0.001 { "P < 0.001".to_owned() } else { format!("P = {p:.3}") }
+}
+
+/// `1 task`, `2 tasks`.
+pub(super) fn counted(count: impl Borrow<usize>, noun: &str) -> String {
+    let count = *count.borrow();
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,14 @@
+//! Reports as self-contained pages, with no script and no outside resource.
+//!
+//! The templates escape everything that they print but the style sheet and the charts.
+
+mod audit;
+mod blocked;
+mod chart;
+mod compare;
+mod figures;
+
+pub use audit::AuditPage;
+pub use compare::ComparisonPage;
+
+const STYLE: &str = concat!(include_str!("tokens.css"), include_str!("report.css"));
