@@ -1,5 +1,6 @@
 # The rules of the τ²-bench airline that its database can decide. See README.md beside this file.
 version: 1
+tools: tools.json
 
 writes: [book_reservation, cancel_reservation, "update_reservation_*", send_certificate]
 

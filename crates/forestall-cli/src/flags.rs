@@ -113,9 +113,11 @@ impl LiveFlags {
         let flags = self.policy.clone();
         let policy = flags.load()?;
         let now = self.state.now(&policy)?;
-        let edition = Watched::new(Edition::new(policy), vec![flags.policy.clone()], move || {
+        let files = policy.files();
+        let edition = Watched::new(Edition::new(policy), files, move || {
             let policy = flags.load().map_err(|why| format!("{why:#}"))?;
-            Ok((Edition::new(policy), vec![flags.policy.clone()]))
+            let files = policy.files();
+            Ok((Edition::new(policy), files))
         });
         Ok((Gatekeeper::new(edition, self.store.open()?, self.state.state()?), now))
     }

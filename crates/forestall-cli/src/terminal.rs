@@ -52,6 +52,22 @@ pub(crate) fn verdict(verdict: Verdict) -> String {
     format!("{style}{verdict:8}{style:#}")
 }
 
+pub(crate) fn findings(findings: &[Diagnostic], out: &mut impl Write) -> io::Result<()> {
+    findings.iter().try_for_each(|finding| writeln!(out, "{}\n", finding.render(true)))
+}
+
+/// The end of a report: what was not checked, and how much was found.
+pub(crate) fn notes_and_count(notes: &[String], findings: usize, out: &mut impl Write) -> io::Result<()> {
+    for note in notes {
+        writeln!(out, "{DIM}note{DIM:#}: {}", Plain(note))?;
+    }
+    match findings {
+        0 => writeln!(out, "{GOOD}no findings{GOOD:#}"),
+        1 => writeln!(out, "{BAD}1 finding{BAD:#}"),
+        count => writeln!(out, "{BAD}{count} findings{BAD:#}"),
+    }
+}
+
 pub(crate) fn warn(message: impl Display) {
     complain(format_args!("{CAUTION}warning{CAUTION:#}: {}", Plain(&message.to_string())));
 }

@@ -7,6 +7,7 @@ use std::fmt;
 pub(crate) struct Kinds(u16);
 
 impl Kinds {
+    pub(crate) const NONE: Self = Self(0);
     pub(crate) const BOOL: Self = Self(1);
     pub(crate) const NUMBER: Self = Self(1 << 1);
     pub(crate) const STRING: Self = Self(1 << 2);
@@ -37,6 +38,14 @@ impl Kinds {
 
     pub(crate) const fn or(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    pub(crate) const fn and(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub(crate) const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     pub(crate) const fn overlaps(self, other: Self) -> bool {

@@ -7,6 +7,7 @@
 //! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
 
 mod arithmetic;
+mod check;
 mod compare;
 mod compile;
 mod evaluate;
@@ -27,6 +28,7 @@ mod workspace;
 
 pub use bumpalo::Bump as Arena;
 
+pub use check::{Checker, Mistake, Shape, Types};
 pub use compare::{same_key, same_scalar};
 pub use evaluate::{Evaluator, Host, Part, Variables};
 pub use failure::{Cause, Failure, Outcome};

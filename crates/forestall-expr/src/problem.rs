@@ -24,7 +24,9 @@ impl Problem {
         self
     }
 
-    pub(crate) fn shifted(mut self, by: usize) -> Self {
+    /// The same problem in a text that holds the expression `by` bytes in.
+    #[must_use]
+    pub fn shifted(mut self, by: usize) -> Self {
         self.span = self.span.start + by..self.span.end + by;
         self
     }

@@ -46,10 +46,12 @@ mod document;
 mod engine;
 mod facts;
 mod history;
+mod lint;
 mod policy;
 mod rejection_cap;
 mod session;
 mod status;
+mod tool_definitions;
 mod verdict;
 
 pub use jiff::Timestamp;
@@ -79,6 +81,7 @@ pub mod internal {
         Finding, GateOutcome, Locks, Options, Part, Question, RuleId, Setback, Step, Trace,
     };
     pub use crate::facts::{Answer, Fact, FactKey, FactTable};
+    pub use crate::lint::Lint;
     pub use crate::policy::file::{HttpSource, Messages, SqlSource};
     pub use crate::policy::placeholders::expand_variables;
     pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
@@ -86,6 +89,7 @@ pub mod internal {
     pub use crate::status::STATUS_GATE;
     pub use crate::status::registry::{Agent, Mention, Registry};
     pub use crate::status::settings::{AgentFiles, Allowance, StatusSettings};
+    pub use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 }
 
 #[cfg(doctest)]

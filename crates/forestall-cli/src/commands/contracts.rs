@@ -8,7 +8,7 @@ use forestall_authoring::contracts::{self, Cause, Report, Warned};
 
 use crate::exit::Exit;
 use crate::flags::{RegistryFlags, StoreFlags};
-use crate::terminal::{self, BAD, BOLD, DIM, GOOD, Plain};
+use crate::terminal::{self, BOLD, Plain};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("store", |store| store.help("Also sort the warn-mode entries of this store")))]
@@ -56,20 +56,11 @@ impl Contracts {
 }
 
 fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    for finding in &report.findings {
-        writeln!(out, "{}\n", finding.render(true))?;
-    }
+    terminal::findings(&report.findings, out)?;
     if let Some(warnings) = &report.warnings {
         print_warnings(warnings, out)?;
     }
-    for note in &report.notes {
-        writeln!(out, "{DIM}note{DIM:#}: {}", Plain(note))?;
-    }
-    match report.findings.len() {
-        0 => writeln!(out, "{GOOD}no findings{GOOD:#}"),
-        1 => writeln!(out, "{BAD}1 finding{BAD:#}"),
-        count => writeln!(out, "{BAD}{count} findings{BAD:#}"),
-    }
+    terminal::notes_and_count(&report.notes, report.findings.len(), out)
 }
 
 fn print_warnings(warnings: &[Warned], out: &mut impl Write) -> io::Result<()> {

@@ -6,6 +6,7 @@ mod compare;
 mod contracts;
 mod demo;
 mod explain;
+mod lint;
 mod log;
 mod proxy;
 mod replay;
@@ -20,6 +21,8 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Show the gates at work on a built-in example
     Demo,
+    /// Find a policy's mistakes before it runs
+    Lint(lint::Lint),
     /// Decide tool calls given as JSON Lines
     Check(check::Check),
     /// Show what the gates would have stopped in recorded conversations
@@ -44,6 +47,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
             Self::Demo => demo::run(),
+            Self::Lint(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Compare(command) => command.run(),
             Self::Status(command) => command.run(),

@@ -29,7 +29,6 @@ pub(crate) struct Function {
     takes: &'static [Kinds],
     required: usize,
     variadic: bool,
-    #[expect(dead_code, reason = "part of each signature, though only arguments are checked")]
     pub(crate) gives: Kinds,
     pub(crate) run: Run,
 }

@@ -44,8 +44,13 @@ pub struct Place<'d> {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        Self::of_file(Source::read(path)?, path)
+    }
+
+    /// Parses what was read from `path`.
+    pub fn of_file(source: Source, path: &Path) -> Result<Self, Diagnostic> {
         let folder = path.parent().unwrap_or(path).to_owned();
-        Ok(Self { folder, ..Self::parse(Source::read(path)?)? })
+        Ok(Self { folder, ..Self::parse(source)? })
     }
 
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {

@@ -81,6 +81,9 @@ impl<'r, 'a> GateRun<'r, 'a> {
         let ruling = match &gate.check {
             _ if self.has_objected() => Ok(None),
             Check::Rules(rules) => return self.run_rules(rules),
+            Check::Schema(schemas) => {
+                schemas.check(self.question.call, self.evaluator.host.policy.settings())
+            }
             Check::Closure(predicate) => self.run_closure(predicate)?,
             Check::Hosted => self.evaluator.host.ruling(&gate.name),
         };

@@ -32,7 +32,6 @@ pub(crate) struct PolicyFile {
     /// The zone of timestamps that carry no offset, such as `America/New_York`. Default: `UTC`.
     pub(crate) timezone: Option<String>,
     /// A file of tool definitions in the MCP, OpenAI or Anthropic shape, relative to this file.
-    #[expect(dead_code, reason = "only checks of a policy read the definitions")]
     pub(crate) tools: Option<String>,
     /// The tools that change state, as names or globs. `audit` and `lint` use them.
     #[serde(default)]
@@ -125,6 +124,8 @@ pub(crate) struct LookupFile {
     /// Other tools whose result is a newer copy of the record, for replays.
     #[serde(default)]
     pub(crate) returned_by: OneOrMany,
+    /// The JSON Schema of the fact, for `lint`.
+    pub(crate) shape: Option<Json>,
 }
 
 /// A query on a read-only connection.
@@ -182,6 +183,9 @@ pub(crate) struct GateFile {
     /// What must hold, in order.
     #[serde(default)]
     pub(crate) rules: Vec<RuleFile>,
+    /// In place of `rules`: rejects an unknown tool, or arguments that break the tool's schema.
+    #[serde(default)]
+    pub(crate) schema: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

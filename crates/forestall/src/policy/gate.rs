@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::file::{GateFile, Otherwise, RuleFile};
 use super::load::Loader;
 use super::names::Named;
+use super::schema_gate::SchemaGate;
 use super::{Settings, ToolPatterns, fingerprint};
 use crate::call::canonical;
 use crate::custom_gate::{CustomGate, Predicate};
@@ -29,7 +30,6 @@ pub struct Gate {
     pub(crate) on_limit: Fallback,
     pub(crate) when: Option<Expression>,
     pub(crate) locks: Vec<Expression>,
-    #[expect(dead_code, reason = "only checks of a policy read these")]
     pub(crate) lets: BTreeMap<String, Arc<Expression>>,
     pub(crate) check: Check,
     pub(crate) uses: Uses,
@@ -38,6 +38,7 @@ pub struct Gate {
 #[derive(Debug)]
 pub(crate) enum Check {
     Rules(Vec<Rule>),
+    Schema(SchemaGate),
     Closure(Predicate),
     Hosted,
 }
@@ -88,6 +89,15 @@ impl Gate {
         let mut uses = Uses::default();
         gate.conditions().for_each(|condition| uses.absorb(condition.uses()));
         gate.version = version(place, &uses);
+        if file.schema {
+            match SchemaGate::compile(&gate.tools, place.field("schema"), loader) {
+                Ok(schemas) => {
+                    gate.version = schemas.version();
+                    gate.check = Check::Schema(schemas);
+                }
+                Err(mistake) => loader.report(mistake),
+            }
+        }
         let messages = gate.rules().iter().filter_map(|rule| rule.message.as_ref());
         let placeholders = messages.flat_map(Template::placeholders).map(|(inner, _)| inner);
         placeholders.chain(&gate.locks).for_each(|expression| uses.absorb(expression.uses()));
@@ -175,7 +185,12 @@ fn check_keys(file: &GateFile, place: Place<'_>, loader: &mut Loader) {
     let mistakes = [
         (unfit_name, "name", "a gate's name must not be empty or hold a comma"),
         (file.tools.0.is_empty(), "tools", "the gate names no tool"),
-        (file.rules.is_empty(), "name", "the gate has no `rules`"),
+        (file.rules.is_empty() && !file.schema, "name", "the gate has no `rules`"),
+        (
+            !file.rules.is_empty() && file.schema,
+            "schema",
+            "a schema gate has no `rules`: make two gates",
+        ),
         (file.enforce_percent > Some(100), "enforce_percent", "a percentage is at most 100"),
     ];
     for (_, key, message) in mistakes.into_iter().filter(|(made, ..)| *made) {

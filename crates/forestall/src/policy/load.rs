@@ -17,6 +17,7 @@ use crate::diagnostic::Diagnostic;
 use crate::document::{Document, Place};
 use crate::rejection_cap::DEFAULT_MAX_REJECTIONS;
 use crate::status::settings::StatusSettings;
+use crate::tool_definitions::ToolDefinitions;
 use crate::verdict::Fallback;
 
 const FORMAT_VERSION: u32 = 1;
@@ -26,12 +27,19 @@ const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_hours(1);
 
 /// Compiles what it can. The policy must not run unless the list of mistakes is empty.
-pub(crate) fn compile(document: Document) -> Result<(Policy, Vec<Diagnostic>), Diagnostic> {
+pub(crate) fn compile(document: Document, tools: Option<ToolDefinitions>) -> Result<(Policy, Vec<Diagnostic>), Diagnostic> {
     let document = Arc::new(document);
     let root = document.root();
     let mut file = read(root)?;
-    let mut loader = Loader { zone: TimeZone::UTC, mistakes: Vec::new() };
+    let mut loader = Loader { zone: TimeZone::UTC, tools: None, unread_tools: None, mistakes: Vec::new() };
     let settings = loader.settings(&file, root);
+
+    let named = || Some(ToolDefinitions::read(&document.folder.join(file.tools.as_ref()?)));
+    match tools.map(Ok).or_else(named) {
+        Some(Ok(tools)) => loader.tools = Some(Arc::new(tools)),
+        Some(Err(why)) => loader.unread_tools = Some(root.field("tools").error(why)),
+        None => {}
+    }
 
     let mut scope = decision_scope(&loader);
     for (name, value) in std::mem::take(&mut file.constants) {
@@ -56,7 +64,8 @@ pub(crate) fn compile(document: Document) -> Result<(Policy, Vec<Diagnostic>), D
             body: key.field("expr"),
         });
     }
-    loader.define_all(&mut scope, definitions.into_iter(), |_, body| Symbol::Definition(body));
+    let definitions =
+        loader.define_all(&mut scope, definitions.into_iter(), |_, body| Symbol::Definition(body));
 
     let (mut gates, mut names) = (Vec::new(), HashSet::new());
     for (gate, place) in file.gates.iter().zip(root.field("gates").items()) {
@@ -72,7 +81,16 @@ pub(crate) fn compile(document: Document) -> Result<(Policy, Vec<Diagnostic>), D
     }
     loader.check_redaction(&gates, root.field("redact"));
     let routing = Routing::new(&gates).map_err(|why| root.field("gates").key_error(why))?;
-    let policy = Policy { document, settings, lookups: lookups.into(), gates, routing };
+    let policy = Policy {
+        document,
+        settings,
+        tools: loader.tools,
+unread_tools: loader.unread_tools,
+        definitions,
+        lookups: lookups.into(),
+        gates,
+        routing,
+    };
     Ok((policy, loader.mistakes))
 }
 
@@ -93,6 +111,8 @@ fn read(root: Place<'_>) -> Result<PolicyFile, Diagnostic> {
 
 pub(super) struct Loader {
     pub(super) zone: TimeZone,
+    pub(super) tools: Option<Arc<ToolDefinitions>>,
+    pub(super) unread_tools: Option<Diagnostic>,
     mistakes: Vec<Diagnostic>,
 }
 

@@ -31,6 +31,7 @@ pub struct Lookup {
     not_found: Option<Regex>,
     pub(crate) select: Option<Expression>,
     pub(crate) snapshot: Option<Expression>,
+    pub(crate) shape: Option<Json>,
 }
 
 impl Lookup {
@@ -67,6 +68,7 @@ impl Lookup {
                 .and_then(|text| loader.regex(&format!("(?i){text}"), place.field("not_found"))),
             select,
             snapshot,
+            shape: file.shape,
             params: file.params,
         }
     }

@@ -7,13 +7,15 @@ mod lookup;
 mod names;
 pub(crate) mod placeholders;
 mod routing;
+mod schema_gate;
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use forestall_expr::did_you_mean;
+use forestall_expr::{Expression, did_you_mean};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
@@ -22,13 +24,15 @@ use sha2::{Digest, Sha256};
 use self::file::Messages;
 pub use self::gate::Gate;
 pub(crate) use self::gate::{Check, Rule};
+pub(crate) use self::load::compile;
 pub use self::lookup::Lookup;
 pub(crate) use self::names::{CALLED, Variable};
 use self::routing::Routing;
 pub use self::routing::ToolPatterns;
 use crate::custom_gate::CustomGate;
-use crate::diagnostic::{LoadError, Source};
+use crate::diagnostic::{Diagnostic, LoadError, Source};
 use crate::document::Document;
+use crate::tool_definitions::ToolDefinitions;
 use crate::verdict::{Fallback, Mode};
 
 /// An ordered suite of gates. Load it once; it is `Send` and `Sync`, and deciding never changes it.
@@ -36,6 +40,10 @@ use crate::verdict::{Fallback, Mode};
 pub struct Policy {
     pub(crate) document: Arc<Document>,
     pub(crate) settings: Settings,
+    pub(crate) tools: Option<Arc<ToolDefinitions>>,
+    /// Why the `tools` file could not be read. Only a schema gate needs it to decide.
+    pub(crate) unread_tools: Option<Diagnostic>,
+    pub(crate) definitions: BTreeMap<String, Arc<Expression>>,
     pub(crate) lookups: Arc<[Lookup]>,
     pub(crate) gates: Vec<Arc<Gate>>,
     routing: Routing,
@@ -107,12 +115,19 @@ impl Policy {
 #[doc(hidden)]
 impl Policy {
     pub fn from_document(document: Document) -> Result<Self, LoadError> {
-        let (policy, mistakes) = load::compile(document)?;
+        let (policy, mistakes) = load::compile(document, None)?;
         LoadError::check(mistakes).map(|()| policy)
     }
 
     pub fn document(&self) -> &Document {
         &self.document
+    }
+
+    /// The files that the policy was loaded from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let tools = self.document.root().field("tools").json.as_str();
+        let tools = tools.map(|name| self.document.folder.join(name));
+        [PathBuf::from(&*self.document.source.name)].into_iter().chain(tools).collect()
     }
 
     pub fn settings(&self) -> &Settings {

@@ -1,0 +1,48 @@
+//! `forestall lint`: a policy's mistakes, before it runs.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use forestall::LoadError;
+use forestall::internal::{self, Document, Source, ToolDefinitions};
+
+use crate::exit::Exit;
+use crate::flags::read_json;
+use crate::terminal;
+
+#[derive(Debug, Args)]
+pub(crate) struct Lint {
+    /// The policy file
+    policy: PathBuf,
+    /// A JSON snapshot that shows what the lookups give
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Tool definitions, in place of the policy's `tools` file
+    #[arg(long, value_name = "FILE")]
+    tools: Option<PathBuf>,
+    /// Print the findings and notes as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Lint {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let source = Source::read(&self.policy).map_err(LoadError::from)?;
+        let state = self.state.as_deref().map(read_json).transpose()?;
+        let tools = self.tools.as_deref().map(ToolDefinitions::read).transpose();
+        let tools = tools.map_err(anyhow::Error::msg)?;
+        let lint = match Document::of_file(source, &self.policy) {
+            Ok(document) => internal::Lint::with_tools(document, state.as_ref(), tools),
+            Err(mistake) => mistake.into(),
+        };
+        if self.json {
+            terminal::json_line(&lint)?;
+        } else {
+            let out = &mut terminal::out();
+            terminal::findings(&lint.findings, out)?;
+            terminal::notes_and_count(&lint.notes, lint.findings.len(), out)?;
+        }
+        Ok(if lint.findings.is_empty() { Exit::Clean } else { Exit::Findings })
+    }
+}

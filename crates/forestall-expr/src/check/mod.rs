@@ -1,0 +1,334 @@
+//! The type checker. It reports only what cannot work, and lets pass what it cannot know.
+
+mod access;
+mod operators;
+mod schema;
+mod shape;
+
+use std::collections::{BTreeSet, HashSet};
+
+use self::shape::Known;
+pub use self::shape::Shape;
+use crate::kinds::Kinds;
+use crate::problem::{Problem, Span};
+use crate::tree::{Expression, Literal, Macro, MacroKind, Node, Operation};
+
+/// Definitions are checked anew at each use, which a chain of them could multiply without end.
+const MAX_VISITS: usize = 200_000;
+
+/// The shapes of a scope's variables and functions.
+pub trait Types {
+    /// The shape of variable `id`.
+    fn variable(&self, id: usize) -> Shape;
+
+    /// What function `id` takes and gives. Arguments past those listed may be anything.
+    fn function(&self, id: usize, arguments: &[Shape]) -> (Vec<Shape>, Shape);
+}
+
+/// A mistake in an expression, which may be a definition that the checked one uses.
+#[derive(Clone, Debug)]
+pub struct Mistake<'e> {
+    /// The expression that holds it.
+    pub expression: &'e Expression,
+    /// Its kind.
+    pub code: &'static str,
+    /// What and where it is.
+    pub problem: Problem,
+    /// Whether the part runs only under a condition that the checker could not decide.
+    pub is_conditional: bool,
+    /// The part, as an entry of [`Checker::visited`].
+    pub part: usize,
+}
+
+/// Checks expressions that share their variables, and the guards that they establish.
+pub struct Checker<'e, 't> {
+    types: &'t dyn Types,
+    /// What has been found so far.
+    pub mistakes: Vec<Mistake<'e>>,
+    /// The parts that can run, by address.
+    pub visited: HashSet<usize>,
+    /// Set this while checking what runs only under an undecided condition.
+    pub is_conditional: bool,
+    /// The fields whose presence has been asked for.
+    pub guarded: BTreeSet<String>,
+    /// Reads of optional arguments, which are mistakes unless a guard turns up.
+    unguarded: Vec<(String, Mistake<'e>)>,
+    visits: usize,
+}
+
+/// Where the checker stands: an expression, and the shapes of its local names.
+#[derive(Clone, Copy)]
+struct At<'e, 'f> {
+    expression: &'e Expression,
+    locals: &'f [Shape],
+    outer: Option<&'f At<'e, 'f>>,
+}
+
+impl<'f> At<'_, 'f> {
+    fn with(&'f self, locals: &'f [Shape]) -> Self {
+        Self { locals, outer: Some(self), ..*self }
+    }
+}
+
+fn address(node: &Node) -> usize {
+    std::ptr::from_ref(node).addr()
+}
+
+impl<'e, 't> Checker<'e, 't> {
+    /// A checker that has found nothing yet.
+    pub fn new(types: &'t dyn Types) -> Self {
+        Self {
+            types,
+            mistakes: Vec::new(),
+            visited: HashSet::new(),
+            is_conditional: false,
+            guarded: BTreeSet::new(),
+            unguarded: Vec::new(),
+            visits: 0,
+        }
+    }
+
+    /// Checks an expression whose parameters may be anything, and gives its shape.
+    pub fn check(&mut self, expression: &'e Expression) -> Shape {
+        let shape = self.enter(expression, &vec![Shape::ANY; expression.parameters]);
+        let unguarded = self.unguarded.drain(..).filter(|(field, _)| !self.guarded.contains(field));
+        self.mistakes.extend(unguarded.map(|(_, mistake)| mistake));
+        shape
+    }
+
+    /// Checks an expression that must give a bool, and gives that if it is known.
+    pub fn condition(&mut self, expression: &'e Expression) -> Option<bool> {
+        let shape = self.check(expression);
+        self.expect(
+            &At { expression, locals: &[], outer: None },
+            &expression.root,
+            &shape,
+            Kinds::BOOL,
+        );
+        shape.as_bool()
+    }
+
+    fn enter(&mut self, expression: &'e Expression, locals: &[Shape]) -> Shape {
+        self.node(&At { expression, locals, outer: None }, &expression.root)
+    }
+
+    fn mistake(
+        &self,
+        at: &At<'e, '_>,
+        node: &Node,
+        code: &'static str,
+        problem: Problem,
+    ) -> Mistake<'e> {
+        Mistake {
+            expression: at.expression,
+            code,
+            problem,
+            is_conditional: self.is_conditional,
+            part: address(node),
+        }
+    }
+
+    fn report(&mut self, at: &At<'e, '_>, node: &Node, code: &'static str, problem: Problem) {
+        self.mistakes.push(self.mistake(at, node, code, problem));
+    }
+
+    fn mismatch(
+        &mut self,
+        at: &At<'e, '_>,
+        node: &Node,
+        span: &Span,
+        message: String,
+        found: [&Shape; 2],
+    ) {
+        let is = |kinds| found.iter().any(|shape| shape.describe() == kinds);
+        let help = match () {
+            () if is(Kinds::OPTIONAL) => {
+                Some("say what stands in for an absent value, with `.orValue(…)`")
+            }
+            () if is(Kinds::STRING) && is(Kinds::TIMESTAMP) => {
+                Some("read the string with `timestamp(…)`")
+            }
+            () if is(Kinds::STRING) && is(Kinds::DURATION) => {
+                Some("read the string with `duration(…)` or `timestamp(…)`")
+            }
+            () => None,
+        };
+        self.report(
+            at,
+            node,
+            "type-mismatch",
+            Problem::new(span, message).with_help(help.map(str::to_owned)),
+        );
+    }
+
+    fn expect(&mut self, at: &At<'e, '_>, node: &Node, shape: &Shape, wanted: Kinds) -> bool {
+        let fits = shape.may_be(wanted);
+        if !fits {
+            let message = format!("expected {wanted}, but this is {}", shape.describe());
+            self.mismatch(at, node, &node.span, message, [shape, &Shape::of(wanted)]);
+        }
+        fits
+    }
+
+    fn typed(&mut self, at: &At<'e, '_>, node: &'e Node, wanted: Kinds) -> Shape {
+        let shape = self.node(at, node);
+        if self.expect(at, node, &shape, wanted) { shape } else { Shape::ANY }
+    }
+
+    fn each(&mut self, at: &At<'e, '_>, nodes: &'e [Node]) -> Vec<Shape> {
+        nodes.iter().map(|node| self.node(at, node)).collect()
+    }
+
+    fn conditionally<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.is_conditional, true);
+        let result = check(self);
+        self.is_conditional = before;
+        result
+    }
+
+    fn node(&mut self, at: &At<'e, '_>, node: &'e Node) -> Shape {
+        self.visits += 1;
+        if self.visits > MAX_VISITS {
+            return Shape::ANY;
+        }
+        self.visited.insert(address(node));
+        match &node.operation {
+            Operation::Literal(literal) => literal_shape(literal),
+            Operation::Invalid(_) => Shape::ANY,
+            Operation::Variable(id) => self.types.variable(*id),
+            Operation::Local { frames, index } => {
+                let frame = (0..*frames).try_fold(at, |frame, _| frame.outer);
+                frame.and_then(|frame| frame.locals.get(*index)).cloned().unwrap_or(Shape::ANY)
+            }
+            Operation::Let(_, body) => self.enter(body, &[]),
+            Operation::Definition(body, arguments) => {
+                let arguments = self.each(at, arguments);
+                self.enter(body, &arguments)
+            }
+            Operation::Host(id, arguments) => {
+                let given = self.each(at, arguments);
+                let (wanted, result) = self.types.function(*id, &given);
+                for ((argument, given), wanted) in arguments.iter().zip(&given).zip(&wanted) {
+                    self.argument(at, argument, given, wanted);
+                }
+                result
+            }
+            Operation::Function(function, arguments) => self.function(at, function, arguments),
+            Operation::Matches(text, _) => {
+                self.typed(at, text, Kinds::STRING);
+                Shape::BOOL
+            }
+            Operation::Field { of, name, access } => {
+                let of = self.node(at, of);
+                self.field(at, node, &of, name, *access)
+            }
+            Operation::Index { operands, optional } => self.index(at, node, operands, *optional),
+            Operation::List { items, optional } => {
+                let items = self.each(at, items);
+                let texts = items
+                    .iter()
+                    .map(|item| item.as_text().map(str::to_owned))
+                    .collect::<Option<_>>();
+                let item = if optional.contains(&true) { Shape::ANY } else { Shape::union(items) };
+                Shape { known: texts.map(Known::Texts), ..Shape::list(item) }
+            }
+            Operation::Map { keys_and_values, optional } => {
+                let parts = self.each(at, keys_and_values);
+                let fields = parts
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|[key, value]| Some((key.as_text()?.to_owned(), value.clone())));
+                let fields =
+                    fields.collect::<Option<Vec<_>>>().filter(|_| !optional.contains(&true));
+                fields.map_or(Shape::of(Kinds::MAP), Shape::record)
+            }
+            Operation::Not(operand) => {
+                Shape::truth(self.typed(at, operand, Kinds::BOOL).as_bool().map(|value| !value))
+            }
+            Operation::Negate(operand) => {
+                Shape::of(self.typed(at, operand, Kinds::NUMBER.or(Kinds::DURATION)).kinds)
+            }
+            Operation::Logic { decisive, operands } => self.logic(at, *decisive, operands),
+            Operation::Conditional(operands) => {
+                let [condition, then, otherwise] = &**operands;
+                match self.typed(at, condition, Kinds::BOOL).as_bool() {
+                    Some(holds) => self.node(at, if holds { then } else { otherwise }),
+                    None => self.conditionally(|this| {
+                        Shape::union([this.node(at, then), this.node(at, otherwise)])
+                    }),
+                }
+            }
+            Operation::Compare(how, operands) => self.comparison(at, node, *how, operands),
+            Operation::Arithmetic(how, operands) => self.arithmetic(at, node, *how, operands),
+            Operation::Otherwise { operands, unwrap } => {
+                let [first, fallback] = &**operands;
+                let first = self.typed(at, first, Kinds::OPTIONAL);
+                Shape::union([if *unwrap { first.item() } else { first }, self.node(at, fallback)])
+            }
+            Operation::Macro(form) => self.expand(at, form),
+        }
+    }
+
+    fn logic(&mut self, at: &At<'e, '_>, decisive: bool, operands: &'e [Node]) -> Shape {
+        let (before, mut result) = (self.is_conditional, Some(!decisive));
+        for operand in operands {
+            match self.typed(at, operand, Kinds::BOOL).as_bool() {
+                Some(value) if value == decisive => {
+                    result = Some(decisive);
+                    break;
+                }
+                Some(_) => {}
+                None => (result, self.is_conditional) = (None, true),
+            }
+        }
+        self.is_conditional = before;
+        Shape::truth(result)
+    }
+
+    fn expand(&mut self, at: &At<'e, '_>, form: &'e Macro) -> Shape {
+        let (subject, names) = match form.kind {
+            MacroKind::Bind => {
+                let value = [self.node(at, &form.subject)];
+                return self.node(&at.with(&value), &form.body);
+            }
+            MacroKind::OptMap | MacroKind::OptFlatMap => {
+                let value = [self.typed(at, &form.subject, Kinds::OPTIONAL).item()];
+                let result = self.conditionally(|this| this.node(&at.with(&value), &form.body));
+                return if form.kind == MacroKind::OptMap {
+                    Shape::holding(Kinds::OPTIONAL, result)
+                } else {
+                    result
+                };
+            }
+            _ => (self.typed(at, &form.subject, Kinds::LIST.or(Kinds::MAP)), form.names.len()),
+        };
+        let bindings = match subject.describe() {
+            Kinds::LIST if names == 2 => [Shape::of(Kinds::NUMBER), subject.item()],
+            Kinds::LIST => [subject.item(), Shape::ANY],
+            Kinds::MAP => [Shape::ANY, subject.any_value()],
+            _ => [Shape::ANY, Shape::ANY],
+        };
+        let inside = &at.with(&bindings);
+        self.conditionally(|this| {
+            if let Some(filter) = &form.filter {
+                this.typed(inside, filter, Kinds::BOOL);
+            }
+            if form.kind == MacroKind::Map {
+                return Shape::list(Shape::union([this.node(inside, &form.body)]));
+            }
+            this.typed(inside, &form.body, Kinds::BOOL);
+            let [item, _] = &bindings;
+            if form.kind == MacroKind::Filter { Shape::list(item.clone()) } else { Shape::BOOL }
+        })
+    }
+}
+
+fn literal_shape(literal: &Literal) -> Shape {
+    match literal {
+        Literal::Json(json) => Shape::constant(json),
+        Literal::Bool(value) => Shape::truth(Some(*value)),
+        Literal::String(text) => Shape::STRING.known_as(text),
+        other => other.value().map_or(Shape::ANY, |value| Shape::of(value.kind())),
+    }
+}

@@ -1,0 +1,262 @@
+//! What is known of a value before it exists.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use crate::kinds::Kinds;
+
+/// A string with more different values than this is free text.
+const MAX_CHOICES: usize = 64;
+
+/// The kinds that a value may have, and what is known of it in each. `None` means "not known".
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub(super) kinds: Kinds,
+    /// A list's items, or an optional's value.
+    pub(super) items: Option<Arc<Shape>>,
+    pub(super) record: Option<Arc<Record>>,
+    pub(super) choices: Option<Arc<Choices>>,
+    /// The value itself, which tells which branches can run.
+    pub(super) known: Option<Known>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Known {
+    Bool(bool),
+    Text(String),
+    Texts(Vec<String>),
+}
+
+/// How far a list of fields or of strings can be trusted to be whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    /// A schema names them all.
+    Declared,
+    /// These were seen in a sample, and there may be rare others.
+    Observed,
+    /// There are others.
+    Open,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    pub(super) fields: BTreeMap<String, Shape>,
+    /// Arguments that a call may leave out.
+    pub(super) optional: BTreeSet<String>,
+    /// The shape of the fields that are not named.
+    pub(super) others: Option<Shape>,
+    pub(super) extent: Extent,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Choices {
+    pub(super) values: BTreeSet<String>,
+    pub(super) extent: Extent,
+}
+
+impl Shape {
+    /// A value of which nothing is known.
+    pub const ANY: Self = Self::of(Kinds::ANY);
+    /// `true` or `false`.
+    pub const BOOL: Self = Self::of(Kinds::BOOL);
+    /// Any text.
+    pub const STRING: Self = Self::of(Kinds::STRING);
+    /// An instant.
+    pub const TIMESTAMP: Self = Self::of(Kinds::TIMESTAMP);
+    /// No value at all, from which a union starts.
+    pub(super) const NEVER: Self = Self::of(Kinds::NONE);
+
+    pub(super) const fn of(kinds: Kinds) -> Self {
+        Self { kinds, items: None, record: None, choices: None, known: None }
+    }
+
+    pub(super) fn holding(kinds: Kinds, items: Self) -> Self {
+        Self { items: Some(Arc::new(items)), ..Self::of(kinds) }
+    }
+
+    /// A list of `items`.
+    pub fn list(items: Self) -> Self {
+        Self::holding(Kinds::LIST, items)
+    }
+
+    /// A map with exactly these fields.
+    pub fn record(fields: impl IntoIterator<Item = (String, Self)>) -> Self {
+        Self::map(fields.into_iter().collect(), Extent::Declared)
+    }
+
+    pub(super) fn map(fields: BTreeMap<String, Self>, extent: Extent) -> Self {
+        let record = Record { fields, optional: BTreeSet::new(), others: None, extent };
+        Self { record: Some(Arc::new(record)), ..Self::of(Kinds::MAP) }
+    }
+
+    /// One of these strings.
+    pub fn one_of(values: impl IntoIterator<Item = String>) -> Self {
+        let choices = Choices { values: values.into_iter().collect(), extent: Extent::Declared };
+        Self { choices: Some(Arc::new(choices)), ..Self::STRING }
+    }
+
+    /// This string, which in this check is known to be `text`.
+    #[must_use]
+    pub fn known_as(self, text: &str) -> Self {
+        Self { known: Some(Known::Text(text.to_owned())), ..self }
+    }
+
+    pub(super) fn truth(value: Option<bool>) -> Self {
+        Self { known: value.map(Known::Bool), ..Self::BOOL }
+    }
+
+    pub(super) fn as_bool(&self) -> Option<bool> {
+        match self.known {
+            Some(Known::Bool(value)) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The text, if it is known.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.known {
+            Some(Known::Text(text)) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The shape that a sample of data shows.
+    pub fn observed(json: &Json) -> Self {
+        match json {
+            // A sample's `null` says nothing of what else the field may hold.
+            Json::Null => Self::of(Kinds::NULL),
+            Json::Bool(_) => Self::BOOL,
+            Json::Number(_) => Self::of(Kinds::NUMBER),
+            Json::String(text) => {
+                let choices = Choices { values: [text.clone()].into(), extent: Extent::Observed };
+                Self { choices: Some(Arc::new(choices)), ..Self::STRING }
+            }
+            Json::Array(items) => Self::list(Self::union(items.iter().map(Self::observed))),
+            Json::Object(fields) => {
+                let fields =
+                    fields.iter().map(|(name, value)| (name.clone(), Self::observed(value)));
+                Self::map(fields.collect(), Extent::Observed)
+            }
+        }
+    }
+
+    pub(super) fn constant(json: &Json) -> Self {
+        let texts = |items: &[Json]| {
+            items.iter().map(|item| item.as_str().map(str::to_owned)).collect::<Option<_>>()
+        };
+        match json {
+            Json::Bool(value) => Self::truth(Some(*value)),
+            Json::String(text) => Self::STRING.known_as(text),
+            Json::Array(items) => Self {
+                known: texts(items).map(Known::Texts),
+                ..Self::list(Self::union(items.iter().map(Self::constant)))
+            },
+            Json::Object(fields) => Self::record(
+                fields.iter().map(|(name, value)| (name.clone(), Self::constant(value))),
+            ),
+            other => Self::observed(other),
+        }
+    }
+
+    pub(super) fn union(shapes: impl IntoIterator<Item = Self>) -> Self {
+        shapes.into_iter().fold(Self::NEVER, |mut all, one| {
+            all.absorb(&one);
+            all
+        })
+    }
+
+    /// Widens this shape to hold the values of `other` too.
+    pub(super) fn absorb(&mut self, other: &Self) {
+        let holders = Kinds::LIST.or(Kinds::OPTIONAL);
+        let both = |kinds| (self.kinds.overlaps(kinds), other.kinds.overlaps(kinds));
+        merge(&mut self.items, other.items.as_ref(), both(holders), |ours, theirs| {
+            ours.absorb(theirs);
+            true
+        });
+        merge(&mut self.record, other.record.as_ref(), both(Kinds::MAP), Record::absorb);
+        merge(&mut self.choices, other.choices.as_ref(), both(Kinds::STRING), |ours, theirs| {
+            ours.values.extend(theirs.values.iter().cloned());
+            ours.extent = ours.extent.max(theirs.extent);
+            ours.extent == Extent::Declared || ours.values.len() <= MAX_CHOICES
+        });
+        self.known = None;
+        self.kinds = self.kinds.or(other.kinds);
+    }
+
+    /// Whether the value may be of one of `kinds`. One never seen but as `null` may be anything.
+    pub(super) fn may_be(&self, kinds: Kinds) -> bool {
+        self.kinds.overlaps(kinds) || self.is_unseen()
+    }
+
+    pub(super) fn is_unseen(&self) -> bool {
+        self.kinds.without(Kinds::NULL) == Kinds::NONE
+    }
+
+    /// The words for the value in a message.
+    pub(super) fn describe(&self) -> Kinds {
+        self.kinds.without(Kinds::NULL)
+    }
+
+    pub(super) fn item(&self) -> Self {
+        self.items.as_deref().cloned().unwrap_or(Self::ANY)
+    }
+
+    /// A map's value under a key that is not known.
+    pub(super) fn any_value(&self) -> Self {
+        match self.record.as_deref() {
+            Some(Record { extent: Extent::Open, others: None, .. }) | None => Self::ANY,
+            Some(record) => Self::union(record.fields.values().chain(&record.others).cloned()),
+        }
+    }
+
+    /// Whether the shape says too little to check anything against, as a bare `object` does.
+    pub fn is_vague(&self) -> bool {
+        self.kinds == Kinds::ANY
+            || self.record.as_ref().is_some_and(|record| record.fields.is_empty())
+    }
+
+    /// The shape of a named field, if the map is known to have it.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        self.record.as_ref()?.fields.get(name)
+    }
+}
+
+impl Record {
+    fn absorb(&mut self, other: &Self) -> bool {
+        for (name, shape) in &other.fields {
+            match self.fields.get_mut(name) {
+                Some(ours) => ours.absorb(shape),
+                None => drop(self.fields.insert(name.clone(), shape.clone())),
+            }
+        }
+        self.optional.retain(|name| other.optional.contains(name));
+        self.extent = self.extent.max(other.extent);
+        self.others = self
+            .others
+            .take()
+            .zip(other.others.clone())
+            .map(|pair| Shape::union(<[_; 2]>::from(pair)));
+        true
+    }
+}
+
+/// Merges one aspect of two shapes, given which of them it applies to. `absorb` may give up.
+fn merge<T: Clone>(
+    ours: &mut Option<Arc<T>>,
+    theirs: Option<&Arc<T>>,
+    applies: (bool, bool),
+    absorb: impl FnOnce(&mut T, &T) -> bool,
+) {
+    match (applies, ours.as_mut(), theirs) {
+        ((_, false), ..) => {}
+        ((false, true), ..) => *ours = theirs.cloned(),
+        (_, Some(known), Some(other)) => {
+            if !Arc::ptr_eq(known, other) && !absorb(Arc::make_mut(known), other) {
+                *ours = None;
+            }
+        }
+        _ => *ours = None,
+    }
+}

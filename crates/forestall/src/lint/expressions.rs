@@ -1,0 +1,172 @@
+//! Type-checking a policy's expressions: each gate once for each of its tools.
+
+use std::collections::HashSet;
+
+use forestall_expr::{Checker, Expression, Mistake, Shape, Template};
+use serde_json::Value as Json;
+
+use super::Linter;
+use super::types::{CallTypes, OneVariable, Signature, output_shape};
+use crate::document::Place;
+use crate::policy::{Gate, Lookup, Rule, Variable};
+
+/// One pass over a gate.
+struct Pass<'p> {
+    mistakes: Vec<Mistake<'p>>,
+    visited: HashSet<usize>,
+    /// For each rule that can run, its value if that is known.
+    rules: Vec<(usize, Option<bool>)>,
+}
+
+impl<'p> Linter<'p> {
+    pub(super) fn check_expressions(&mut self, state: Option<&Json>) {
+        let policy = self.policy;
+        let state = state.map(Shape::observed);
+        let lookups: Vec<_> =
+            policy.lookups.iter().map(|lookup| self.signature(lookup, state.as_ref())).collect();
+        let tools = policy.tools.as_deref();
+        for (gate, place) in policy.gates.iter().zip(policy.document.root().field("gates").items())
+        {
+            let defined = tools
+                .iter()
+                .flat_map(|tools| &tools.0)
+                .filter(|tool| gate.tools.matches(&tool.name));
+            let mut cases: Vec<_> = defined
+                .map(|tool| (Some(tool.name.as_str()), Shape::of_arguments(&tool.input)))
+                .collect();
+            if cases.is_empty() {
+                cases.push((None, Shape::ANY));
+            }
+            let passes = cases.into_iter().map(|(tool, args)| {
+                pass(gate, &CallTypes { tools, tool, args, lookups: &lookups })
+            });
+            self.weigh(gate, place, &passes.collect::<Vec<_>>());
+        }
+    }
+
+    /// A part may be meant for only some of a gate's tools, behind a condition that cannot be
+    /// decided here. Its mistake is certain only if every tool that reaches it shares it.
+    fn weigh(&mut self, gate: &'p Gate, place: Place<'p>, passes: &[Pass<'p>]) {
+        for mistake in passes.iter().flat_map(|pass| &pass.mistakes) {
+            let shares = |pass: &Pass<'_>| {
+                pass.mistakes
+                    .iter()
+                    .any(|other| (other.part, other.code) == (mistake.part, mistake.code))
+            };
+            if !mistake.is_conditional
+                || passes.iter().all(|pass| !pass.visited.contains(&mistake.part) || shares(pass))
+            {
+                self.report_mistake(mistake);
+            }
+        }
+        for ((index, rule), place) in
+            gate.rules().iter().enumerate().zip(place.field("rules").items())
+        {
+            let values = passes.iter().flat_map(|pass| &pass.rules).filter(|(at, _)| *at == index);
+            let values: HashSet<_> = values.map(|(_, value)| *value).collect();
+            // `require: false` is how a policy bans a tool, or bans it under a `when`.
+            let is_ban = rule.require.source().trim() == "false";
+            let (key, message) = match (
+                values.into_iter().collect::<Vec<_>>().as_slice(),
+                self.is_constant(&rule.require),
+            ) {
+                ([], _) => ("when", "this rule never applies"),
+                _ if is_ban => continue,
+                ([Some(true)], _) => {
+                    ("require", "this rule always holds, so it never stops a call")
+                }
+                ([Some(false)], _) => ("require", "this rule never holds, so it stops every call"),
+                (_, true) => ("require", "this rule is the same for every call"),
+                _ => continue,
+            };
+            self.report("constant-rule", place.field(key).error(message));
+        }
+    }
+
+    fn is_constant(&self, expression: &Expression) -> bool {
+        let is_data = |name: &String| {
+            self.policy.lookup(name).is_some()
+                || name == "called"
+                || Variable::ALL.iter().any(|(known, _)| known == name)
+        };
+        !self.has_load_mistakes && !expression.uses().names.iter().any(is_data)
+    }
+
+    /// A declared shape comes first, then the tool's output schema, then what the snapshot shows.
+    fn signature(&mut self, lookup: &'p Lookup, state: Option<&Shape>) -> Signature {
+        let tool = lookup.tool.as_ref().and_then(|name| self.policy.tools.as_ref()?.get(name));
+        let input = tool.map_or(Shape::ANY, |tool| Shape::of_schema(&tool.input));
+        let takes = lookup
+            .tool_params
+            .iter()
+            .map(|name| input.field(name).cloned().unwrap_or(Shape::ANY))
+            .collect();
+        let observed = lookup
+            .snapshot
+            .as_ref()
+            .zip(state)
+            .map(|(path, state)| self.check_over(path, state.clone()));
+        let output = tool.and_then(output_shape).filter(|shape| !shape.is_vague());
+        let live = match (&lookup.select, output) {
+            // A `select` may also be written for an SDK's wrapper.
+            (Some(select), _) if select.uses().words.contains("result") => None,
+            (Some(select), Some(output)) => Some(self.check_over(select, output)),
+            (_, output) => output,
+        };
+        let declared = lookup.shape.as_ref().map(Shape::of_schema);
+        let gives = declared.or(live).or(observed).unwrap_or_else(|| {
+            self.notes.push(format!(
+                "the fields of lookup `{}` were not checked: pass `--state`, or give it a `shape`",
+                lookup.name
+            ));
+            Shape::ANY
+        });
+        Signature { takes, gives }
+    }
+
+    fn check_over(&mut self, expression: &'p Expression, variable: Shape) -> Shape {
+        let types = OneVariable(variable);
+        let mut checker = Checker::new(&types);
+        let shape = checker.check(expression);
+        checker.mistakes.iter().for_each(|mistake| self.report_mistake(mistake));
+        shape
+    }
+}
+
+fn pass<'p>(gate: &'p Gate, types: &CallTypes<'_>) -> Pass<'p> {
+    let (mut checker, mut rules) = (Checker::new(types), Vec::new());
+    let applies = gate.when.as_ref().map_or(Some(true), |when| checker.condition(when));
+    if applies != Some(false) {
+        checker.is_conditional = applies.is_none();
+        for lock in &gate.locks {
+            checker.check(lock);
+        }
+        for (index, rule) in gate.rules().iter().enumerate() {
+            check_rule(rule, &mut checker, |value| rules.push((index, value)));
+        }
+    }
+    // Names that no rule uses, or none for this tool.
+    checker.is_conditional = true;
+    for (_, unused) in gate.lets.iter().filter(|(name, _)| !gate.uses.names.contains(*name)) {
+        checker.check(unused);
+    }
+    Pass { mistakes: checker.mistakes, visited: checker.visited, rules }
+}
+
+fn check_rule<'p>(rule: &'p Rule, checker: &mut Checker<'p, '_>, found: impl FnOnce(Option<bool>)) {
+    let (was_conditional, mut guarded) = (checker.is_conditional, checker.guarded.clone());
+    let applies = rule.when.as_ref().map_or(Some(true), |when| checker.condition(when));
+    if applies != Some(false) {
+        checker.is_conditional |= applies.is_none();
+        found(checker.condition(&rule.require));
+        for (placeholder, _) in rule.message.iter().flat_map(Template::placeholders) {
+            checker.check(placeholder);
+        }
+    }
+    // Only a rule that demands a field, as in `require: has(args.x)`, guards the rules after it.
+    let demand = rule.require.source();
+    if rule.when.is_none() && !demand.contains("||") && !demand.contains('?') {
+        guarded.append(&mut checker.guarded);
+    }
+    (checker.is_conditional, checker.guarded) = (was_conditional, guarded);
+}

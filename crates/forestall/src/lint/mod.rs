@@ -1,0 +1,97 @@
+//! Finding a policy's mistakes before it runs. Gates fail open, so a misspelt field would
+//! otherwise be a gate that never fires.
+
+mod expressions;
+mod names;
+mod places;
+mod types;
+
+use forestall_expr::Mistake;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use self::places::Places;
+use crate::diagnostic::Diagnostic;
+use crate::document::Document;
+use crate::policy::{Policy, compile};
+use crate::tool_definitions::ToolDefinitions;
+
+/// All that is wrong with a policy, in the order of the file, and what could not be checked.
+#[derive(Debug, Serialize)]
+#[doc(hidden)]
+pub struct Lint {
+    pub findings: Vec<Diagnostic>,
+    pub notes: Vec<String>,
+}
+
+struct Linter<'p> {
+    policy: &'p Policy,
+    places: Places<'p>,
+    /// An expression that did not compile hides what it would have used.
+    has_load_mistakes: bool,
+    findings: Vec<Diagnostic>,
+    notes: Vec<String>,
+}
+
+impl Lint {
+    /// `state` is a snapshot from which the shapes of lookups are inferred.
+    pub fn of(document: Document, state: Option<&Json>) -> Self {
+        Self::with_tools(document, state, None)
+    }
+
+    /// `tools` stands in for the file that the policy names.
+    pub fn with_tools(document: Document, state: Option<&Json>, tools: Option<ToolDefinitions>) -> Self {
+        let (policy, mistakes) = match compile(document, tools) {
+            Ok(compiled) => compiled,
+            Err(mistake) => return mistake.into(),
+        };
+        let mut linter = Linter {
+            policy: &policy,
+            places: Places::of(&policy),
+            has_load_mistakes: !mistakes.is_empty(),
+            findings: mistakes.into_iter().chain(policy.unread_tools.clone()).map(invalid).collect(),
+            notes: Vec::new(),
+        };
+        match &policy.tools {
+            Some(tools) => linter.check_tools(tools),
+            None if policy.gates.is_empty() || policy.unread_tools.is_some() => {}
+            None => linter.notes.push(
+                "tools and arguments were not checked: name their definitions with `tools`"
+                    .to_owned(),
+            ),
+        }
+        linter.check_expressions(state);
+        linter.check_coverage();
+        if !linter.has_load_mistakes {
+            linter.check_unused();
+        }
+        let Linter { mut findings, notes, .. } = linter;
+        findings.sort_by_key(|finding| (finding.line(), finding.column(), finding.code()));
+        findings.dedup_by_key(|finding| {
+            (finding.line(), finding.column(), finding.message().to_owned())
+        });
+        Self { findings, notes }
+    }
+}
+
+/// A mistake that leaves nothing else to check.
+impl From<Diagnostic> for Lint {
+    fn from(mistake: Diagnostic) -> Self {
+        Self { findings: vec![invalid(mistake)], notes: Vec::new() }
+    }
+}
+
+fn invalid(mistake: Diagnostic) -> Diagnostic {
+    mistake.with_code("invalid")
+}
+
+impl Linter<'_> {
+    fn report(&mut self, code: &'static str, finding: Diagnostic) {
+        self.findings.push(finding.with_code(code));
+    }
+
+    fn report_mistake(&mut self, mistake: &Mistake<'_>) {
+        let finding = self.places.diagnostic(mistake.expression, mistake.problem.clone());
+        self.findings.extend(finding.map(|finding| finding.with_code(mistake.code)));
+    }
+}

@@ -1,0 +1,112 @@
+//! Checking the names in a policy: tools that do not exist, and things that nothing uses.
+
+use std::collections::BTreeSet;
+
+use forestall_expr::did_you_mean;
+
+use super::Linter;
+use crate::document::Place;
+use crate::policy::{Check, Lookup, ToolPatterns};
+use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
+
+impl<'p> Linter<'p> {
+    pub(super) fn check_tools(&mut self, tools: &'p ToolDefinitions) {
+        let root = self.policy.document.root();
+        let of_gates = root.field("gates").items().map(|gate| gate.field("tools"));
+        let of_lookups = root
+            .field("lookups")
+            .fields()
+            .flat_map(|(_, at)| [at.field("tool"), at.field("returned_by")]);
+        for place in of_gates.chain(of_lookups).chain([root.field("writes")]).flat_map(Place::items)
+        {
+            let name = place.json.as_str().unwrap_or_default();
+            let Ok(pattern) = ToolPatterns::new(&[name.to_owned()]) else { continue };
+            if !tools.names().any(|tool| pattern.matches(tool)) {
+                let message = if pattern.names.is_empty() {
+                    format!("`{name}` matches no tool")
+                } else {
+                    format!("unknown tool `{name}`")
+                };
+                self.report("unknown-tool", place.error(message).with_help(tools.suggest(name)));
+            }
+        }
+        for lookup in self.policy.lookups.iter() {
+            if let Some(tool) = lookup.tool.as_ref().and_then(|name| tools.get(name)) {
+                self.check_lookup_call(lookup, tool, root.field("lookups").field(&lookup.name));
+            }
+        }
+    }
+
+    fn check_lookup_call(&mut self, lookup: &Lookup, tool: &ToolDefinition, place: Place<'_>) {
+        let known = || tool.arguments().map(|(name, _)| name);
+        let mut unknown = lookup
+            .tool_params
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| known().all(|one| one != *name));
+        if let Some((index, name)) =
+            unknown.next().filter(|_| tool.input.get("properties").is_some())
+        {
+            let help = did_you_mean(name, known()).unwrap_or_else(|| {
+                "name the tool's own argument with `args: {argument: parameter}`".to_owned()
+            });
+            let mistake = place
+                .field("params")
+                .item(index)
+                .error(format!("`{}` has no argument `{name}`", tool.name));
+            self.report("unknown-field", mistake.with_help(help));
+        } else if let Some(missing) =
+            tool.required().find(|name| lookup.tool_params.iter().all(|given| given != name))
+        {
+            let message = format!(
+                "`{}` requires `{missing}`, which is not among the lookup's `params`",
+                tool.name
+            );
+            self.report("missing-argument", place.field("tool").error(message));
+        }
+    }
+
+    /// Tools write if `writes` says so or, without it, if their server does.
+    pub(super) fn check_coverage(&mut self) {
+        let (policy, root) = (self.policy, self.policy.document.root());
+        let writes = &policy.settings.writes;
+        let defined = policy.tools.iter().flat_map(|tools| &tools.0);
+        let writing = defined.filter(|tool| {
+            if writes.is_empty() {
+                tool.read_only == Some(false)
+            } else {
+                writes.matches(&tool.name)
+            }
+        });
+        let named = writes.names.iter().filter(|_| policy.tools.is_none());
+        for tool in writing.map(|tool| &tool.name).chain(named) {
+            let names_it = |at: &Place<'_>| {
+                ToolPatterns::new(&[at.json.as_str().unwrap_or_default().to_owned()])
+                    .is_ok_and(|one| one.matches(tool))
+            };
+            if policy.gates_on(tool).next().is_none() {
+                let place =
+                    root.field("writes").items().find(names_it).unwrap_or(root.field("tools"));
+                let finding = place.error(format!("`{tool}` writes, but no gate covers it"));
+                self.report(
+                    "ungated-write",
+                    finding.with_help("add it to the `tools` of a gate that is not off".to_owned()),
+                );
+            } else if policy.gates_on(tool).all(|gate| matches!(gate.check, Check::Schema(_))) {
+                self.notes.push(format!("`{tool}` writes, and only its schema is checked"));
+            }
+        }
+    }
+
+    pub(super) fn check_unused(&mut self) {
+        let used: BTreeSet<_> =
+            self.policy.gates.iter().flat_map(|gate| &gate.uses.names).collect();
+        for lookup in self.policy.lookups.iter().filter(|lookup| !used.contains(&lookup.name)) {
+            let place = self.policy.document.root().field("lookups").field(&lookup.name);
+            self.report(
+                "unused-lookup",
+                place.key_error(format!("no gate uses the lookup `{}`", lookup.name)),
+            );
+        }
+    }
+}
