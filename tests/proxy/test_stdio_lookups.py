@@ -5,6 +5,16 @@ import pytest
 from stdio_rig import POLICY, call, notification, text, text_of, verdict_of
 
 
+def blocks(*texts):
+    return {"content": [{"type": "text", "text": item} for item in texts]}
+
+
+def assert_cancelled(rig, lookup):
+    notice = rig.server.receive()
+    assert notice["method"] == "notifications/cancelled"
+    assert notice["params"]["requestId"] == lookup["id"]
+
+
 def test_a_lookup_is_unseen_by_the_client_and_stays_out_of_the_history(rig):
     refund = call(1, "refund", account="a", amount=5)
     rig.client.send(refund)
@@ -30,6 +40,9 @@ def test_a_lookup_carries_the_callers_meta_but_invites_no_traffic_to_the_client(
         (text("see the record", structuredContent={"sum": 5}), {"sum": 5}),
         (text('{"sum": 9007199254740993}'), {"sum": 9007199254740993}),
         (text("on hold"), "on hold"),
+        (blocks('{"sum": 5}', '{"sum": 6}'), [{"sum": 5}, {"sum": 6}]),
+        (blocks("1", "2"), [1, 2]),
+        (blocks("Found:", "2"), "Found:\n2"),
         (text("on hold", structuredContent={"result": "on hold"}), "on hold"),
         (text('{"sum": 5}', structuredContent={"result": '{"sum": 5}'}), {"sum": 5}),
         (text('{"result": 5}', structuredContent={"result": 5}), {"result": 5}),
@@ -80,7 +93,9 @@ def test_a_lookup_times_out_and_its_late_answer_stays_unseen(start):
     rig = start(POLICY.replace(" timeout: 10m", " timeout: 50ms") + "on_error: reject\n")
     assert verdict_of(rig.ask(call(1, "refund", account="a", amount=5))) == "reject"
     assert "took longer than 50ms" in rig.log.until("a gate could not be evaluated")
-    rig.server.answer(rig.server.receive(), text("5"))
+    lookup = rig.server.receive()
+    assert_cancelled(rig, lookup)
+    rig.server.answer(lookup, text("5"))
     rig.assert_quiet()
 
 
@@ -96,7 +111,9 @@ def test_the_agents_own_call_outlives_every_timeout(start):
 def test_a_call_that_is_cancelled_during_its_lookup_never_runs(rig):
     rig.client.send(call(1, "refund", account="a", amount=5))
     lookup = rig.server.receive()
-    rig.forward(notification("notifications/cancelled", requestId=1))
+    rig.client.send(notification("notifications/cancelled", requestId=1))
+    cancelled = {rig.server.receive()["params"]["requestId"] for _ in range(2)}
+    assert cancelled == {1, lookup["id"]}
     rig.server.answer(lookup, text("5"))
     rig.exchange(call(2, "edit", account="a"), text("done"))
     rig.assert_history([["edit", "ok", "done"]])

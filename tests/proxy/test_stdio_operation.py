@@ -136,3 +136,11 @@ def test_the_log_can_be_switched_off(start, monkeypatch):
     rig.ask(call(1, "pay", amount=500))
     rig.stop()
     assert rig.log.line() == b""
+
+
+def test_a_missing_database_and_a_foreign_store_are_reported_at_start(start, store):
+    store.write_text("not a database, " * 100)
+    lookup = "lookups:\n  order: {sql: {database: shop.db, query: select 1}}\n"
+    rig = start(POLICY.replace("lookups:\n", lookup))
+    assert "ERROR" in rig.log.until("`order` will fail: cannot open the SQLite file `shop.db`")
+    assert "ERROR" in rig.log.until("until the store can be opened")

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use forestall::internal::{Fact, FactKey, Gate, GateOutcome, Options, Question, Trace};
+use forestall::internal::{Fact, FactKey, FactTable, Gate, GateOutcome, Options, Question, Trace};
 use forestall::{Decision, Facts, Mode, Policy, Session, Verdict};
 use forestall_runtime::REDACTED;
+use forestall_runtime::lookups::Redefined;
 use forestall_runtime::store::{Entry, Record, Store, StoreError, ToolEntry};
 use serde_json::Value as Json;
 
@@ -34,6 +35,10 @@ pub enum Change {
 pub enum Gap {
     /// A fact that the policy of the time did not ask for.
     NeverFetched(FactKey),
+    /// A fact whose source failed at the time.
+    Failed(FactKey),
+    /// A fact of a lookup that has since been defined otherwise.
+    Redefined(FactKey),
     /// The value of this field.
     Redacted(String),
     /// The session, which could not be told at the time.
@@ -46,6 +51,8 @@ impl fmt::Display for Gap {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NeverFetched(key) => write!(out, "`{key}` was never fetched"),
+            Self::Failed(key) => write!(out, "`{key}` could not be fetched at the time"),
+            Self::Redefined(key) => write!(out, "the lookup `{}` has changed", key.lookup),
             Self::Redacted(field) => write!(out, "`{field}` was redacted"),
             Self::History => out.write_str("the session's history was not known"),
             Self::Circumstance => out.write_str("it rested on something that is not stored"),
@@ -58,6 +65,7 @@ pub async fn review(
     policy: &Policy,
     store: &Store,
     record: &Record,
+    redefined: &mut Redefined,
 ) -> Result<Option<Reviewed>, StoreError> {
     let Entry::Tool(entry) = &record.entry else { return Ok(None) };
     let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
@@ -67,13 +75,24 @@ pub async fn review(
         (Some(id), Some(revision)) if reads_history => store.session_at(id, revision).await?,
         (Some(id), Some(_)) => Session::new(id),
     };
-    let (call, known) = (&entry.call(record.at), Fact::table(&entry.trace.facts));
+    let (call, mut known) = (&entry.call(record.at), Fact::table(&entry.trace.facts));
+    // What an edited policy would have got from a source that failed is not known.
+    let is_edited = policy.settings().version != entry.policy_version;
+    let redefined = redefined.since(&entry.policy_version, policy, store);
+    let is_stale = |key: &FactKey| redefined.contains(&key.lookup);
+    let unusable: FactTable =
+        known.extract_if(|key, answer| is_stale(key) || is_edited && answer.is_err()).collect();
     let (facts, mut lacked) = (&Facts::layered(Some(&known), None), None);
     let options = Options { trace: true, ..Options::default() };
     let question = Question { call, session: &session, facts, options };
     let (decision, trace) = policy.decide_with(&question, |key| {
-        lacked.get_or_insert_with(|| key.clone());
-        Err(Gap::NeverFetched(key.clone()).to_string())
+        let gap = match unusable.get(key) {
+            None => Gap::NeverFetched(key.clone()),
+            Some(Err(_)) => Gap::Failed(key.clone()),
+            Some(Ok(_)) => Gap::Redefined(key.clone()),
+        };
+        lacked.get_or_insert_with(|| gap.clone());
+        Err(gap.to_string())
     });
     let rerun = Rerun { policy, entry, session: &session, lacked, decision, trace };
     Ok(Some(Reviewed { change: rerun.change(), decision: rerun.decision }))
@@ -83,7 +102,7 @@ struct Rerun<'a> {
     policy: &'a Policy,
     entry: &'a ToolEntry,
     session: &'a Session,
-    lacked: Option<FactKey>,
+    lacked: Option<Gap>,
     decision: Decision,
     trace: Trace,
 }
@@ -117,7 +136,7 @@ impl Rerun<'_> {
             return None;
         }
         let lacks_history = gate.reads_history() && self.entry.revision.is_none();
-        self.lacked.clone().map(Gap::NeverFetched).or(lacks_history.then_some(Gap::History))
+        self.lacked.clone().or(lacks_history.then_some(Gap::History))
     }
 
     fn redacted_fields(&self, with_history: bool) -> BTreeSet<&str> {

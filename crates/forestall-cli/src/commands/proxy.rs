@@ -92,14 +92,17 @@ impl Proxy {
             max_message_bytes: self.max_message_bytes,
         };
         let proxy = mcp::Proxy::new(gatekeeper, settings);
-        if let Some(options) = self.http.options() {
-            super::block_on(async { Ok(http::run(proxy, options).await?) })?;
-            return Ok(Exit::Clean);
-        }
         // Claude Code names its conversation here, so a restarted server keeps its history.
         let session = self.session.or_else(|| std::env::var("CLAUDE_CODE_SESSION_ID").ok());
         let session = session.filter(|id| !id.is_empty()).unwrap_or_else(new_id);
-        super::block_on(async { Ok(mcp::stdio::run(proxy, &self.server, &session).await?) })?;
+        super::block_on(async {
+            proxy.report_faults().await;
+            match self.http.options() {
+                Some(options) => http::run(proxy, options).await?,
+                None => mcp::stdio::run(proxy, &self.server, &session).await?,
+            }
+            Ok(())
+        })?;
         Ok(Exit::Clean)
     }
 }

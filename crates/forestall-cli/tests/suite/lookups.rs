@@ -81,6 +81,12 @@ fn sqlite_is_read_beside_the_policy_and_never_written() {
         Probe::new(&folder, &sql(write)).gives(0, "the query must only read");
     }
     behaves_as_sql(&folder, "shop.db");
+    let absolute = format!("sqlite:///{}/in/shop.db", folder.path().display());
+    for database in ["sqlite:shop.db", "sqlite://shop.db", "sqlite:///shop.db", &absolute] {
+        let query = "select code from orders where id = :x";
+        Probe::new(&folder, &json!({"sql": {"database": database, "query": query}}))
+            .gives(2, "twin");
+    }
 }
 
 #[test]
@@ -185,4 +191,18 @@ fn a_lookup_that_nothing_answers_says_what_to_do() {
     Probe::new(&folder, &json!({"tool": "get"}))
         .gives(0, "add `snapshot:`")
         .gives(0, "`forestall proxy`");
+}
+
+#[test]
+fn the_placeholders_of_drivers_are_refused() {
+    let check = |query: &str| {
+        let source = json!({"database": "shop.db", "query": query});
+        serde_json::from_value::<forestall::internal::SqlSource>(source).unwrap().check_query()
+    };
+    for (query, token) in [("id = ?", "?"), ("id IN (?1)", "?"), ("a LIKE ?", "?"), ("id=$1", "$1")]
+    {
+        let why = format!("`{token}` is not bound; write `:name`, with a name from `params`");
+        assert_eq!(check(query), Err(why));
+    }
+    assert_eq!(check("tags ? :x and tags ?| '{a}' and a = '?' and b = $$ $1 $$ -- = ?"), Ok(()));
 }

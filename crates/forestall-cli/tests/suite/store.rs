@@ -134,3 +134,29 @@ fn a_store_is_replayed_alone_and_at_its_own_time() {
     folder.run(&["replay", "gates.yaml", "s.db", "other.json"]).exits(1).complains("on its own");
     folder.run(&["replay", "gates.yaml"]).exits(1).complains("<TRACE>");
 }
+
+#[test]
+fn a_fact_that_failed_is_not_reused_under_an_edited_policy() {
+    let broken = "{version: 1, lookups: {open: {sql: {database: shpo.db, query: select 1}}}, \
+                  gates: [{name: g, tools: t, rules: [require: open() != null]}]}";
+    let folder =
+        Folder::new().with("old.yaml", broken).with("new.yaml", broken.replace("shpo", "shop"));
+    let store = Store::at(folder.path().join("s.db").to_str()).unwrap();
+    let edition = Watched::fixed(Edition::new(Policy::from_yaml(broken).unwrap()));
+    let keeper = Gatekeeper::new(edition, store, None);
+    let call = Call::new("t", json!({}), "2020-01-01T00:00:00Z".parse().unwrap());
+    let (request, runtime) = (Request::new(call, SessionId::Alone), tokio::runtime::Runtime::new());
+    runtime.unwrap().block_on(keeper.admit(&keeper.edition(), &request, &())).unwrap();
+    run(&folder, "replay old.yaml").prints("0 would flip, 0 cannot be judged");
+    run(&folder, "replay new.yaml")
+        .prints("`open()` could not be fetched at the time")
+        .prints("0 would flip, 1 cannot be judged");
+}
+
+#[test]
+fn a_fact_is_not_reused_once_its_lookup_has_changed() {
+    let why = "the lookup `order` has changed";
+    let moved = changes("state.orders", "state.archive");
+    assert_eq!(moved, json!([[1, why], [2, why], [3, why], [4, why], [6, why]]));
+    assert_eq!(changes("order: {", "order: {timeout: 9s, "), json!([]));
+}

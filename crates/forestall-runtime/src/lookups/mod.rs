@@ -2,6 +2,7 @@
 
 mod http;
 mod postgres;
+mod redefined;
 mod rows;
 mod secrets;
 mod sqlite;
@@ -16,6 +17,7 @@ use futures_util::future::{BoxFuture, join_all};
 use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
 
+pub use self::redefined::Redefined;
 use self::secrets::{conceal, variable};
 use crate::cause::root_cause;
 use crate::postgres::{Pool, is_url};
@@ -99,16 +101,15 @@ impl LiveLookups {
 
     async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Answer {
         let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
+        source.check_query()?;
         let location = expand_variables(&source.database, &variable)?;
         let folder = &asked.policy.document().folder;
         let given = if is_url(&location) {
             let pool = || async { Pool::new(&location, folder, CONNECTIONS_PER_DATABASE) };
             postgres::fetch(database.postgres.get_or_try_init(pool).await?, source, asked).await
-        } else if location.contains("://") {
-            return Err("`database` must be a SQLite file's path or a `postgres://` URL".to_owned());
         } else {
             let _reader = database.sqlite_readers.acquire().await;
-            sqlite::fetch(folder.join(location), source, asked).await
+            sqlite::fetch(folder.join(sqlite::path(&location)?), source, asked).await
         };
         asked.fact_from(given).map_err(|why| conceal(why, &[&source.database]))
     }
@@ -120,6 +121,20 @@ impl LiveLookups {
         let templates: Vec<_> = source.headers.values().chain([&source.url]).collect();
         http::fetch(client, source, asked).await.map_err(|why| conceal(why, &templates))
     }
+}
+
+/// Each lookup whose database is plainly not there, and why. No server is contacted.
+pub fn missing_databases(policy: &Policy) -> impl Iterator<Item = (&str, String)> {
+    let find = |source: &SqlSource| {
+        let location = expand_variables(&source.database, &variable)?;
+        if is_url(&location) || policy.document().folder.join(sqlite::path(&location)?).is_file() {
+            return Ok(());
+        }
+        Err(sqlite::cannot_open(source))
+    };
+    let lookups = policy.lookups().iter();
+    lookups
+        .filter_map(move |lookup| Some((lookup.name.as_str(), find(lookup.sql.as_ref()?).err()?)))
 }
 
 impl Asked<'_> {

@@ -16,6 +16,20 @@ use super::{Asked, MAX_BYTES, too_large};
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 
+/// The file that `location` names. As in `SQLAlchemy`, `sqlite:///` is followed by the whole path.
+pub(super) fn path(location: &str) -> Result<&str, &'static str> {
+    let mut schemes = ["sqlite:///", "sqlite://", "sqlite:"].into_iter();
+    let path = schemes.find_map(|scheme| location.strip_prefix(scheme)).unwrap_or(location);
+    if path.contains("://") {
+        return Err("`database` must be a SQLite file's path or a `postgres://` URL");
+    }
+    Ok(path)
+}
+
+pub(super) fn cannot_open(source: &SqlSource) -> String {
+    format!("cannot open the SQLite file `{}`", source.database)
+}
+
 pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -> Answer {
     let (query, names) = source.numbered('?');
     let arguments = names.iter().map(|name| asked.argument(name).map(|json| bound(&json)));
@@ -35,7 +49,7 @@ pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -
     };
     let outcome = tokio::task::spawn_blocking(run).await.map_err(|why| why.to_string())?;
     outcome.map_err(|error| match error.sqlite_error_code() {
-        Some(ErrorCode::CannotOpen) => format!("cannot open the SQLite file `{}`", source.database),
+        Some(ErrorCode::CannotOpen) => cannot_open(source),
         Some(ErrorCode::TooBig) => too_large(),
         _ => error.to_string(),
     })?

@@ -11,11 +11,13 @@ mod sessions;
 pub mod stdio;
 mod tool_lookups;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 use forestall::internal::Gate;
 use forestall::{Call, Timestamp};
+use forestall_runtime::lookups::missing_databases;
+use forestall_runtime::store::Filter;
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId};
 use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
@@ -52,6 +54,7 @@ pub struct Proxy {
     in_flight: Mutex<InFlight>,
     judging: Semaphore,
     catalog: Catalog,
+    sessionless_warning: Once,
 }
 
 /// Who sent a message, as far as the transport can tell.
@@ -78,7 +81,24 @@ enum Screened {
 impl Proxy {
     pub fn new(gatekeeper: Gatekeeper, settings: Settings) -> Arc<Self> {
         let (in_flight, judging) = (Mutex::default(), Semaphore::new(MAX_JUDGING));
-        Arc::new(Self { gatekeeper, settings, in_flight, judging, catalog: Catalog::default() })
+        Arc::new(Self {
+            gatekeeper,
+            settings,
+            in_flight,
+            judging,
+            catalog: Catalog::default(),
+            sessionless_warning: Once::new(),
+        })
+    }
+
+    /// Logs what would otherwise first show at a call. The proxy still runs, since it may be mended.
+    pub async fn report_faults(&self) {
+        for (lookup, why) in missing_databases(&self.gatekeeper.edition().policy) {
+            tracing::error!("the lookup `{lookup}` will fail: {why}");
+        }
+        if let Err(why) = self.gatekeeper.store().newest(&Filter::default(), 1).await {
+            tracing::error!("gates will follow `on_error` until the store can be opened: {why}");
+        }
     }
 
     fn in_flight(&self) -> MutexGuard<'_, InFlight> {
@@ -128,6 +148,17 @@ impl Proxy {
         let call = Call::new(tool, args, self.settings.now.unwrap_or_else(Timestamp::now));
         let session =
             self.settings.sessions.in_meta(message).unwrap_or_else(|| caller.session.clone());
+        let edition = self.gatekeeper.edition();
+        if let SessionId::Unknown(advice) = &session
+            && edition.is_gated(tool)
+        {
+            self.sessionless_warning.call_once(|| {
+                tracing::warn!(
+                    "without a session, rules that read the history follow `on_error`, which allows \
+                     by default, and `max_rejections` never applies; {advice}"
+                );
+            });
+        }
         let request = Arc::new(Request::new(call.with_context(caller.context.clone()), session));
         if let Some(key) = key {
             let mut in_flight = self.in_flight();
@@ -137,7 +168,6 @@ impl Proxy {
             in_flight.insert(key, Awaited::Judging(Arc::clone(&request)));
         }
         self.list_tools_later(message, caller);
-        let edition = self.gatekeeper.edition();
         if edition.is_gated(tool) {
             return Received::Gated(edition, request);
         }

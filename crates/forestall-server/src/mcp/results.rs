@@ -17,14 +17,15 @@ pub(super) struct ToolOutput {
 impl ToolOutput {
     pub(super) fn read(result: &Json) -> Self {
         let blocks = result.get("content").and_then(Json::as_array).into_iter().flatten();
-        let text =
-            blocks.filter_map(|block| block.get("text")?.as_str()).collect::<Vec<_>>().join("\n");
+        let texts: Vec<_> = blocks.filter_map(|block| block.get("text")?.as_str()).collect();
+        let text = texts.join("\n");
         if result.get("isError") == Some(&Json::Bool(true)) {
             return Self::failed(text);
         }
         let Some(structured) = result.get("structuredContent").filter(|json| !json.is_null())
         else {
-            return Self { ok: true, value: parse_result(&text), wrapped: None };
+            let value = as_list(&texts).unwrap_or_else(|| parse_result(&text));
+            return Self { ok: true, value, wrapped: None };
         };
         // The SDK's text shows the plain value. A tool's own one-field record is repeated as it is.
         let only_field = structured
@@ -42,6 +43,12 @@ impl ToolOutput {
     pub(super) fn failed(why: String) -> Self {
         Self { ok: false, value: Json::String(why), wrapped: None }
     }
+}
+
+/// With no output schema, the Python SDK sends a list as one block for each item.
+fn as_list(texts: &[&str]) -> Option<Json> {
+    let items = texts.iter().map(|text| serde_json::from_str(text).ok());
+    (texts.len() > 1).then(|| items.collect::<Option<_>>().map(Json::Array))?
 }
 
 /// A tool that returns `json.dumps(record)` means the record.

@@ -77,6 +77,29 @@ fn check_position(before: &str, name: &str, value: &str) -> Result<(), String> {
 }
 
 impl SqlSource {
+    /// Refuses the `?` and `$1` of database drivers, to which nothing would be bound.
+    pub fn check_query(&self) -> Result<(), String> {
+        // Anywhere else, `?` is one of PostgreSQL's JSON operators.
+        const BEFORE_VALUE: &str = "= < > ( [ , + - * / | select where and or not is like ilike \
+                                    glob between limit offset when then else";
+        let (mut previous, mut rest) = ("", self.query.as_str());
+        while let Some((token, after)) = next_token(rest) {
+            let expects_value =
+                || BEFORE_VALUE.split(' ').any(|word| word.eq_ignore_ascii_case(previous));
+            let is_numbered = token.strip_prefix('$').is_some_and(|n| n.parse::<u32>().is_ok());
+            if is_numbered || token == "?" && expects_value() {
+                return Err(format!(
+                    "`{token}` is not bound; write `:name`, with a name from `params`"
+                ));
+            }
+            if !token.trim().is_empty() {
+                previous = token;
+            }
+            rest = after;
+        }
+        Ok(())
+    }
+
     /// The query with each `:name` as `marker` and a number, and the names in that order.
     pub fn numbered(&self, marker: char) -> (String, Vec<&str>) {
         let (mut query, mut names, mut rest) = (String::new(), Vec::new(), self.query.as_str());
@@ -111,7 +134,7 @@ fn next_token(sql: &str) -> Option<(&str, &str)> {
         ('\'' | '"' | '`', _) => through(1, sql.get(..1)?),
         ('$', _) => match sql.get(..=word_end(1)?).filter(|tag| tag.ends_with('$')) {
             Some(tag) => through(tag.len(), tag),
-            None => Some(1),
+            None => word_end(1),
         },
         (first, _) if is_word(first) => word_end(0),
         (first, _) => Some(first.len_utf8()),

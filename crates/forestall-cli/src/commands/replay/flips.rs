@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use forestall::Policy;
 use forestall_audit::{Change, Reviewed, review};
+use forestall_runtime::lookups::Redefined;
 use forestall_runtime::store::{Filter, Kind, Record, Store};
 use serde_json::json;
 
@@ -17,12 +18,15 @@ pub(super) async fn report(policy: &Policy, store: &Store, json: bool) -> Result
     let mut filter = Filter { kind: Some(Kind::Tool), ..Filter::default() };
     filter.before_id = Some(store.newest(&filter, 1).await?.first().map_or(0, |last| last.id + 1));
     let (mut decisions, mut flipped, mut unjudged) = (0, 0, 0);
+    let mut redefined = Redefined::default();
     loop {
         let page = store.oldest(&filter, log::PAGE).await?;
         let Some(last) = page.last() else { break };
         filter.after_id = Some(last.id);
         for record in &page {
-            let Some(reviewed) = review(policy, store, record).await? else { continue };
+            let Some(reviewed) = review(policy, store, record, &mut redefined).await? else {
+                continue;
+            };
             decisions += 1;
             match reviewed.change {
                 Change::Same => continue,

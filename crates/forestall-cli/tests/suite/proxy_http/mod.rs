@@ -187,3 +187,17 @@ fn sessions_and_context_come_from_headers() {
     rig.passes(&["x-user: root"], "grant");
     rig.post(&["x-user: ann"], &call(1, "grant")).gets(200, "Not root.");
 }
+
+#[test]
+fn gated_calls_without_a_session_are_warned_of_once() {
+    for (headers, warnings) in [(STATELESS, 0), (&STATELESS[..1], 1)] {
+        let rig = Rig::start(&[]);
+        rig.passes(&[], "read");
+        for id in [1, 2] {
+            rig.post(headers, &call(id, "wipe")).gets(200, "No wiping.");
+        }
+        let warning =
+            "never applies; the call names no session: send the header `Forestall-Session`";
+        assert_eq!(rig.into_log().matches(warning).count(), warnings);
+    }
+}

@@ -27,6 +27,7 @@ pub(super) struct Rig {
     proxy: Child,
     address: String,
     pub(super) server: Option<TcpListener>,
+    log: Option<std::thread::JoinHandle<String>>,
     _folder: Folder,
 }
 
@@ -46,9 +47,16 @@ impl Rig {
         let mut proxy = folder.command(&arguments).args(flags).spawn().unwrap();
         let mut log = BufReader::new(proxy.stderr.take().unwrap()).lines().map(Result::unwrap);
         let line = log.find(|line| line.contains("listening on")).unwrap();
-        std::thread::spawn(move || log.for_each(|line| eprintln!("{line}")));
+        let shown = log.inspect(|line| eprintln!("{line}"));
+        let log = Some(std::thread::spawn(move || shown.collect()));
         let address = line.split('/').nth(2).unwrap().to_owned();
-        Self { proxy, address, server: Some(server), _folder: folder }
+        Self { proxy, address, server: Some(server), log, _folder: folder }
+    }
+
+    /// Ends the proxy, and gives what it logged while it served.
+    pub(super) fn into_log(mut self) -> String {
+        self.proxy.kill().unwrap();
+        self.log.take().unwrap().join().unwrap()
     }
 
     /// HTTP/1.0, whose responses are not chunked.

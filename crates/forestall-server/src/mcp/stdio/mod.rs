@@ -2,6 +2,7 @@
 
 mod gathering;
 mod lines;
+mod listing;
 mod server;
 
 use std::ffi::OsString;
@@ -17,6 +18,7 @@ use tokio_util::task::TaskTracker;
 
 use self::gathering::Gathering;
 use self::lines::{Line, Outlet};
+pub use self::listing::list_tools;
 use self::server::{GRACE, Server};
 use super::batch::{self, Screening};
 use super::in_flight::Scope;

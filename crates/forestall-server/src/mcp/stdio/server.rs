@@ -89,18 +89,26 @@ impl Upstream for Server {
         let id = format!("{}{}", self.prefix, self.sent.fetch_add(1, Ordering::Relaxed));
         let line =
             json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string();
+        let params = json!({"requestId": id, "reason": "the proxy no longer waits for the answer"});
+        let cancellation =
+            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
         let (sender, answer) = oneshot::channel();
         let mut waiting = self.waiting();
         waiting.retain(|_, waiter| !waiter.is_closed());
         waiting.insert(id, sender);
-        // Written by a task of its own, so that a lookup's timeout cannot cut a line in half.
+        // A task of its own, so that a lookup's timeout cannot cut a line in half, and the
+        // cancellation cannot overtake its request.
         let input = Arc::clone(&self.input);
-        let sending = tokio::spawn(async move { input.send(line.into_bytes()).await });
-        Box::pin(async move {
-            let gone = || "the server has stopped".to_owned();
-            sending.await.map_err(|_| gone())?.map_err(|_| gone())?;
-            answer.await.map_err(|_| gone())?
-        })
+        let (mut asker, outcome) = oneshot::channel();
+        tokio::spawn(async move {
+            input.send(line.into_bytes()).await.ok()?;
+            tokio::select! {
+                biased;
+                answer = answer => asker.send(answer.ok()?).ok(),
+                () = asker.closed() => input.send(cancellation.to_string().into_bytes()).await.ok(),
+            }
+        });
+        Box::pin(async move { outcome.await.map_err(|_| "the server has stopped".to_owned())? })
     }
 }
 
