@@ -4,4 +4,6 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+pub mod cases;
 pub mod contracts;
+pub mod starter;

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use forestall::internal::{Finding, GateOutcome, Part, shorten};
-use forestall::{Decision, Rejection};
-use forestall_runtime::store::{Entry, Record, StatusEntry, ToolEntry, ToolResult};
+use forestall::{Decision, Rejection, Session};
+use forestall_authoring::cases::StoredCase;
+use forestall_runtime::store::{Entry, Record, StatusEntry, Store, ToolEntry, ToolResult};
 use serde_json::Value as Json;
 
 use crate::exit::Exit;
@@ -25,18 +26,42 @@ pub(crate) struct Explain {
     /// Print the decision as JSON
     #[arg(long)]
     json: bool,
+    /// Print the decision as a case for `forestall test`
+    #[arg(long, conflicts_with = "json")]
+    case: bool,
 }
 
 impl Explain {
     pub(crate) fn run(self) -> Result<Exit> {
         let (store, id) = (self.store.existing()?, self.id);
-        let record = super::block_on(async { Ok(store.decision(id).await?) })?;
-        let record = record.with_context(|| {
-            format!("the store has no decision `{id}`; `forestall log` lists those that it has")
-        })?;
-        if self.json { terminal::json_line(&record.to_json()) } else { print(&record) }?;
-        Ok(Exit::Clean)
+        super::block_on(async {
+            let record = store.decision(id).await?.with_context(|| {
+                format!("the store has no decision `{id}`; `forestall log` lists those that it has")
+            })?;
+            if self.case {
+                print_case(&record, &store).await?;
+            } else if self.json {
+                terminal::json_line(&record.to_json())?;
+            } else {
+                print(&record)?;
+            }
+            Ok(Exit::Clean)
+        })
     }
+}
+
+async fn print_case(record: &Record, store: &Store) -> Result<()> {
+    let Entry::Tool(entry) = &record.entry else {
+        bail!("decision `{}` is about a status, and a case is a tool call", record.id);
+    };
+    let session = record.session.as_deref();
+    let seen = match session.zip(entry.revision) {
+        Some((id, revision)) => store.session_at(id, revision).await?,
+        None => Session::default(),
+    };
+    let (name, history) = (&format!("decision {}", record.id), seen.history());
+    let case = StoredCase { name, at: record.at, session, history, entry, corrected: false };
+    Ok(write!(terminal::out(), "{case}")?)
 }
 
 fn print(record: &Record) -> io::Result<()> {
@@ -107,7 +132,7 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome) -> io::Result<()> {
 }
 
 /// `parts` is a list of siblings, each followed by the parts that it encloses.
-fn print_parts(out: &mut impl Write, mut parts: &[Part], indent: &str) -> io::Result<()> {
+pub(super) fn print_parts(out: &mut impl Write, mut parts: &[Part], indent: &str) -> io::Result<()> {
     while let Some((part, after)) = parts.split_first() {
         let inner;
         (inner, parts) =

@@ -3,14 +3,19 @@
 mod audit;
 mod check;
 mod compare;
+mod completions;
 mod contracts;
 mod demo;
+mod eval;
 mod explain;
+mod init;
 mod lint;
 mod log;
 mod proxy;
 mod replay;
+mod schema;
 mod status;
+mod test;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -21,6 +26,8 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Show the gates at work on a built-in example
     Demo,
+    /// Write a first policy from tool definitions, an MCP server or an example
+    Init(init::Init),
     /// Find a policy's mistakes before it runs
     Lint(lint::Lint),
     /// Decide tool calls given as JSON Lines
@@ -31,6 +38,10 @@ pub(crate) enum Command {
     Audit(audit::Audit),
     /// Compare benchmark arms that ran with and without gates
     Compare(compare::Compare),
+    /// Run a policy's test cases
+    Test(test::Test),
+    /// Try one expression
+    Eval(eval::Eval),
     /// Check that an agent's status routes somewhere
     Status(status::Status),
     /// Check that a registry, its prompts and its schemas agree
@@ -41,15 +52,24 @@ pub(crate) enum Command {
     Log(log::Log),
     /// Show how a stored decision was reached
     Explain(explain::Explain),
+    /// Print the JSON Schema of a policy file
+    Schema,
+    /// Print a script that completes commands in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<Exit> {
         match self {
             Self::Demo => demo::run(),
+            Self::Init(command) => command.run(),
+            Self::Schema => schema::run(),
+            Self::Completions(command) => command.run(),
             Self::Lint(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Compare(command) => command.run(),
+            Self::Test(command) => command.run(),
+            Self::Eval(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Contracts(command) => command.run(),
             Self::Proxy(command) => command.run(),

@@ -3,6 +3,7 @@
 //! A [`Step`] does no I/O. Where it lacks facts it names them, and the caller fetches them in its
 //! own way and asks again.
 
+mod eval;
 mod gate_run;
 mod host;
 mod locks;
@@ -11,6 +12,7 @@ mod trace;
 use forestall_expr::{Arena, Workspace};
 use serde::{Deserialize, Serialize};
 
+pub use self::eval::{Evaluation, RuleParts};
 use self::gate_run::{GateRun, Report};
 use self::host::DecisionHost;
 pub use self::locks::Locks;

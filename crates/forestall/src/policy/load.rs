@@ -41,7 +41,7 @@ pub(crate) fn compile(document: Document, tools: Option<ToolDefinitions>) -> Res
         None => {}
     }
 
-    let mut scope = decision_scope(&loader);
+    let mut scope = decision_scope(&loader.zone);
     for (name, value) in std::mem::take(&mut file.constants) {
         let key = root.field("constants").field(&name);
         loader.define(&mut scope, &name, Symbol::Constant(Arc::new(value)), key);

@@ -2,6 +2,7 @@
 
 pub(crate) mod file;
 mod gate;
+mod json_schema;
 mod load;
 mod lookup;
 mod names;
@@ -24,9 +25,10 @@ use sha2::{Digest, Sha256};
 use self::file::Messages;
 pub use self::gate::Gate;
 pub(crate) use self::gate::{Check, Rule};
+pub use self::json_schema::policy_schema;
 pub(crate) use self::load::compile;
 pub use self::lookup::Lookup;
-pub(crate) use self::names::{CALLED, Variable};
+pub(crate) use self::names::{CALLED, Variable, decision_scope};
 use self::routing::Routing;
 pub use self::routing::ToolPatterns;
 use crate::custom_gate::CustomGate;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use forestall_expr::{Expression, Scope, Symbol, Syntax};
+use jiff::tz::TimeZone;
 
 use super::load::Loader;
 use crate::document::Place;
@@ -33,8 +34,8 @@ impl Variable {
 /// The number of `called()` among host functions. Lookups are numbered from 0.
 pub(crate) const CALLED: usize = usize::MAX;
 
-pub(super) fn decision_scope(loader: &Loader) -> Scope<'static> {
-    let mut scope = Scope::new(loader.zone.clone());
+pub(crate) fn decision_scope(zone: &TimeZone) -> Scope<'static> {
+    let mut scope = Scope::new(zone.clone());
     for (id, (name, _)) in Variable::ALL.iter().enumerate() {
         scope.define(name, Symbol::Variable(id));
     }

@@ -1,0 +1,56 @@
+//! What a case expects of its decision.
+
+use forestall::{Decision, Verdict};
+use serde::{Deserialize, Serialize};
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Expectation {
+    pub(super) verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) gate: Option<String>,
+    /// Text that the message contains.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) message: Option<String>,
+    #[serde(default)]
+    pub(super) errors: usize,
+}
+
+impl Expectation {
+    pub(super) fn mismatches(&self, decision: &Decision) -> Vec<String> {
+        let mut mismatches: Vec<_> = self.wrong_outcome(decision).into_iter().collect();
+        let (expected, found) = (self.errors, decision.errors.len());
+        if expected != found {
+            let noun = if expected == 1 { "error" } else { "errors" };
+            mismatches.push(format!("expected {expected} evaluation {noun}, got {found}"));
+        }
+        mismatches
+    }
+
+    /// The first to differ of the verdict, the gate and the message. The rest follow from it.
+    fn wrong_outcome(&self, decision: &Decision) -> Option<String> {
+        if self.verdict != decision.verdict {
+            return Some(format!("expected `{}`, got `{}`", self.verdict, decision.verdict));
+        }
+        let mut objections = objections(decision);
+        if let Some(expected) = &self.gate {
+            let gates: Vec<_> = objections.iter().map(|(gate, _)| *gate).collect();
+            objections.retain(|(gate, _)| gate == expected);
+            if objections.is_empty() {
+                return Some(format!("expected gate `{expected}`, got `{}`", gates.join("`, `")));
+            }
+        }
+        let text = self.message.as_deref()?.trim();
+        let is_said = objections.iter().any(|(_, message)| message.contains(text));
+        (!is_said).then(|| format!("expected a message that contains `{text}`"))
+    }
+}
+
+/// Each gate and message that the verdict rests on.
+fn objections(decision: &Decision) -> Vec<(&str, &str)> {
+    if decision.verdict == Verdict::Warn {
+        decision.warnings.iter().map(|warning| (&*warning.gate, &*warning.message)).collect()
+    } else {
+        decision.gate.as_deref().zip(decision.message.as_deref()).into_iter().collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! The cases file, as it is written.
+
+use forestall::internal::Fact;
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+
+use super::expectation::Expectation;
+
+type Fields = Map<String, Json>;
+
+/// Everything but `cases` is a default for each case.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CasesFile {
+    pub(super) now: Option<String>,
+    pub(super) state: Option<Json>,
+    #[serde(default)]
+    pub(super) facts: Vec<Fact>,
+    #[serde(default)]
+    pub(super) context: Fields,
+    pub(super) cases: Vec<CaseFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CaseFile {
+    pub(super) name: String,
+    pub(super) now: Option<String>,
+    pub(super) state: Option<Json>,
+    #[serde(default)]
+    pub(super) facts: Vec<Fact>,
+    pub(super) context: Option<Json>,
+    pub(super) session: Option<String>,
+    #[serde(default)]
+    pub(super) history: Vec<PastCallFile>,
+    /// Why the history cannot be known.
+    pub(super) history_error: Option<String>,
+    /// How many calls of the tool were rejected in a row before this one.
+    #[serde(default)]
+    pub(super) rejections: u16,
+    pub(super) call: CallFile,
+    pub(super) expect: Expectation,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CallFile {
+    pub(super) tool: String,
+    #[serde(default = "no_arguments")]
+    pub(super) args: Json,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PastCallFile {
+    pub(super) tool: String,
+    #[serde(default = "no_arguments")]
+    pub(super) args: Json,
+    #[serde(default)]
+    pub(super) result: Json,
+    pub(super) ok: Option<bool>,
+    #[serde(default)]
+    pub(super) pending: bool,
+    pub(super) at: Option<String>,
+}
+
+fn no_arguments() -> Json {
+    Json::Object(Fields::new())
+}

@@ -1,0 +1,146 @@
+//! From a document to cases that can run, collecting every mistake on the way.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::rc::Rc;
+
+use encoding_rs_io::DecodeReaderBytes;
+use forestall::internal::{Document, Fact, FactTable, Place, did_you_mean};
+use forestall::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
+use serde_json::Value as Json;
+
+use super::{Case, line};
+use super::expectation::Expectation;
+use super::file::{CaseFile, CasesFile};
+
+pub(super) fn cases(policy: &Policy, document: &Document) -> Result<Vec<Case>, LoadError> {
+    let root = document.root();
+    let file: CasesFile = root.parse()?;
+    let mut loader = Loader { policy, states: HashMap::new(), mistakes: Vec::new() };
+    let defaults = Defaults {
+        now: loader.time(file.now.as_deref(), root.field("now")).unwrap_or_else(Timestamp::now),
+        state: loader.state(file.state, root.field("state")),
+        facts: loader.facts(&file.facts, root.field("facts")),
+        context: Json::Object(file.context),
+    };
+    let written = file.cases.into_iter().zip(root.field("cases").items());
+    let cases = written.map(|(case, place)| loader.case(case, place, &defaults)).collect();
+    LoadError::check(loader.mistakes).map(|()| cases)
+}
+
+struct Defaults {
+    now: Timestamp,
+    state: Option<Rc<Json>>,
+    facts: FactTable,
+    context: Json,
+}
+
+struct Loader<'p> {
+    policy: &'p Policy,
+    /// The state files that have been read, which cases often share.
+    states: HashMap<String, Rc<Json>>,
+    mistakes: Vec<Diagnostic>,
+}
+
+impl Loader<'_> {
+    fn case(&mut self, file: CaseFile, place: Place<'_>, defaults: &Defaults) -> Case {
+        let now = self.time(file.now.as_deref(), place.field("now")).unwrap_or(defaults.now);
+        let mut facts = defaults.facts.clone();
+        facts.extend(self.facts(&file.facts, place.field("facts")));
+        self.check_expectation(&file.expect, place.field("expect"));
+        let session = self.session(&file, now, place);
+        let context = file.context.unwrap_or_else(|| defaults.context.clone());
+        Case {
+            name: file.name,
+            line: line(place),
+            call: Call::new(file.call.tool, file.call.args, now).with_context(context),
+            session,
+            facts,
+            state: self.state(file.state, place.field("state")).or_else(|| defaults.state.clone()),
+            expect: file.expect,
+        }
+    }
+
+    fn time(&mut self, text: Option<&str>, place: Place<'_>) -> Option<Timestamp> {
+        self.policy.parse_time(text?).map_err(|why| self.mistakes.push(place.error(why))).ok()
+    }
+
+    fn state(&mut self, written: Option<Json>, place: Place<'_>) -> Option<Rc<Json>> {
+        let Some(Json::String(name)) = written else { return written.map(Rc::new) };
+        if !self.states.contains_key(&name) {
+            let state = read_state(&place.document().folder.join(&name)).map_err(|why| {
+                self.mistakes.push(place.error(format!("cannot read `{name}` as JSON: {why}")));
+            });
+            self.states.insert(name.clone(), Rc::new(state.ok()?));
+        }
+        self.states.get(&name).cloned()
+    }
+
+    fn facts(&mut self, facts: &[Fact], place: Place<'_>) -> FactTable {
+        let policy = self.policy;
+        let mistakes = facts.iter().zip(place.items());
+        self.mistakes.extend(mistakes.filter_map(|(fact, at)| fact_mistake(policy, fact, at)));
+        Fact::table(facts)
+    }
+
+    fn session(&mut self, file: &CaseFile, now: Timestamp, place: Place<'_>) -> Session {
+        let mut session = match &file.history_error {
+            Some(why) => Session::without_history(file.session.clone(), why.clone()),
+            None => file.session.clone().map(Session::new).unwrap_or_default(),
+        };
+        if file.history_error.is_some() && !file.history.is_empty() {
+            let message = "a case has `history` or `history_error`, not both";
+            self.mistakes.push(place.field("history_error").key_error(message));
+        }
+        for (past, place) in file.history.iter().zip(place.field("history").items()) {
+            let at = self.time(past.at.as_deref(), place.field("at")).unwrap_or(now);
+            let entry = session.begin(&Call::new(&past.tool, past.args.clone(), at));
+            if !past.pending {
+                session.finish(entry, past.result.clone(), past.ok.unwrap_or(true));
+            } else if past.ok == Some(true) {
+                self.mistakes.push(place.field("ok").error("a pending call is not `ok` yet"));
+            }
+        }
+        let mut rejection = Decision::allow();
+        rejection.verdict = Verdict::Reject;
+        let streak = session.streaks().entry(file.call.tool.clone()).or_default();
+        (0..file.rejections).for_each(|_| streak.advance(&rejection));
+        session
+    }
+
+    fn check_expectation(&mut self, expect: &Expectation, place: Place<'_>) {
+        let gates: Vec<_> = self.policy.gate_names().collect();
+        if let Some(name) = expect.gate.as_deref().filter(|name| !gates.contains(name)) {
+            let error = place.field("gate").error(format!("no gate is named `{name}`"));
+            self.mistakes.push(error.with_help(did_you_mean(name, gates)));
+        }
+        for (key, text) in [("gate", &expect.gate), ("message", &expect.message)] {
+            if expect.verdict == Verdict::Allow && text.is_some() {
+                let message = format!("a call that is allowed has no `{key}`");
+                self.mistakes.push(place.field(key).key_error(message));
+            }
+        }
+    }
+}
+
+fn fact_mistake(policy: &Policy, fact: &Fact, place: Place<'_>) -> Option<Diagnostic> {
+    let name = &fact.lookup;
+    let Some(lookup) = policy.lookup(name) else {
+        let help = did_you_mean(name, policy.lookups().iter().map(|lookup| &*lookup.name));
+        let error = place.field("lookup").error(format!("no lookup is named `{name}`"));
+        return Some(error.with_help(help));
+    };
+    if lookup.params.len() != fact.args.len() {
+        let message = format!("`{name}` takes `args: [{}]`", lookup.params.join(", "));
+        return Some(place.field("args").error(message));
+    }
+    (fact.error.is_some() && !fact.value.is_null())
+        .then(|| place.field("error").key_error("a fact has a `value` or an `error`, not both"))
+}
+
+/// A state is exported by a program, and may be far larger than a [`Document`].
+fn read_state(path: &Path) -> io::Result<Json> {
+    Ok(serde_json::from_str(&io::read_to_string(DecodeReaderBytes::new(File::open(path)?))?)?)
+}

@@ -1,0 +1,105 @@
+//! Test cases for a policy: reading them, running them, and writing one from a stored decision.
+
+mod coverage;
+mod expectation;
+mod file;
+mod load;
+mod stored;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use forestall::internal::{Document, FactKey, FactTable, Options, Place, Question, RuleParts, Trace};
+use forestall::{Call, Decision, Facts, LoadError, Policy, Session};
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use self::coverage::Coverage;
+pub use self::coverage::Gap;
+use self::expectation::Expectation;
+pub use self::stored::StoredCase;
+
+/// `NAME.test.yaml`, beside `NAME.yaml`.
+pub fn beside(policy: &Path) -> PathBuf {
+    policy.with_extension("test.yaml")
+}
+
+/// Runs the cases in a file. Lookups are answered by the file's facts and state alone.
+pub fn run(policy: &Policy, path: &Path) -> Result<Report, LoadError> {
+    let cases = load::cases(policy, &Document::read(path)?)?;
+    let mut coverage = Coverage::default();
+    for case in &cases {
+        let options = Options { every_gate: true, trace: true, ..Options::default() };
+        coverage.observe(&case.decide(policy, options).1);
+    }
+    let cases: Vec<_> = cases.into_iter().map(|case| case.judge(policy)).collect();
+    let passed = cases.iter().filter(|case| case.passed).count();
+    Ok(Report { passed, failed: cases.len() - passed, cases, uncovered: coverage.gaps(policy) })
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub passed: usize,
+    pub failed: usize,
+    pub cases: Vec<CaseResult>,
+    /// The rules that no case has seen both pass and fail.
+    pub uncovered: Vec<Gap>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CaseResult {
+    pub name: String,
+    pub line: usize,
+    pub passed: bool,
+    /// Each way in which the decision differs from what was expected.
+    pub mismatches: Vec<String>,
+    pub decision: Decision,
+    /// For a case that failed, the rules of each gate that objected, had an error or was expected.
+    pub rules: Vec<RuleParts>,
+}
+
+/// A case with the file's defaults filled in.
+struct Case {
+    name: String,
+    line: usize,
+    call: Call,
+    session: Session,
+    facts: FactTable,
+    state: Option<Rc<Json>>,
+    expect: Expectation,
+}
+
+impl Case {
+    fn ask<T>(&self, options: Options<'_>, answer: impl FnOnce(&Question<'_>) -> T) -> T {
+        let facts = &Facts::layered(Some(&self.facts), self.state.as_deref());
+        answer(&Question { call: &self.call, session: &self.session, facts, options })
+    }
+
+    fn decide(&self, policy: &Policy, options: Options<'_>) -> (Decision, Trace) {
+        let lacking = |key: &FactKey| Err(format!("the case has no fact or state for `{key}`"));
+        self.ask(options, |question| policy.decide_with(question, lacking))
+    }
+
+    /// Decides as a deployment would: the errors of gates that it never reaches do not count.
+    fn judge(self, policy: &Policy) -> CaseResult {
+        let options = Options { trace: true, ..Options::default() };
+        let (decision, trace) = self.decide(policy, options);
+        let mismatches = self.expect.mismatches(&decision);
+        let passed = mismatches.is_empty();
+        let matters = |name: &String| {
+            self.expect.gate.as_ref() == Some(name)
+                || trace.fired().any(|fired| fired.gate == *name)
+                || decision.errors.iter().any(|error| error.gate == *name)
+        };
+        let rules = self.ask(options, |question| {
+            let gates = policy.gates_on(&self.call.tool);
+            let gates = gates.filter(|gate| !passed && matters(&gate.name));
+            gates.flat_map(|gate| policy.explain_gate(gate, question)).collect()
+        });
+        CaseResult { name: self.name, line: self.line, passed, mismatches, decision, rules }
+    }
+}
+
+fn line(place: Place<'_>) -> usize {
+    place.error(String::new()).line()
+}

@@ -1,0 +1,95 @@
+//! A stored decision, written as a case.
+
+use std::fmt::{self, Display, Write};
+
+use forestall::{Decision, PastCall, Timestamp, Verdict};
+use forestall_runtime::REDACTED;
+use forestall_runtime::store::ToolEntry;
+use serde_json::{Value as Json, json};
+
+use super::expectation::Expectation;
+
+/// Displayed, this is a cases file whose one case can also be added to another's `cases`.
+#[derive(Clone, Copy, Debug)]
+pub struct StoredCase<'d> {
+    pub name: &'d str,
+    pub at: Timestamp,
+    pub session: Option<&'d str>,
+    /// The history as the decision saw it.
+    pub history: &'d [PastCall],
+    pub entry: &'d ToolEntry,
+    /// Expects `allow` in place of the stored verdict, for a call that was wrongly stopped.
+    pub corrected: bool,
+}
+
+impl Display for StoredCase<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ToolEntry { tool, args, context, revision, decision, trace, .. } = self.entry;
+        let mut keys = vec![("now", json!(self.at))];
+        keys.extend(self.session.map(|id| ("session", json!(id))));
+        keys.extend([
+            ("context", context.clone()),
+            ("facts", json!(trace.facts)),
+            ("history", json!(self.history)),
+        ]);
+        keys.extend(revision.is_none().then(|| ("history_error", json!("history is not known"))));
+        keys.extend(earlier_rejections(decision).map(|count| ("rejections", json!(count))));
+        keys.push(("call", json!({"tool": tool, "args": args})));
+        keys.push(("expect", json!(self.expectation())));
+
+        writeln!(out, "cases:\n  - name: {}", Flow(&json!(self.name)))?;
+        if keys.iter().any(|(_, value)| value.to_string().contains(REDACTED)) {
+            writeln!(out, "    # If a rule reads a {REDACTED} value, put a stand-in in its place.")?;
+        }
+        keys.iter().try_for_each(|(key, value)| match value {
+            Json::Array(items) if items.is_empty() => Ok(()),
+            Json::Array(items) => {
+                writeln!(out, "    {key}:")?;
+                items.iter().try_for_each(|item| writeln!(out, "      - {}", Flow(item)))
+            }
+            _ => writeln!(out, "    {key}: {}", Flow(value)),
+        })
+    }
+}
+
+impl StoredCase<'_> {
+    fn expectation(&self) -> Expectation {
+        if self.corrected {
+            return Expectation { verdict: Verdict::Allow, gate: None, message: None, errors: 0 };
+        }
+        let decision = &self.entry.decision;
+        // An escalation's own message adds the hand-over to the gate's.
+        let message = decision.rejections.last().map(|rejection| &rejection.message);
+        // A message may quote an error, whose words depend on where the facts came from.
+        let message = message.or(decision.message.as_ref()).filter(|_| decision.errors.is_empty());
+        let unredacted = message.and_then(|text| text.split(REDACTED).max_by_key(|it| it.len()));
+        Expectation {
+            verdict: decision.verdict,
+            gate: decision.gate.clone(),
+            message: unredacted.map(|text| text.trim().to_owned()),
+            errors: decision.errors.len(),
+        }
+    }
+}
+
+/// An escalation keeps only the latest rejections, so the whole count is read from its message.
+fn earlier_rejections(decision: &Decision) -> Option<usize> {
+    let last = decision.rejections.last()?;
+    let hand_over = decision.message.as_ref().and_then(|text| text.strip_prefix(&last.message));
+    let count = hand_over.and_then(|text| text.split(' ').find_map(|word| word.parse().ok()));
+    Some(count.unwrap_or(decision.rejections.len()).saturating_sub(1))
+}
+
+/// JSON on one line, which is YAML once the characters that YAML forbids are escaped too.
+struct Flow<'j>(&'j Json);
+
+impl Display for Flow<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.to_string().chars().try_for_each(|character| match character {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                write!(out, "\\u{:04x}", u32::from(character))
+            }
+            _ => out.write_char(character),
+        })
+    }
+}
