@@ -1,0 +1,16 @@
+# A required earlier step.
+version: 1
+tools: tools.json
+writes: [deploy]
+on_error: reject
+
+gates:
+  - name: schema
+    tools: deploy
+    schema: true
+
+  - name: earlier_step
+    tools: deploy
+    rules:
+      - require: "called('run_tests', {'commit': args.commit}, {'passed': true})"
+        message: Call run_tests for ${args.commit}, and deploy only once they have passed.
