@@ -57,7 +57,11 @@ pub(crate) fn findings(findings: &[Diagnostic], out: &mut impl Write) -> io::Res
 }
 
 /// The end of a report: what was not checked, and how much was found.
-pub(crate) fn notes_and_count(notes: &[String], findings: usize, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn notes_and_count(
+    notes: &[String],
+    findings: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
     for note in notes {
         writeln!(out, "{DIM}note{DIM:#}: {}", Plain(note))?;
     }

@@ -9,6 +9,8 @@ mod compare;
 mod contracts;
 mod harness;
 mod html;
+mod init;
+mod lint;
 mod lookups;
 mod postgres_server;
 mod proxy_http;

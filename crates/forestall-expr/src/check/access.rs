@@ -26,7 +26,11 @@ impl<'e> Checker<'e, '_> {
             self.guarded.insert(name.text.clone());
         }
         let shape = match map.record.as_deref() {
-            Some(record) => self.field_of(at, node, record, name, is_guarded),
+            // A guarded read may be meant for another of the shapes that this part is checked with.
+            Some(record) if is_guarded => {
+                self.conditionally(|this| this.field_of(at, node, record, name, true))
+            }
+            Some(record) => self.field_of(at, node, record, name, false),
             None if map.may_be(Kinds::MAP.or(Kinds::OPTIONAL)) => Shape::ANY,
             None => {
                 let message = format!("{} has no field `{}`", map.describe(), name.text);

@@ -40,7 +40,11 @@ impl Lint {
     }
 
     /// `tools` stands in for the file that the policy names.
-    pub fn with_tools(document: Document, state: Option<&Json>, tools: Option<ToolDefinitions>) -> Self {
+    pub fn with_tools(
+        document: Document,
+        state: Option<&Json>,
+        tools: Option<ToolDefinitions>,
+    ) -> Self {
         let (policy, mistakes) = match compile(document, tools) {
             Ok(compiled) => compiled,
             Err(mistake) => return mistake.into(),
@@ -49,7 +53,11 @@ impl Lint {
             policy: &policy,
             places: Places::of(&policy),
             has_load_mistakes: !mistakes.is_empty(),
-            findings: mistakes.into_iter().chain(policy.unread_tools.clone()).map(invalid).collect(),
+            findings: mistakes
+                .into_iter()
+                .chain(policy.unread_tools.clone())
+                .map(invalid)
+                .collect(),
             notes: Vec::new(),
         };
         match &policy.tools {

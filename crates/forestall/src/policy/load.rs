@@ -27,15 +27,19 @@ const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_hours(1);
 
 /// Compiles what it can. The policy must not run unless the list of mistakes is empty.
-pub(crate) fn compile(document: Document, tools: Option<ToolDefinitions>) -> Result<(Policy, Vec<Diagnostic>), Diagnostic> {
+pub(crate) fn compile(
+    document: Document,
+    tools: Option<ToolDefinitions>,
+) -> Result<(Policy, Vec<Diagnostic>), Diagnostic> {
     let document = Arc::new(document);
     let root = document.root();
     let mut file = read(root)?;
-    let mut loader = Loader { zone: TimeZone::UTC, tools: None, unread_tools: None, mistakes: Vec::new() };
+    let mut loader =
+        Loader { zone: TimeZone::UTC, tools: None, unread_tools: None, mistakes: Vec::new() };
     let settings = loader.settings(&file, root);
 
-    let named = || Some(ToolDefinitions::read(&document.folder.join(file.tools.as_ref()?)));
-    match tools.map(Ok).or_else(named) {
+    let from_file = || Some(ToolDefinitions::read(&document.folder.join(file.tools.as_ref()?)));
+    match tools.map(Ok).or_else(from_file) {
         Some(Ok(tools)) => loader.tools = Some(Arc::new(tools)),
         Some(Err(why)) => loader.unread_tools = Some(root.field("tools").error(why)),
         None => {}
@@ -85,7 +89,7 @@ pub(crate) fn compile(document: Document, tools: Option<ToolDefinitions>) -> Res
         document,
         settings,
         tools: loader.tools,
-unread_tools: loader.unread_tools,
+        unread_tools: loader.unread_tools,
         definitions,
         lookups: lookups.into(),
         gates,

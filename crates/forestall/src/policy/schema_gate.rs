@@ -25,12 +25,20 @@ pub(crate) struct SchemaGate {
 }
 
 impl SchemaGate {
-    pub(super) fn compile(gated: &ToolPatterns, place: Place<'_>, loader: &Loader) -> Result<Self, Diagnostic> {
+    pub(super) fn compile(
+        gated: &ToolPatterns,
+        place: Place<'_>,
+        loader: &Loader,
+    ) -> Result<Self, Diagnostic> {
         let unnamed = || place.key_error("a schema gate needs the policy's `tools` file");
-        let tools = loader.tools.as_ref().ok_or_else(|| loader.unread_tools.clone().unwrap_or_else(unnamed))?;
+        let tools = loader
+            .tools
+            .as_ref()
+            .ok_or_else(|| loader.unread_tools.clone().unwrap_or_else(unnamed))?;
         let validators = tools.0.iter().filter(|tool| gated.matches(&tool.name)).map(|tool| {
             let validator = jsonschema::validator_for(&tool.input);
-            let invalid = |why| place.key_error(format!("the schema of `{}` is invalid: {why}", tool.name));
+            let invalid =
+                |why| place.key_error(format!("the schema of `{}` is invalid: {why}", tool.name));
             Ok((tool.name.clone(), validator.map_err(invalid)?))
         });
         Ok(Self {

@@ -14,4 +14,5 @@ mod locks;
 mod lookups;
 mod properties;
 mod rejection_cap;
+mod schema_gate;
 mod status;
