@@ -78,14 +78,15 @@ pub mod internal {
     pub use crate::diagnostic::{Source, read_text};
     pub use crate::document::{Document, Place};
     pub use crate::engine::{
-        Evaluation, Finding, GateOutcome, Locks, Options, Part, Question, RuleId, RuleParts, Setback, Step, Trace,
+        Evaluation, Finding, GateOutcome, Locks, Options, Part, Question, RuleId, RuleParts,
+        Setback, Step, Trace,
     };
     pub use crate::facts::{Answer, Fact, FactKey, FactTable};
     pub use crate::lint::Lint;
     pub use crate::policy::file::{HttpSource, Messages, SqlSource};
     pub use crate::policy::placeholders::expand_variables;
-    pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
     pub use crate::policy::policy_schema;
+    pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
     pub use crate::rejection_cap::Streak;
     pub use crate::status::STATUS_GATE;
     pub use crate::status::registry::{Agent, Mention, Registry};

@@ -11,9 +11,9 @@ use forestall::internal::{Document, Fact, FactTable, Place, did_you_mean};
 use forestall::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
 use serde_json::Value as Json;
 
-use super::{Case, line};
 use super::expectation::Expectation;
 use super::file::{CaseFile, CasesFile};
+use super::{Case, line};
 
 pub(super) fn cases(policy: &Policy, document: &Document) -> Result<Vec<Case>, LoadError> {
     let root = document.root();

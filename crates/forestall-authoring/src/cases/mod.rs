@@ -9,7 +9,9 @@ mod stored;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use forestall::internal::{Document, FactKey, FactTable, Options, Place, Question, RuleParts, Trace};
+use forestall::internal::{
+    Document, FactKey, FactTable, Options, Place, Question, RuleParts, Trace,
+};
 use forestall::{Call, Decision, Facts, LoadError, Policy, Session};
 use serde::Serialize;
 use serde_json::Value as Json;

@@ -39,7 +39,10 @@ impl Display for StoredCase<'_> {
 
         writeln!(out, "cases:\n  - name: {}", Flow(&json!(self.name)))?;
         if keys.iter().any(|(_, value)| value.to_string().contains(REDACTED)) {
-            writeln!(out, "    # If a rule reads a {REDACTED} value, put a stand-in in its place.")?;
+            writeln!(
+                out,
+                "    # If a rule reads a {REDACTED} value, put a stand-in in its place."
+            )?;
         }
         keys.iter().try_for_each(|(key, value)| match value {
             Json::Array(items) if items.is_empty() => Ok(()),
@@ -86,7 +89,12 @@ struct Flow<'j>(&'j Json);
 impl Display for Flow<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.to_string().chars().try_for_each(|character| match character {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 write!(out, "\\u{:04x}", u32::from(character))
             }
             _ => out.write_char(character),

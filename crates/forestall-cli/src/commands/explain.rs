@@ -132,7 +132,11 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome) -> io::Result<()> {
 }
 
 /// `parts` is a list of siblings, each followed by the parts that it encloses.
-pub(super) fn print_parts(out: &mut impl Write, mut parts: &[Part], indent: &str) -> io::Result<()> {
+pub(super) fn print_parts(
+    out: &mut impl Write,
+    mut parts: &[Part],
+    indent: &str,
+) -> io::Result<()> {
     while let Some((part, after)) = parts.split_first() {
         let inner;
         (inner, parts) =

@@ -4,9 +4,11 @@
 
 mod airline;
 mod audit;
+mod cases;
 mod check;
 mod compare;
 mod contracts;
+mod eval;
 mod harness;
 mod html;
 mod init;

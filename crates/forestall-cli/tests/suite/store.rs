@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, Ran};
 
-const POLICY: &str = "
+pub(crate) const POLICY: &str = "
 version: 1
 redact: [card]
 lookups:
@@ -26,7 +26,7 @@ gates:
 ";
 
 /// Decisions 1 to 3 are over the limit, 4 is allowed, 5 is a second refund, and 6 has an error.
-fn stored() -> Folder {
+pub(crate) fn stored() -> Folder {
     let folder = Folder::new();
     let store = Store::at(folder.path().join("s.db").to_str()).unwrap();
     let edition = Watched::fixed(Edition::new(Policy::from_yaml(POLICY).unwrap()));

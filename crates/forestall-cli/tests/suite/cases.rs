@@ -1,0 +1,155 @@
+//! `forestall test` and `explain --case`.
+
+use std::path::{Path, PathBuf};
+
+use forestall_authoring::cases::StoredCase;
+use forestall_runtime::store::{Entry, Store};
+use serde_json::json;
+
+use crate::harness::{Folder, Ran, repository};
+use crate::store;
+
+const POLICY: &str = "version: 1
+lookups:
+  order: {params: [id], snapshot: 'state.orders[id]'}
+gates:
+  - name: limit
+    tools: [refund]
+    rules:
+      - require: args.amount <= order(args.id).total
+        message: Refund at most ${order(args.id).total}.
+  - {name: read, tools: [ship], mode: warn, rules: [{require: \"called('get')\", message: Read.}]}
+  - {name: never, tools: [ship], mode: warn, rules: [{require: false, message: Never.}]}
+";
+
+const REFUND: &str = "call: {tool: refund, args: {id: A, amount: 30}}";
+
+/// Runs one case, given as the inside of a flow map, on line 3 of its file.
+fn test(case: &str, flags: &[&str]) -> Ran {
+    let folder = Folder::new()
+        .with("p/gates.yaml", POLICY)
+        .with("p/state.json", "\u{feff}{\"orders\": {\"A\": {\"total\": 40}}}")
+        .with("p/gates.test.yaml", format!("state: state.json\ncases:\n- {{name: one, {case}}}"));
+    folder.run(&[&["test", "p/gates.yaml"], flags].concat())
+}
+
+fn cases_files(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths = paths.flat_map(|path| if path.is_dir() { cases_files(&path) } else { vec![path] });
+    paths.filter(|path| path.to_string_lossy().ends_with(".test.yaml")).collect()
+}
+
+#[test]
+fn the_cases_of_every_example_pass_and_cover_its_rules() {
+    let files = cases_files(&repository().join("examples"));
+    assert!(!files.is_empty());
+    for file in files {
+        let policy = file.to_str().unwrap().replace(".test.yaml", ".yaml");
+        Folder::new().run(&["test", &policy, "--require-coverage"]).exits(0);
+    }
+}
+
+#[test]
+fn the_manual_prints_what_it_shows() {
+    let page = std::fs::read_to_string(repository().join("docs/testing.md")).unwrap();
+    let blocks = page.split("```").skip(1).step_by(2);
+    let blocks: Vec<_> = blocks.map(|block| block.split_once('\n').unwrap().1).collect();
+    let folder = Folder::new().with("gates.yaml", blocks[0]).with("gates.test.yaml", blocks[1]);
+    for block in &blocks[2..] {
+        let (command, shown) = block.split_once('\n').unwrap();
+        let words = command.split('\'').enumerate().flat_map(|(index, text)| {
+            if index % 2 == 0 { text.split_whitespace().collect() } else { vec![text] }
+        });
+        assert_eq!(folder.run(&words.skip(2).collect::<Vec<_>>()).exits(0).stdout, shown);
+    }
+}
+
+#[test]
+fn a_failure_shows_the_parts_of_the_expected_gate_though_it_held() {
+    test(&format!("{REFUND}, expect: {{verdict: reject, gate: limit}}"), &[])
+        .exits(2)
+        .prints("FAIL  one  p/gates.test.yaml:3")
+        .prints("expected `reject`, got `allow`")
+        .prints("order(args.id).total  →  40");
+}
+
+#[test]
+fn an_evaluation_error_fails_a_case_that_does_not_count_it() {
+    let case = format!("facts: [{{lookup: order, args: [A], error: down}}], {REFUND}");
+    test(&format!("{case}, expect: {{verdict: allow}}"), &[])
+        .exits(2)
+        .prints("expected 0 evaluation errors, got 1")
+        .prints("error in gate `limit`, rule 1: down");
+    test(&format!("{case}, expect: {{verdict: allow, errors: 1}}"), &[]).exits(0);
+}
+
+#[test]
+fn any_warning_matches_but_only_with_its_own_message() {
+    let ship = |history: &str, expect: &str| {
+        let call = "call: {tool: ship}";
+        test(&format!("history: [{history}], {call}, expect: {{verdict: warn, {expect}}}"), &[])
+    };
+    ship("", "gate: never, message: Never").exits(0);
+    ship("", "gate: never, message: Read").exits(2).prints("a message that contains `Read`");
+    ship("{tool: get}", "gate: read").exits(2).prints("expected gate `read`, got `never`");
+    ship("{tool: get, ok: false}, {tool: get, pending: true}", "gate: read").exits(0);
+}
+
+#[test]
+fn coverage_fails_the_run_only_when_required() {
+    let case = "call: {tool: ship}, expect: {verdict: warn}";
+    test(case, &[]).exits(0).prints("no case sees gate `limit`, rule 1 pass or fail");
+    let report = test(case, &["--require-coverage", "--json"]).exits(2).json_lines();
+    let uncovered = json!([
+        {"gate": "limit", "rule": 1, "line": 8, "never_seen": ["pass", "fail"]},
+        {"gate": "read", "rule": 1, "line": 10, "never_seen": ["pass"]},
+    ]);
+    assert_eq!(report[0]["uncovered"], uncovered);
+}
+
+#[test]
+fn a_mistake_in_a_case_is_shown_in_its_place() {
+    for (keys, complaint) in [
+        ("histroy: []", "did you mean `history`?"),
+        ("now: soon", "soon"),
+        ("state: gone.json", "cannot read `gone.json`"),
+        ("facts: [{lookup: ordr}]", "did you mean `order`?"),
+        ("facts: [{lookup: order}]", "`order` takes `args: [id]`"),
+        ("facts: [{lookup: order, args: [A], value: 1, error: x}]", "a `value` or an `error`"),
+        ("history: [{tool: get, ok: true, pending: true}]", "a pending call is not `ok` yet"),
+    ] {
+        let ran = test(&format!("{keys}, {REFUND}, expect: {{verdict: allow}}"), &[]);
+        ran.exits(1).complains(complaint).complains("gates.test.yaml:3:");
+    }
+    test(&format!("{REFUND}, expect: {{verdict: allow, gate: limt}}"), &[])
+        .exits(1)
+        .complains("did you mean `limit`?")
+        .complains("a call that is allowed has no `gate`");
+}
+
+#[test]
+fn every_stored_decision_becomes_a_case_that_passes() {
+    let folder = store::stored().with("gates.yaml", store::POLICY);
+    let cases = ["1", "2", "3", "4", "5", "6"].map(|id| {
+        let ran = folder.run(&["explain", id, "--case", "--store", "s.db"]).exits(0);
+        ran.stdout.strip_prefix("cases:\n").unwrap().to_owned()
+    });
+    assert!(cases[2].contains("rejections: 2") && cases[4].contains("history:"));
+    let folder = folder.with("gates.test.yaml", format!("cases:\n{}", cases.concat()));
+    folder.run(&["test", "gates.yaml"]).exits(0).prints("6 passed");
+}
+
+#[tokio::test]
+async fn a_corrected_case_expects_allow_and_keeps_any_text() {
+    let folder = tokio::task::spawn_blocking(store::stored).await.unwrap();
+    let store = Store::existing(folder.path().join("s.db").to_str()).unwrap();
+    let record = store.decision(1).await.unwrap().unwrap();
+    let Entry::Tool(entry) = &record.entry else { panic!("not a tool decision") };
+    let name = "a: \"b\" #c\n\u{1b}\u{7f}\u{85}\u{2028}\u{feff}é😀";
+    let case =
+        StoredCase { name, at: record.at, session: None, history: &[], entry, corrected: true };
+    let folder = folder.with("g.yaml", store::POLICY).with("g.test.yaml", case.to_string());
+    let report = folder.run(&["test", "g.yaml", "--json"]).exits(2).json_lines();
+    assert_eq!(report[0]["cases"][0]["name"], name);
+    assert_eq!(report[0]["cases"][0]["mismatches"], json!(["expected `allow`, got `reject`"]));
+}
