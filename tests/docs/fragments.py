@@ -3,6 +3,8 @@
 import re
 from textwrap import indent
 
+from manual import ROOT
+
 LOAD_POLICY = "forestall check fragment.yaml --state examples/airline/state.json"
 LOAD_REGISTRY = "forestall contracts --registry fragment.yaml"
 LOAD_SETTINGS = (
@@ -19,7 +21,7 @@ def completed(text):
         case "version":
             return text, LOAD_POLICY
         case "- name":
-            return f"version: 1\ngates:\n{text}", LOAD_POLICY
+            return f"{head_of_quoted_example(text)}\ngates:\n{text}", LOAD_POLICY
         case "- require" | "- when":
             return f"{GATE}    rules:\n{indent(text, '    ')}", LOAD_POLICY
         case "rules" | "let":
@@ -32,6 +34,15 @@ def completed(text):
             return f"version: 1\nlookups:\n{indent(text, '  ')}", LOAD_POLICY
         case _:
             return f"version: 1\n{text}", LOAD_POLICY
+
+
+def head_of_quoted_example(gates):
+    """What precedes the gates in the example that they quote word for word, if there is one."""
+    for path in sorted(ROOT.glob("examples/*/*.yaml")):
+        head, _, example_gates = path.read_text(encoding="utf-8").partition("\ngates:\n")
+        if indent(gates, "  ") in example_gates:
+            return head
+    return "version: 1"
 
 
 def defining(expression):

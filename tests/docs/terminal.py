@@ -39,7 +39,8 @@ class Terminal:
         command = [sys.executable, str(Path(__file__).with_name("forestall_shim.py")), binary]
         shim.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         shim.chmod(0o755)
-        path = [str(shim.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
+        folders = [shim.parent, Path(sys.executable).parent, ROOT / "tests/node_modules/.bin"]
+        path = [*map(str, folders), os.environ["PATH"]]
         self.environment = os.environ | {"PATH": os.pathsep.join(path), "TMPDIR": str(scratch)}
         del self.environment["FORESTALL_STORE"]  # A reader has the default store, under HOME.
 
