@@ -50,7 +50,8 @@ async fn ask(server: &Server) -> Result<Vec<Json>, String> {
         "io.modelcontextprotocol/clientCapabilities": {},
         "io.modelcontextprotocol/clientInfo": client,
     }}}));
-    let explain = |why| if why == refusal { why } else { format!("{why} (`initialize`: {refusal})") };
+    let explain =
+        |why| if why == refusal { why } else { format!("{why} (`initialize`: {refusal})") };
     catalog::list_tools(server, &caller).await.map_err(explain)
 }
 

@@ -1,0 +1,97 @@
+//! A first policy and its tests, drafted from tool definitions.
+
+mod cases;
+mod plan;
+mod policy;
+mod quoting;
+mod sample;
+mod wording;
+
+use std::fs;
+use std::path::Path;
+
+use forestall::internal::{ToolDefinitions, policy_schema};
+use serde_json::Value as Json;
+
+use self::plan::Plan;
+
+const POLICY_FILE: &str = "gates.yaml";
+const CASES_FILE: &str = "gates.test.yaml";
+const TOOLS_FILE: &str = "tools.json";
+const SCHEMA_FILE: &str = "policy.schema.json";
+
+/// The files of a new policy: each one's path in its folder, and its text.
+#[derive(Debug)]
+pub struct Starter(Vec<(&'static str, String)>);
+
+impl Starter {
+    /// `definitions` is the JSON of the tools, in any shape that a policy's `tools` takes.
+    pub fn for_tools(definitions: &Json) -> Result<Self, String> {
+        let tools = ToolDefinitions::parse(definitions)?;
+        if tools.0.is_empty() {
+            return Err("the list of tools is empty".to_owned());
+        }
+        let plan = Plan::new(&tools);
+        Ok(Self::of([
+            (TOOLS_FILE, format!("{definitions:#}\n")),
+            (POLICY_FILE, policy::draft(&plan)),
+            (CASES_FILE, cases::draft(&plan)),
+        ]))
+    }
+
+    /// These files, with the schema that lets an editor complete the policy.
+    pub fn of(files: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        let mut files: Vec<_> = files.into_iter().collect();
+        for (_, text) in files.iter_mut().filter(|(name, text)| is_policy(name, text)) {
+            text.insert_str(0, &format!("# yaml-language-server: $schema={SCHEMA_FILE}\n"));
+        }
+        files.push((SCHEMA_FILE, policy_schema()));
+        Self(files)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| *name)
+    }
+
+    /// The first policy among the files, and whether it has tests.
+    pub fn policy(&self) -> Option<(&str, bool)> {
+        let (name, _) = self.0.iter().find(|(name, text)| is_policy(name, text))?;
+        let cases = crate::cases::beside(Path::new(name));
+        Some((name, self.names().any(|other| cases == Path::new(other))))
+    }
+
+    /// Leaves out the file at `source`, which the user has put where it would be written.
+    pub fn keep_tools_at(&mut self, source: &Path, folder: &Path) {
+        let target = folder.join(TOOLS_FILE).canonicalize();
+        if target.is_ok_and(|target| source.canonicalize().is_ok_and(|source| source == target)) {
+            self.0.retain(|(name, _)| *name != TOOLS_FILE);
+        }
+    }
+
+    /// Unless `overwrite` is set, writes nothing if that would change a file that exists.
+    pub fn write(&self, folder: &Path, overwrite: bool) -> Result<(), String> {
+        let files = || self.0.iter().map(|(name, text)| (folder.join(name), text));
+        let in_the_way: Vec<_> = files()
+            .filter(|(path, _)| !overwrite && path.symlink_metadata().is_ok())
+            .filter(|(path, text)| !fs::read(path).is_ok_and(|old| old == text.as_bytes()))
+            .map(|(path, _)| format!("`{}`", path.display()))
+            .collect();
+        if !in_the_way.is_empty() {
+            let listed = in_the_way.join(", ");
+            return Err(format!(
+                "this would overwrite {listed}: pass `--force`, or another `--dir`"
+            ));
+        }
+        files().try_for_each(|(path, text)| {
+            fs::create_dir_all(path.parent().unwrap_or(folder))
+                .and_then(|()| fs::write(&path, text))
+                .map_err(|why| format!("cannot write `{}`: {why}", path.display()))
+        })
+    }
+}
+
+/// Of the YAML files in a starter's folder, only a policy has a `version`.
+fn is_policy(name: &str, text: &str) -> bool {
+    let is_yaml = Path::new(name).extension().is_some_and(|kind| kind == "yaml");
+    is_yaml && text.lines().any(|line| line.starts_with("version:"))
+}

@@ -1,0 +1,103 @@
+//! `forestall init`: writes a first policy, or a built-in example.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result, anyhow};
+use clap::builder::PossibleValuesParser;
+use clap::{ArgGroup, Args};
+use forestall::internal::read_text;
+use forestall_authoring::starter::Starter;
+use forestall_server::mcp::stdio;
+use serde_json::json;
+
+use crate::exit::Exit;
+use crate::terminal::{self, BOLD, Plain};
+
+/// Each example's name, with the path and the text of its files.
+const EXAMPLES: &[(&str, &[(&str, &str)])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
+
+/// A launcher such as `npx` may have to download the server first.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("source").required(true).args(["tools_file", "example", "server"]))]
+#[command(override_usage = "forestall init [OPTIONS] <TOOLS_FILE | --example NAME | -- SERVER...>")]
+pub(crate) struct Init {
+    #[arg(help = "Tool definitions as JSON, in the MCP, OpenAI or Anthropic shape")]
+    tools_file: Option<PathBuf>,
+    /// The folder to write to [default: the current one]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Write out a built-in example
+    #[arg(long, value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(EXAMPLES.iter().map(|(name, _)| name)))]
+    example: Option<String>,
+    /// Overwrite files that exist
+    #[arg(long)]
+    force: bool,
+    /// The command that starts an MCP server, to ask it for its tools
+    #[arg(last = true, value_name = "SERVER")]
+    server: Vec<OsString>,
+}
+
+impl Init {
+    pub(crate) fn run(self) -> Result<Exit> {
+        let folder = self.dir.clone().unwrap_or_default();
+        let starter = self.starter(&folder)?;
+        starter.write(&folder, self.force).map_err(Error::msg)?;
+
+        let mut out = terminal::out();
+        let shown = |name: &str| Plain(&folder.join(name).to_string_lossy()).to_string();
+        for name in starter.names() {
+            writeln!(out, "wrote {}", shown(name))?;
+        }
+        let Some((policy, has_tests)) = starter.policy() else { return Ok(Exit::Clean) };
+        let policy = shown(policy);
+        writeln!(out, "\n{BOLD}Next{BOLD:#}, add a rule of your own to {policy}, then:")?;
+        let policy = shell_word(&policy);
+        writeln!(out, "  forestall lint {policy}")?;
+        if has_tests {
+            writeln!(out, "  forestall test {policy}")?;
+        }
+        if self.example.is_none() {
+            // The server's own command may hold a secret, so it is not repeated.
+            writeln!(out, "  forestall proxy {policy} -- SERVER...")?;
+            writeln!(out, "The gates only warn until you set `mode: enforce`.")?;
+        }
+        Ok(Exit::Clean)
+    }
+
+    fn starter(&self, folder: &Path) -> Result<Starter> {
+        let example = EXAMPLES.iter().find(|(name, _)| self.example.as_deref() == Some(name));
+        if let Some((_, files)) = example {
+            return Ok(Starter::of(files.iter().map(|&(name, text)| (name, text.to_owned()))));
+        }
+        let Some(path) = &self.tools_file else {
+            let tools =
+                super::block_on(async { Ok(stdio::list_tools(&self.server, PATIENCE).await?) })?;
+            let starter = Starter::for_tools(&json!({"tools": tools}));
+            return starter.map_err(|why| anyhow!("in the server's answer, {why}"));
+        };
+        let name = path.display();
+        let text = read_text(path).map_err(|why| anyhow!("cannot read `{name}`: {why}"))?;
+        let tools =
+            serde_json::from_str(&text).with_context(|| format!("`{name}` is not valid JSON"))?;
+        let mut starter =
+            Starter::for_tools(&tools).map_err(|why| anyhow!("in `{name}`, {why}"))?;
+        starter.keep_tools_at(path, folder);
+        Ok(starter)
+    }
+}
+
+/// A path as it can be pasted into a shell.
+fn shell_word(text: &str) -> String {
+    let is_safe = |one: char| one.is_alphanumeric() || "_-./".contains(one);
+    if text.chars().all(is_safe) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
