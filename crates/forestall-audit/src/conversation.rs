@@ -24,10 +24,15 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// Whether it earned the full reward of 1, within the benchmarks' tolerance, if it was graded.
+    /// Whether it succeeded, if it was graded.
     pub fn passed(&self) -> Option<bool> {
-        self.reward.map(|reward| reward >= 1.0 - 1e-6)
+        self.reward.map(is_success)
     }
+}
+
+/// Both benchmarks count a reward this near to 1 as a success.
+pub(crate) fn is_success(reward: f64) -> bool {
+    (reward - 1.0).abs() <= 1e-6
 }
 
 /// A call that a task expects.

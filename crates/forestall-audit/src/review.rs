@@ -78,7 +78,7 @@ pub async fn review(
     let (call, mut known) = (&entry.call(record.at), Fact::table(&entry.trace.facts));
     // What an edited policy would have got from a source that failed is not known.
     let is_edited = policy.settings().version != entry.policy_version;
-    let redefined = redefined.since(&entry.policy_version, policy, store);
+    let redefined = redefined.since(&entry.policy_version, policy, store).await?;
     let is_stale = |key: &FactKey| redefined.contains(&key.lookup);
     let unusable: FactTable =
         known.extract_if(|key, answer| is_stale(key) || is_edited && answer.is_err()).collect();

@@ -9,11 +9,9 @@ use serde_json::value::RawValue;
 
 use super::CompareError;
 use super::arm::Arm;
+use crate::conversation::is_success;
 
 const MAX_BYTES: u64 = 1 << 30;
-
-/// Both benchmarks count a reward this near to 1 as a success.
-const REWARD_TOLERANCE: f64 = 1e-6;
 
 const NOT_A_TRIAL: &str = "this is not a trial: expected τ-bench results, τ²-bench results, or \
                            JSON Lines of `task`, `trial` and `success`";
@@ -156,5 +154,5 @@ fn rewarded(fields: &Fields<'_>) -> Result<Option<bool>, String> {
     let info: Option<RewardInfo> =
         field(fields, "reward_info", "an object with a number under `reward`")?;
     let reward = field(fields, "reward", "a number")?.or(info.and_then(|info| info.reward));
-    Ok(reward.map(|reward| (reward - 1.0).abs() <= REWARD_TOLERANCE))
+    Ok(reward.map(is_success))
 }

@@ -13,7 +13,7 @@ pub(super) type Tasks = HashMap<String, Arc<[Action]>>;
 pub fn expected_actions(tasks: &Json) -> HashMap<String, Arc<[Action]>> {
     let entry = |task: &Json| {
         let criteria = task.get("evaluation_criteria").filter(|criteria| criteria.is_object())?;
-        let expected = criteria.get("actions").map(actions).unwrap_or_default();
+        let expected = actions(criteria.get("actions").unwrap_or(&Json::Null))?;
         Some((identifier(task.get("id")?)?, expected))
     };
     tasks.as_array().into_iter().flatten().filter_map(entry).collect()
@@ -28,7 +28,7 @@ pub(super) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks)
         task,
         trial: record.get("trial").and_then(Json::as_u64),
         reward: reward.and_then(Json::as_f64),
-        expected: listed.or_else(|| record.pointer("/info/task/actions").map(actions)),
+        expected: listed.or_else(|| record.pointer("/info/task/actions").and_then(actions)),
         ..conversation
     }
 }
@@ -42,7 +42,8 @@ pub(super) fn identifier(json: &Json) -> Option<String> {
     }
 }
 
-fn actions(list: &Json) -> Arc<[Action]> {
+/// `None` if an action has no name. Leaving just that one out would pass its false blocks as true.
+fn actions(list: &Json) -> Option<Arc<[Action]>> {
     let action = |action: &Json| {
         let args = action.get("arguments").or_else(|| action.get("kwargs"));
         Some(Action {
@@ -51,5 +52,5 @@ fn actions(list: &Json) -> Arc<[Action]> {
         })
     };
     let is_agents = |action: &&Json| action.get("requestor").is_none_or(|who| who != "user");
-    list.as_array().into_iter().flatten().filter(is_agents).filter_map(action).collect()
+    list.as_array().into_iter().flatten().filter(is_agents).map(action).collect()
 }

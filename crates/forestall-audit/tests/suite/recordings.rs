@@ -64,3 +64,15 @@ gates:
         assert_eq!(call.trace.gates[0].parts.is_empty(), !explain);
     }
 }
+
+#[test]
+fn a_task_with_a_nameless_action_has_no_known_expectations() {
+    let tasks = serde_json::json!([
+        {"id": "whole", "evaluation_criteria": {"actions": [{"name": "refund"}]}},
+        {"id": "damaged", "evaluation_criteria": {"actions": [{"name": "refund"}, {"name": null}]}},
+    ]);
+    assert_eq!(
+        forestall_audit::expected_actions(&tasks).into_keys().collect::<Vec<_>>(),
+        ["whole"]
+    );
+}

@@ -101,7 +101,6 @@ impl LiveLookups {
 
     async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Answer {
         let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
-        source.check_query()?;
         let location = expand_variables(&source.database, &variable)?;
         let folder = &asked.policy.document().folder;
         let given = if is_url(&location) {

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use forestall::Policy;
 use forestall::internal::{Document, Source};
-use rusqlite::{Connection, OpenFlags};
 
-use crate::store::Store;
+use crate::store::{Store, StoreError};
 
 /// The keys of a lookup that decide its facts.
 const MEANING: [&str; 8] =
@@ -17,13 +16,16 @@ const MEANING: [&str; 8] =
 pub struct Redefined(HashMap<String, BTreeSet<String>>);
 
 impl Redefined {
-    /// The lookups that `version` defined otherwise: all of them, if its text cannot be read.
-    pub fn since(&mut self, version: &str, policy: &Policy, store: &Store) -> &BTreeSet<String> {
-        self.0.entry(version.to_owned()).or_insert_with(|| {
-            if version == policy.settings().version {
-                return BTreeSet::new();
-            }
-            let stored = stored_policy(store, version);
+    /// The lookups that `version` defined otherwise: all of them, if its text is not stored.
+    pub async fn since(
+        &mut self,
+        version: &str,
+        policy: &Policy,
+        store: &Store,
+    ) -> Result<&BTreeSet<String>, StoreError> {
+        if version != policy.settings().version && !self.0.contains_key(version) {
+            let text = store.policy_text(version).await?;
+            let stored = text.and_then(|text| Document::parse(Source::new(version, &text)).ok());
             let is_same = |name: &str| {
                 let now = policy.document().root().field("lookups").field(name);
                 let then = stored.as_ref().map(|then| then.root().field("lookups").field(name));
@@ -32,14 +34,9 @@ impl Redefined {
                 })
             };
             let names = policy.lookups().iter().map(|lookup| &lookup.name);
-            names.filter(|name| !is_same(name)).cloned().collect()
-        })
+            self.0
+                .insert(version.to_owned(), names.filter(|name| !is_same(name)).cloned().collect());
+        }
+        Ok(self.0.entry(version.to_owned()).or_default())
     }
-}
-
-fn stored_policy(store: &Store, version: &str) -> Option<Document> {
-    let file = Connection::open_with_flags(store.path()?, OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
-    let query = "SELECT text FROM policies WHERE version = ?1";
-    let text: String = file.query_row(query, [version], |row| row.get(0)).ok()?;
-    Document::parse(Source::new(version, &text)).ok()
 }

@@ -37,6 +37,12 @@ impl Store {
         self.rows([select(filter, "DESC", limit)]).await?.into_iter().map(record).collect()
     }
 
+    /// The text of a policy that made a decision.
+    pub async fn policy_text(&self, version: &str) -> Result<Option<String>, StoreError> {
+        let select = Statement::new("SELECT text FROM policies WHERE version = ?1").bind(version);
+        self.rows([select]).await?.pop().map(|mut row| row.text()).transpose()
+    }
+
     pub async fn decision(&self, id: i64) -> Result<Option<Record>, StoreError> {
         Ok(self.oldest(&Filter { id: Some(id), ..Filter::default() }, 1).await?.pop())
     }

@@ -127,6 +127,7 @@ fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) 
     if let Some(sql) = &file.sql {
         let place = place.field("sql");
         check(place.field("database"), expand_variables(&sql.database, &variable));
+        check(place.field("query"), sql.check_query().map(|()| String::new()));
         check(place.field("query"), sql.numbered('?').1.into_iter().map(argument).collect());
     }
     if let Some(http) = &file.http {
