@@ -54,6 +54,32 @@ impl Expression {
         &self.uses
     }
 
+    /// If the expression only walks into a variable, as `state.users[id]` does: each step's key,
+    /// and whether it is an index.
+    pub fn path(&self, arguments: &[Json]) -> Option<Vec<(Json, bool)>> {
+        let (mut node, mut steps) = (&self.root, Vec::new());
+        loop {
+            node = match &node.operation {
+                Operation::Variable(_) => return Some(steps.into_iter().rev().collect()),
+                Operation::Field { of, name, access: Access::Required } => {
+                    steps.push((name.text.as_str().into(), false));
+                    of
+                }
+                Operation::Index { operands, optional: false } => {
+                    let [of, key] = &**operands;
+                    let key = match &key.operation {
+                        Operation::Local { index, .. } => arguments.get(*index)?.clone(),
+                        Operation::Literal(Literal::String(text)) => text.as_str().into(),
+                        _ => return None,
+                    };
+                    steps.push((key, true));
+                    of
+                }
+                _ => return None,
+            };
+        }
+    }
+
     pub(crate) fn reads_data(&self) -> bool {
         self.parameters > 0 || !self.uses.names.is_empty()
     }

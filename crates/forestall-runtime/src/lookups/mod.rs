@@ -30,6 +30,11 @@ const CONNECTIONS_PER_DATABASE: usize = 8;
 pub trait HostLookups: Sync {
     /// The finished fact, or `None` to leave the lookup to its `sql` or `http` source.
     fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>>;
+
+    /// Whether the host applies timeouts itself, as one must that answers one lookup at a time.
+    fn keeps_time(&self) -> bool {
+        false
+    }
 }
 
 /// A caller that answers none.
@@ -90,6 +95,7 @@ impl LiveLookups {
         };
         let asked = Asked { policy, lookup, key };
         let fetching: BoxFuture<'_, Answer> = match (hosted, &lookup.sql, &lookup.http) {
+            (Some(hosted), ..) if host.keeps_time() => return hosted.await,
             (Some(hosted), ..) => hosted,
             (_, Some(source), _) => Box::pin(self.query(source, asked)),
             (_, _, Some(source)) => Box::pin(self.get(source, asked)),

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use forestall_expr::{Arena, Evaluator, Expression, Scope, Symbol, Value, Variables, Workspace};
+use forestall_expr::{
+    Arena, Cause, Evaluator, Expression, Outcome, Scope, Symbol, Value, Variables, Workspace,
+};
 use regex::Regex;
 use serde_json::Value as Json;
 
@@ -99,17 +101,38 @@ impl Lookup {
             (Ok(result), Some(select)) if !result.is_null() => (result, select),
             (given, _) => return given,
         };
-        let arena = Arena::new();
-        let workspace = &mut Workspace::new(&arena, &settings.zone, settings.max_steps);
-        let mut run = || {
-            let params = key.args.iter().map(Value::from_json).collect::<Result<Vec<_>, _>>()?;
-            let variables = [Value::from_json(&result)?];
-            Evaluator::new(&mut Variables(&variables), workspace)
-                .evaluate(select, &params)?
-                .to_json(workspace)
-        };
-        run().map_err(|failure| format!("`select` failed: {failure}"))
+        evaluate(select, &result, key, settings)
+            .map_err(|failure| format!("`select` failed: {failure}"))
     }
+
+    /// The steps to the record, for a host that can walk its own state without converting all of it.
+    pub fn snapshot_path(&self, key: &FactKey) -> Option<Vec<(Json, bool)>> {
+        self.snapshot.as_ref()?.path(&key.args)
+    }
+
+    /// The fact in a state that is at hand only for this one question.
+    pub fn snapshot_of(&self, key: &FactKey, state: &Json, settings: &Settings) -> Answer {
+        match self.snapshot.as_ref().map(|path| evaluate(path, state, key, settings)) {
+            Some(Err(failure)) if failure.cause() != Cause::NoEntry => Err(failure.to_string()),
+            found => Ok(found.and_then(Result::ok).unwrap_or_default()),
+        }
+    }
+}
+
+/// Evaluates an expression over one variable and the lookup's parameters.
+fn evaluate(
+    expression: &Expression,
+    variable: &Json,
+    key: &FactKey,
+    settings: &Settings,
+) -> Outcome<Json> {
+    let arena = Arena::new();
+    let workspace = &mut Workspace::new(&arena, &settings.zone, settings.max_steps);
+    let params = key.args.iter().map(Value::from_json).collect::<Outcome<Vec<_>>>()?;
+    let variables = [Value::from_json(variable)?];
+    Evaluator::new(&mut Variables(&variables), workspace)
+        .evaluate(expression, &params)?
+        .to_json(workspace)
 }
 
 /// Fills in the source with stand-ins, so that a mistake shows at load and not at the first call.

@@ -1,0 +1,269 @@
+//! Tool gates.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use forestall::internal::{Answer, FactKey, parse_result};
+use forestall::{Call, CustomGate, Policy, Timestamp};
+use forestall_runtime::lookups::HostLookups;
+use forestall_runtime::store::Store;
+use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use futures_util::future::BoxFuture;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+use crate::background::{Post, spawn};
+use crate::convert::to_json;
+use crate::policy_error;
+
+const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`";
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reads a word such as `warn` as the policy file would.
+pub(crate) fn word<T: DeserializeOwned>(text: &str) -> PyResult<T> {
+    serde_json::from_value(text.into()).map_err(policy_error)
+}
+
+#[pyclass(frozen, module = "forestall._native")]
+pub(crate) struct Engine {
+    keeper: Arc<Gatekeeper>,
+    edition: Mutex<Arc<Edition>>,
+}
+
+impl Engine {
+    fn edition(&self) -> Arc<Edition> {
+        Arc::clone(&locked(&self.edition))
+    }
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(
+        path: Option<PathBuf>,
+        text: &str,
+        only: Vec<String>,
+        without: Vec<String>,
+        store: Option<&str>,
+    ) -> PyResult<Self> {
+        let mut policy =
+            path.map_or_else(|| Policy::from_yaml(text), Policy::load).map_err(policy_error)?;
+        policy.select(&only, &without).map_err(policy_error)?;
+        let store = Store::at(store).map_err(policy_error)?;
+        let keeper = Arc::new(Gatekeeper::new(Watched::fixed(Edition::new(policy)), store, None));
+        Ok(Self { edition: Mutex::new(keeper.edition()), keeper })
+    }
+
+    /// The gates and the lookups, as JSON.
+    fn describe(&self) -> String {
+        let policy = &self.edition().policy;
+        let gates = policy.gates().iter().map(
+            |gate| json!({"name": gate.name, "description": gate.description, "mode": gate.mode}),
+        );
+        let lookups = policy.lookups().iter().map(|lookup| {
+            json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot()})
+        });
+        json!({"gates": gates.collect::<Json>(), "lookups": lookups.collect::<Json>()}).to_string()
+    }
+
+    fn add_gate(
+        &self,
+        name: String,
+        tools: Vec<String>,
+        before: Option<String>,
+        mode: Option<&str>,
+        on_error: Option<&str>,
+    ) -> PyResult<()> {
+        let gate = before.into_iter().fold(CustomGate::hosted(name, tools), CustomGate::before);
+        let gate = mode.map(word).transpose()?.into_iter().fold(gate, CustomGate::mode);
+        let gate = on_error.map(word).transpose()?.into_iter().fold(gate, CustomGate::on_error);
+        let mut edition = locked(&self.edition);
+        let mut policy = edition.policy.clone();
+        policy.add_gate(gate).map_err(policy_error)?;
+        *edition = Arc::new(Edition::new(policy));
+        Ok(())
+    }
+
+    fn is_error_text(&self, text: &str) -> bool {
+        self.edition().policy.is_error_text(text)
+    }
+
+    /// Starts deciding. `post` gets a `need` for each fact that Python has, and at last `done`.
+    #[expect(clippy::too_many_arguments, reason = "one call crosses to Rust for each decision")]
+    fn admit(
+        &self,
+        tool: String,
+        args: &Bound<'_, PyAny>,
+        session: Option<&str>,
+        context: &Bound<'_, PyAny>,
+        now: Option<&str>,
+        functions: HashSet<String>,
+        has_state: bool,
+        post: Py<PyAny>,
+    ) -> PyResult<Admission> {
+        let edition = self.edition();
+        let at = now.map_or_else(|| Ok(Timestamp::now()), |text| edition.policy.parse_time(text));
+        let call = Call::new(tool, to_json(args)?, at.map_err(PyValueError::new_err)?);
+        let session =
+            session.map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), SessionId::known);
+        let work = Arc::new(Work {
+            keeper: Arc::clone(&self.keeper),
+            edition,
+            request: Request::new(call.with_context(to_json(context)?), session),
+            functions,
+            has_state,
+            post: Post::new(post),
+            asked: Mutex::default(),
+        });
+        let task = Mutex::new(Some(spawn(Arc::clone(&work).decide())?));
+        Ok(Admission { work, task })
+    }
+}
+
+struct Work {
+    keeper: Arc<Gatekeeper>,
+    edition: Arc<Edition>,
+    request: Request,
+    functions: HashSet<String>,
+    has_state: bool,
+    post: Post,
+    asked: Mutex<(u64, Asked)>,
+}
+
+/// The needs that Python has yet to answer, by token.
+type Asked = HashMap<u64, (FactKey, oneshot::Sender<Answer>)>;
+
+impl Work {
+    async fn decide(self: Arc<Self>) {
+        if let Some(admitted) = self.keeper.admit(&self.edition, &self.request, &*self).await {
+            self.post
+                .send(&json!({"event": "done", "decision": admitted.decision, "id": admitted.id}));
+        }
+    }
+}
+
+impl HostLookups for Work {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+        let (source, path) = match policy.lookup(&key.lookup) {
+            None => ("predicate", None),
+            Some(_) if self.functions.contains(&key.lookup) => ("function", None),
+            Some(lookup) if self.has_state && lookup.has_snapshot() => {
+                ("state", lookup.snapshot_path(key))
+            }
+            Some(_) => return None,
+        };
+        let (sender, answer) = oneshot::channel();
+        let token = {
+            let (count, asked) = &mut *locked(&self.asked);
+            *count += 1;
+            asked.insert(*count, (key.clone(), sender));
+            *count
+        };
+        self.post.send(&json!({"event": "need", "token": token, "source": source, "name": key.lookup, "args": key.args, "path": path}));
+        Some(Box::pin(async {
+            answer.await.unwrap_or_else(|_| Err("the caller went away".to_owned()))
+        }))
+    }
+
+    fn keeps_time(&self) -> bool {
+        true
+    }
+}
+
+/// One call, from its decision to its end.
+#[pyclass(frozen, module = "forestall._native")]
+pub(crate) struct Admission {
+    work: Arc<Work>,
+    task: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Admission {
+    fn reply(&self, token: u64, answer: impl FnOnce(&FactKey, &Policy) -> Answer) {
+        let asked = locked(&self.work.asked).1.remove(&token);
+        if let Some((key, sender)) = asked {
+            drop(sender.send(answer(&key, &self.work.edition.policy)));
+        }
+    }
+}
+
+fn from_source(key: &FactKey, policy: &Policy, given: Answer) -> Answer {
+    match policy.lookup(&key.lookup) {
+        Some(lookup) => lookup.fact_from(key, given, policy.settings()),
+        None => given,
+    }
+}
+
+#[pymethods]
+impl Admission {
+    /// Answers with what a function returned or, for a predicate, its message or `None`.
+    fn answer(&self, token: u64, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = unquoted(to_json(value)?);
+        self.reply(token, |key, policy| from_source(key, policy, Ok(value)));
+        Ok(())
+    }
+
+    /// Answers with the end of the need's `path` or, where it had none, the whole state.
+    fn answer_from_state(&self, token: u64, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = to_json(value)?;
+        self.reply(token, |key, policy| match policy.lookup(&key.lookup) {
+            Some(lookup) if lookup.snapshot_path(key).is_none() => {
+                lookup.snapshot_of(key, &value, policy.settings())
+            }
+            _ => Ok(value),
+        });
+        Ok(())
+    }
+
+    fn fail(&self, token: u64, why: String) {
+        self.reply(token, |key, policy| from_source(key, policy, Err(why)));
+    }
+
+    /// Records the result. `post` gets `done`, with the store's error if there is one.
+    fn finish(&self, result: &Bound<'_, PyAny>, ok: bool, post: Py<PyAny>) -> PyResult<()> {
+        // The tool has run, so a result that has no JSON must not keep its call from ending.
+        let result = to_json(result).map(unquoted).unwrap_or_default();
+        let work = Arc::clone(&self.work);
+        spawn(async move {
+            let Request { call_id, call, .. } = &work.request;
+            let failure = work.keeper.finish(call_id, Some(&call.args), result, ok).await.err();
+            Post::new(post)
+                .send(&json!({"event": "done", "error": failure.map(|why| why.to_string())}));
+        })
+        .map(drop)
+    }
+
+    /// Frees the locks. A call that `may_have_run` stays pending, and any other leaves the history.
+    fn give_up(&self, may_have_run: bool, post: Py<PyAny>) -> PyResult<()> {
+        let (work, deciding) = (Arc::clone(&self.work), locked(&self.task).take());
+        work.request.cancellation.cancel();
+        spawn(async move {
+            if let Some(deciding) = deciding {
+                drop(deciding.await);
+            }
+            let call_id = &work.request.call_id;
+            if may_have_run {
+                work.keeper.abandon(call_id).await
+            } else {
+                work.keeper.withdraw(call_id).await
+            }
+            Post::new(post).send(&json!({"event": "done", "error": null}));
+        })
+        .map(drop)
+    }
+}
+
+/// A function that returns `json.dumps(record)` means the record.
+fn unquoted(json: Json) -> Json {
+    json.as_str()
+        .map(parse_result)
+        .filter(|inner| inner.is_object() || inner.is_array())
+        .unwrap_or(json)
+}

@@ -1,0 +1,64 @@
+//! Status gates.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use forestall::{StatusGate, Timestamp};
+use forestall_runtime::store::Store;
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::background::{Post, spawn};
+use crate::convert::to_json;
+use crate::engine::word;
+use crate::policy_error;
+
+#[pyclass(frozen, module = "forestall._native")]
+pub(crate) struct StatusEngine {
+    gate: Arc<StatusGate>,
+    store: Store,
+}
+
+#[pymethods]
+impl StatusEngine {
+    #[new]
+    fn new(
+        registry: Option<PathBuf>,
+        config: Option<PathBuf>,
+        mode: Option<&str>,
+        store: Option<&str>,
+    ) -> PyResult<Self> {
+        let gate =
+            StatusGate::load(registry.as_deref(), config.as_deref()).map_err(policy_error)?;
+        let gate = mode.map(word).transpose()?.into_iter().fold(gate, StatusGate::with_mode);
+        Ok(Self { gate: Arc::new(gate), store: Store::at(store).map_err(policy_error)? })
+    }
+
+    fn vocabulary(&self, agent: &str) -> Option<Vec<String>> {
+        self.gate.vocabulary(agent)
+    }
+
+    fn status_of(&self, output: &Bound<'_, PyAny>) -> PyResult<Option<String>> {
+        Ok(self.gate.status_of(&to_json(output)?))
+    }
+
+    /// `post` gets `done`, with the decision, its route, and the store's error if there is one.
+    fn decide(
+        &self,
+        agent: &str,
+        status: Option<&str>,
+        run: Option<String>,
+        post: Py<PyAny>,
+    ) -> PyResult<()> {
+        let (gate, store, now) = (Arc::clone(&self.gate), self.store.clone(), Timestamp::now());
+        let uncounted = gate.decide(agent, status, now);
+        spawn(async move {
+            let (decision, error) = match store.count_status(&gate, &uncounted, run.as_deref(), now).await {
+                Ok((decision, _)) => (decision, None),
+                Err(why) => (uncounted, Some(why.to_string())),
+            };
+            Post::new(post).send(&json!({"event": "done", "route": gate.route(&decision), "decision": decision, "error": error}));
+        })
+        .map(drop)
+    }
+}

@@ -1,0 +1,173 @@
+"""One call on its way through the engine: the facts that it asks for, and how it ends.
+
+Only `Exception` is ever caught for good. An interrupt or a cancellation frees the call's locks
+and goes on.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any
+
+from forestall._decision import Decision, read_decision
+from forestall._mailbox import AsyncMailbox, Event, Mailbox, log
+from forestall._values import follow
+
+if TYPE_CHECKING:
+    from forestall._gates import Gates
+    from forestall._native import Admission
+
+
+class Attempt:
+    def __init__(
+        self,
+        gates: Gates,
+        tool: str,
+        args: Mapping[str, Any],
+        session: str | None,
+        context: object,
+    ) -> None:
+        self._gates, self._tool, self._args = gates, tool, args
+        self._session, self._context = session, context
+        self._admission: Admission
+
+    def decide(self) -> Decision:
+        mailbox = Mailbox()
+        self._start(mailbox)
+        try:
+            while (event := mailbox.next())["event"] == "need":
+                with self._failing(event):
+                    value = self._ask(event)
+                    self._answer(event, _wait_for(value, self._timeout(event)))
+        except BaseException:
+            self.give_up(may_have_run=False)
+            raise
+        return self._conclude(event)
+
+    async def adecide(self) -> Decision:
+        mailbox = AsyncMailbox()
+        self._start(mailbox)
+        fetching: list[asyncio.Task[None]] = []
+        try:
+            while (event := await mailbox.next())["event"] == "need":
+                with self._failing(event):
+                    value = self._ask(event)
+                    if inspect.isawaitable(value):
+                        fetching.append(asyncio.create_task(self._fetch(event, value, mailbox)))
+                    else:
+                        self._answer(event, value)
+            if event["event"] == "cancelled":
+                raise asyncio.CancelledError
+        except BaseException:
+            for task in fetching:
+                task.cancel()
+            self.give_up(may_have_run=False)
+            raise
+        return self._conclude(event)
+
+    async def _fetch(self, need: Event, value: Any, mailbox: AsyncMailbox) -> None:
+        try:
+            with self._failing(need):
+                self._answer(need, await _within(value, self._timeout(need)))
+        except asyncio.CancelledError:
+            mailbox.post('{"event": "cancelled"}')
+            raise
+
+    def finish(self, result: object, *, ok: bool) -> None:
+        mailbox = Mailbox()
+        self._admission.finish(result, ok, mailbox.post)
+        mailbox.next()
+
+    async def afinish(self, result: object, *, ok: bool) -> None:
+        mailbox = AsyncMailbox()
+        self._admission.finish(result, ok, mailbox.post)
+        await mailbox.next()
+
+    def give_up(self, *, may_have_run: bool) -> None:
+        """Waits for the store even in a coroutine, because the process may be about to exit."""
+        mailbox = Mailbox()
+        self._admission.give_up(may_have_run, mailbox.post)
+        mailbox.next()
+
+    def _start(self, mailbox: Mailbox | AsyncMailbox) -> None:
+        gates = self._gates
+        self._admission = gates._engine.admit(
+            self._tool,
+            self._args,
+            self._session,
+            self._context,
+            gates._time(),
+            set(gates._lookups),
+            gates._state is not None,
+            mailbox.post,
+        )
+
+    def _ask(self, need: Event) -> Any:
+        gates = self._gates
+        if need["source"] == "function":
+            return gates._lookups[need["name"]](*need["args"])
+        state = gates._state() if callable(gates._state) else gates._state
+        if need["source"] == "state":
+            return follow(state, need["path"] or [])
+        return gates._predicates[need["name"]](self._tool, self._args, state)
+
+    def _answer(self, need: Event, value: object) -> None:
+        if need["source"] == "state":
+            self._admission.answer_from_state(need["token"], value)
+        elif need["source"] == "predicate":
+            self._admission.answer(need["token"], _objection(need["name"], value))
+        else:
+            self._admission.answer(need["token"], value)
+
+    def _timeout(self, need: Event) -> float | None:
+        return self._gates._timeouts.get(need["name"])
+
+    @contextmanager
+    def _failing(self, need: Event) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # A lookup's error may only mean "not found". If not, the decision reports it.
+            if need["source"] == "predicate":
+                log.exception("gate %s raised on a call of %s", need["name"], self._tool)
+            self._admission.fail(need["token"], f"{type(error).__name__}: {error}")
+
+    def _conclude(self, event: Event) -> Decision:
+        decision = read_decision(event)
+        for error in decision.errors:
+            log.warning("gate %s could not be evaluated: %s", error.gate, error.message)
+        for warning in decision.warnings:
+            log.warning("gate %s warns of a call of %s", warning.gate, self._tool)
+        return decision
+
+
+def _objection(gate: str, ruling: object) -> str | None:
+    match ruling:
+        case None | True:
+            return None
+        case False | "":
+            return f"The call breaks the rule {gate}."
+        case str():
+            return ruling
+    raise TypeError(f"a gate returns a message, None or a bool, not {type(ruling).__name__}")
+
+
+async def _within(value: Any, seconds: float | None) -> object:
+    try:
+        return await asyncio.wait_for(value, seconds)
+    except TimeoutError as error:
+        raise TimeoutError(str(error) or f"the lookup took longer than {seconds}s") from None
+
+
+def _wait_for(value: Any, seconds: float | None) -> object:
+    """Runs an async function's result for a caller that is not async."""
+    if not inspect.isawaitable(value):
+        return value
+    # This thread may be inside an event loop already, which cannot be entered twice.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, asyncio.run, _within(value, seconds)).result()

@@ -1,0 +1,172 @@
+"""A loaded policy, with the sources of its facts."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any, Literal, TypeAlias, TypeVar, overload
+
+from forestall._mailbox import store_location
+from forestall._native import Engine, PolicyError
+from forestall._session import Session, entered
+
+F = TypeVar("F", bound=Callable[..., Any])
+Moment: TypeAlias = datetime | str
+
+
+def load(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    text: str = "",
+    lookups: Mapping[str, Callable[..., Any]] | None = None,
+    state: object = None,
+    store: str | os.PathLike[str] | None = None,
+    now: Moment | Callable[[], Moment] | None = None,
+    only: Iterable[str] = (),
+    without: Iterable[str] = (),
+) -> Gates:
+    """Loads a policy from a file, or from its `text`.
+
+    Args:
+        lookups: A plain or async function for each lookup, which gets its parameters in order and
+            gives None where the record does not exist.
+        state: What answers `snapshot` paths, and what Python gates are given: an object, or a
+            function that returns one. It is read anew for each decision.
+        store: The decision store. By default, the one that the command line uses. With
+            `":memory:"` nothing is written to disk.
+        now: A fixed time or a clock, in place of the real one.
+        only: Keeps only these gates.
+        without: Leaves these gates out.
+    """
+    if (path is None) == (not text):
+        raise TypeError("give either a path or `text`")
+    engine = Engine(path, text, _names(only), _names(without), store_location(store))
+    return Gates(engine, lookups or {}, state, now)
+
+
+class Gates:
+    """An ordered suite of gates, from `load`. Threads and tasks can share one."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        lookups: Mapping[str, Callable[..., Any]],
+        state: Any,
+        now: Moment | Callable[[], Moment] | None,
+    ) -> None:
+        self._engine, self._lookups, self._state, self._now = engine, dict(lookups), state, now
+        self._predicates: dict[str, Callable[..., Any]] = {}
+        declared = json.loads(engine.describe())["lookups"]
+        self._timeouts: dict[str, float] = {one["name"]: one["timeout"] for one in declared}
+        for name in self._lookups.keys() - self._timeouts.keys():
+            known = ", ".join(self._timeouts) or "none"
+            raise PolicyError(f"the policy has no lookup `{name}`; it has: {known}")
+
+    @property
+    def descriptions(self) -> dict[str, str | None]:
+        """Each gate's name and description, in order."""
+        gates = json.loads(self._engine.describe())["gates"]
+        return {gate["name"]: gate["description"] for gate in gates}
+
+    def session(self, id: str | None = None, *, context: object = None) -> Session:
+        """The session with this id, or a new one. Rules see `context` under that name."""
+        return Session(self, id or uuid.uuid4().hex, {} if context is None else context)
+
+    @overload
+    def guard(self, function: F, /) -> F: ...
+
+    @overload
+    def guard(self, *, name: str | None = None, raises: bool = False) -> Callable[[F], F]: ...
+
+    def guard(
+        self,
+        function: Callable[..., Any] | None = None,
+        /,
+        *,
+        name: str | None = None,
+        raises: bool = False,
+    ) -> Any:
+        """Puts a plain or async function behind the gates, as the tool of its name or of `name`.
+
+        A blocked call returns its `Decision` or, with `raises`, raises `Rejected`. Calls belong to
+        the innermost `with gates.session():`.
+        """
+        if function is None:
+            return functools.partial(self.guard, name=name, raises=raises)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("a generator does its work after it returns, so it cannot be guarded")
+        tool, signature = name or function.__name__, inspect.signature(function)
+
+        @functools.wraps(function)
+        def guarded(*args: Any, **kwargs: Any) -> Any:
+            named = _named(signature, args, kwargs)
+            return self._current().call(
+                tool, named, lambda **_: function(*args, **kwargs), raises=raises
+            )
+
+        @functools.wraps(function)
+        async def aguarded(*args: Any, **kwargs: Any) -> Any:
+            named = _named(signature, args, kwargs)
+            return await self._current().acall(
+                tool, named, lambda **_: function(*args, **kwargs), raises=raises
+            )
+
+        return aguarded if inspect.iscoroutinefunction(function) else guarded
+
+    def gate(
+        self,
+        tools: str | Iterable[str] = "*",
+        *,
+        name: str | None = None,
+        before: str | None = None,
+        mode: Literal["off", "warn", "enforce"] | None = None,
+        on_error: Literal["allow", "reject"] | None = None,
+    ) -> Callable[[F], F]:
+        """Adds a plain or async function `g(tool, args, state)` as a gate: last, or `before` one.
+
+        It returns a message or False to object, and None or True to pass.
+        """
+        patterns = _names(tools)
+
+        def add(predicate: F) -> F:
+            gate = name or predicate.__name__
+            # Registered first, since another thread may be deciding as soon as the engine has it.
+            self._predicates.setdefault(gate, predicate)
+            self._engine.add_gate(gate, patterns, before, mode, on_error)
+            self._predicates[gate] = predicate
+            return predicate
+
+        return add
+
+    def _current(self, id: str | None = None) -> Session:
+        """The innermost session entered, or else that of `id`. With neither, history is unknown."""
+        ours = (session for session in reversed(entered.get()) if session._gates is self)
+        return next(ours, None) or Session(self, id, {})
+
+    def _time(self) -> str | None:
+        now = self._now() if callable(self._now) else self._now
+        return now.isoformat() if isinstance(now, datetime) else now
+
+
+def _names(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _named(
+    signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    """The arguments as the function will get them, defaults included."""
+    bound = signature.bind(*args, **kwargs)
+    bound.apply_defaults()
+    named: dict[str, Any] = {}
+    for name, value in bound.arguments.items():
+        if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+            named |= value
+        elif name not in ("self", "cls"):
+            named[name] = value
+    return named

@@ -1,0 +1,132 @@
+"""One conversation, and the ways to make a gated call in it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from forestall._attempt import Attempt
+from forestall._decision import Decision, Rejected
+
+if TYPE_CHECKING:
+    from forestall._gates import Gates
+
+T = TypeVar("T")
+
+entered: ContextVar[tuple[Session, ...]] = ContextVar("forestall_sessions", default=())
+
+
+class Session:
+    """The calls of one conversation, which share a history and the cap.
+
+    Get one from `Gates.session`. Inside `with session:`, guarded tools belong to it.
+    """
+
+    def __init__(self, gates: Gates, id: str | None, context: object) -> None:
+        self.id = id
+        self.context = context
+        self._gates = gates
+        self._open: dict[int, tuple[Decision, Attempt]] = {}
+
+    def __enter__(self) -> Self:
+        entered.set((*entered.get(), self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        entered.set(entered.get()[:-1])
+
+    def call(
+        self, tool: str, args: Mapping[str, Any], handler: Callable[..., T], *, raises: bool = False
+    ) -> T | Decision:
+        """Decides a call and, unless it is blocked, gives `handler(**args)`.
+
+        A blocked call gives its `Decision` or, with `raises`, raises `Rejected`.
+        """
+        if inspect.iscoroutinefunction(handler):
+            raise TypeError("the handler is async: use `await session.acall(...)`")
+        decision = self.decide(tool, args)
+        if not decision.allowed:
+            return _blocked(decision, raises)
+        try:
+            result = handler(**args)
+        except Exception as error:
+            self.record(decision, str(error), ok=False)
+            raise
+        except BaseException:
+            self.abandon(decision)
+            raise
+        self.record(decision, result)
+        return result
+
+    async def acall(
+        self,
+        tool: str,
+        args: Mapping[str, Any],
+        handler: Callable[..., Awaitable[T] | T],
+        *,
+        raises: bool = False,
+    ) -> T | Decision:
+        """Like `call`, without blocking the event loop. The handler may be async."""
+        decision = await self.adecide(tool, args)
+        if not decision.allowed:
+            return _blocked(decision, raises)
+        try:
+            started = handler(**args)
+            result: T = await started if inspect.isawaitable(started) else started
+        except Exception as error:
+            await self.arecord(decision, str(error), ok=False)
+            raise
+        except BaseException:
+            self.abandon(decision)
+            raise
+        await self.arecord(decision, result)
+        return result
+
+    def decide(self, tool: str, args: Mapping[str, Any]) -> Decision:
+        """Decides a call. An allowed one holds its locks until you `record` or `abandon` it."""
+        attempt = Attempt(self._gates, tool, args, self.id, self.context)
+        return self._keep(attempt.decide(), attempt)
+
+    async def adecide(self, tool: str, args: Mapping[str, Any]) -> Decision:
+        """Like `decide`, without blocking the event loop."""
+        attempt = Attempt(self._gates, tool, args, self.id, self.context)
+        return self._keep(await attempt.adecide(), attempt)
+
+    def record(self, decision: Decision, result: object = None, *, ok: bool | None = None) -> None:
+        """Records what the tool returned. Does nothing for a call that was blocked.
+
+        Without `ok`, the call succeeded unless its result is text that matches `error_pattern`.
+        """
+        if attempt := self._take(decision):
+            attempt.finish(result, ok=self._succeeded(result) if ok is None else ok)
+
+    async def arecord(
+        self, decision: Decision, result: object = None, *, ok: bool | None = None
+    ) -> None:
+        """Like `record`, without blocking the event loop."""
+        if attempt := self._take(decision):
+            await attempt.afinish(result, ok=self._succeeded(result) if ok is None else ok)
+
+    def abandon(self, decision: Decision, *, may_have_run: bool = True) -> None:
+        """Frees the locks of a call with no result. One that may have run stays pending."""
+        if attempt := self._take(decision):
+            attempt.give_up(may_have_run=may_have_run)
+
+    def _keep(self, decision: Decision, attempt: Attempt) -> Decision:
+        if decision.allowed:
+            self._open[id(decision)] = (decision, attempt)
+        return decision
+
+    def _take(self, decision: Decision) -> Attempt | None:
+        return self._open.pop(id(decision), (None, None))[1]
+
+    def _succeeded(self, result: object) -> bool:
+        return not (isinstance(result, str) and self._gates._engine.is_error_text(result))
+
+
+def _blocked(decision: Decision, raises: bool) -> Decision:
+    if raises:
+        raise Rejected(decision)
+    return decision
