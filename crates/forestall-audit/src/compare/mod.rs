@@ -62,7 +62,19 @@ pub fn compare(arms: &[Arm], seed: u64) -> Result<Comparison, CompareError> {
             )),
         }
     }
+    comparison.warnings.extend(few_tasks_warning(&comparison.differences));
     Ok(comparison)
+}
+
+/// Every arm has the same tasks, so one warning serves for all.
+fn few_tasks_warning(differences: &[Difference]) -> Option<String> {
+    let overall = differences.first()?.overall;
+    let (tasks, enough) = (overall.tasks, Estimate::ENOUGH_TASKS);
+    (!overall.has_enough_tasks()).then(|| {
+        format!(
+            "too few tasks to claim a difference: that takes {enough}, and the arms have {tasks}"
+        )
+    })
 }
 
 fn ensure_comparable(arms: &[Arm]) -> Result<(), CompareError> {

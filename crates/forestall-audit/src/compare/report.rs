@@ -61,6 +61,16 @@ pub struct Estimate {
     pub p: f64,
 }
 
+impl Estimate {
+    /// With fewer tasks than this, a percentile bootstrap is far too sure of itself.
+    pub(crate) const ENOUGH_TASKS: usize = 10;
+
+    /// Whether it is over enough tasks for its interval and P to support a claim.
+    pub fn has_enough_tasks(&self) -> bool {
+        self.tasks >= Self::ENOUGH_TASKS
+    }
+}
+
 /// A task where a gate fired and the success rate fell.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LostTask {

@@ -34,6 +34,9 @@ impl<'a> ComparisonPage<'a> {
         let (arm, baseline) = (&difference.arm, &baseline.name);
         let size = difference.overall.delta.abs() * 100.0;
         match difference.overall.ci {
+            _ if !difference.overall.has_enough_tasks() => {
+                format!("Too few tasks to compare “{arm}” with “{baseline}”")
+            }
             [low, _] if low > 0.0 => format!("“{arm}” beats “{baseline}” by {size:.1} points"),
             [_, high] if high < 0.0 => format!("“{arm}” trails “{baseline}” by {size:.1} points"),
             _ => format!("No clear difference between “{arm}” and “{baseline}”"),
@@ -49,6 +52,9 @@ impl<'a> ComparisonPage<'a> {
     }
 
     fn whisker(&self, estimate: &Estimate) -> Whisker {
+        if !estimate.has_enough_tasks() {
+            return self.scale.whisker(estimate.delta, [estimate.delta; 2], "note");
+        }
         let tone = match estimate.ci {
             [low, _] if low > 0.0 => "",
             [_, high] if high < 0.0 => "bad",

@@ -107,7 +107,12 @@ fn difference_rows(difference: &Difference) -> impl Iterator<Item = Row> {
 fn estimate_row(label: String, estimate: &Estimate) -> Row {
     let Estimate { tasks, delta, ci: [low, high], p } = estimate;
     let [delta, low, high] = [delta, low, high].map(|rate| format!("{:+.1}", rate * 100.0));
-    vec![label, tasks.to_string(), delta, format!("{low} to {high}"), format!("{p:.4}")]
+    let (interval, p) = if estimate.has_enough_tasks() {
+        (format!("{low} to {high}"), format!("{p:.4}"))
+    } else {
+        ("too few tasks".to_owned(), "-".to_owned())
+    };
+    vec![label, tasks.to_string(), delta, interval, p]
 }
 
 fn print_estimates(out: &mut impl Write, title: &str, rows: Vec<Row>) -> io::Result<()> {

@@ -131,7 +131,7 @@ fn lists_the_tasks_that_fired_and_lost_ground() {
 
 #[test]
 fn a_leave_one_out_arm_is_compared_with_its_whole_arm() {
-    let folder = arms([plain(&[(0, 2)]), plain(&[(2, 2)])]).with("c", plain(&[(1, 2)]));
+    let folder = arms([plain(&[(0, 2); 10]), plain(&[(2, 2); 10])]).with("c", plain(&[(1, 2); 10]));
     let names = ["off=a", "on=b", "half=c", "on-without-x=c", "without-y=b"];
     let report = report(&folder, &names);
     let brief =
@@ -177,4 +177,18 @@ fn bad_results_are_refused_with_their_place() {
         folder.run(&["compare", "a"]).exits(1).complains(message);
     }
     Folder::new().with("a", "").run(&["compare", "a"]).exits(1).complains("has no scored trials");
+}
+
+#[test]
+fn few_tasks_get_a_warning_and_no_claim() {
+    for (tasks, is_enough) in [(1, false), (9, false), (10, true)] {
+        let folder = arms([plain(&vec![(0, 1); tasks]), plain(&vec![(1, 1); tasks])]);
+        let ran = folder.run(&["compare", "a", "b", "--html", "page.html"]).exits(0);
+        let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+        let warning = format!("a difference: that takes 10, and the arms have {tasks}");
+        assert_eq!(ran.stderr.contains(&warning), !is_enough);
+        let claims =
+            [ran.stdout.contains("0.0001"), page.contains("beats"), page.contains("interval of")];
+        assert_eq!(claims, [is_enough; 3]);
+    }
 }
