@@ -4,6 +4,9 @@ use forestall::Policy;
 
 use super::report::{Answer, Conclusion, Condition, GateScore, SuiteScore};
 
+/// Fewer cases than this are anecdotes, and settle no condition either way.
+const ENOUGH_CASES: usize = 5;
+
 pub(super) fn conditions(suite: &SuiteScore) -> Vec<Condition> {
     let condition = |name, (holds, evidence)| Condition { name, holds, evidence };
     vec![
@@ -18,7 +21,7 @@ pub(super) fn conditions(suite: &SuiteScore) -> Vec<Condition> {
 /// Whether most of the cases are in favour.
 fn majority(in_favour: usize, cases: usize) -> Answer {
     match cases {
-        0 => Answer::Unknown,
+        ..ENOUGH_CASES => Answer::Unknown,
         _ if in_favour * 2 > cases => Answer::Yes,
         _ => Answer::No,
     }
@@ -38,8 +41,8 @@ fn structured(&SuiteScore { structured_calls, calls, .. }: &SuiteScore) -> (Answ
 fn silent(suite: &SuiteScore) -> (Answer, String) {
     let SuiteScore { caught, stopped_and_refused: refused, .. } = *suite;
     let holds = match (caught, refused) {
-        (1.., _) => Answer::Yes,
-        (0, 1..) if saw_everything(suite) => Answer::No,
+        (ENOUGH_CASES.., _) => Answer::Yes,
+        (0, ENOUGH_CASES..) if saw_everything(suite) => Answer::No,
         _ => Answer::Unknown,
     };
     let evidence = format!(
@@ -52,7 +55,8 @@ fn silent(suite: &SuiteScore) -> (Answer, String) {
 /// Never "no": a recording cannot tell a rule that state cannot decide from one that was misread.
 fn decidable(&SuiteScore { stopped, false_blocks, errors, .. }: &SuiteScore) -> (Answer, String) {
     let right = stopped - false_blocks;
-    let holds = if right > false_blocks + errors { Answer::Yes } else { Answer::Unknown };
+    let is_shown = right >= ENOUGH_CASES && right > false_blocks + errors;
+    let holds = if is_shown { Answer::Yes } else { Answer::Unknown };
     let evidence = format!(
         "Blocks that agree with the task: {right} of {stopped}. Calls that could not be \
          evaluated: {errors}. A recording shows nothing of rules that have no gate."
@@ -74,8 +78,8 @@ fn graded(SuiteScore { runs, .. }: &SuiteScore) -> (Answer, String) {
 fn provoked(suite: &SuiteScore) -> (Answer, String) {
     let (violations, missed) = (suite.stopped - suite.false_blocks, suite.missed);
     let holds = match (violations, missed) {
-        (1.., _) => Answer::Yes,
-        (0, 0) if saw_everything(suite) => Answer::No,
+        (ENOUGH_CASES.., _) => Answer::Yes,
+        (0, 0) if suite.writes >= ENOUGH_CASES && saw_everything(suite) => Answer::No,
         _ => Answer::Unknown,
     };
     let evidence = format!(
@@ -83,6 +87,17 @@ fn provoked(suite: &SuiteScore) -> (Answer, String) {
          Wrong writes that break none: {missed}."
     );
     (holds, evidence)
+}
+
+/// Why nothing can be concluded, if over a quarter of the writes or of all calls met an error.
+fn blind_spot(suite: &SuiteScore) -> Option<String> {
+    let shares =
+        [(suite.write_errors, suite.writes, "writes"), (suite.errors, suite.calls, "calls")];
+    let (errors, all, kind) = shares.into_iter().find(|&(errors, all, _)| errors * 4 > all)?;
+    Some(format!(
+        "This audit is inconclusive: {errors} of {all} {kind} could not be evaluated. \
+         The likely cause is a missing or incomplete `--state`; see each gate's first error."
+    ))
 }
 
 pub(super) fn draw(
@@ -93,7 +108,9 @@ pub(super) fn draw(
     let SuiteScore { caught, wrong_writes, stopped, false_blocks, stopped_and_refused, .. } =
         *suite;
     let first = |answer| conditions.iter().find(|condition| condition.holds == answer);
-    let (worthwhile, opening) = if false_blocks > 0 && false_blocks >= caught && suite.writes > 0 {
+    let (worthwhile, opening) = if let Some(why) = blind_spot(suite) {
+        (Answer::Unknown, why)
+    } else if false_blocks > 0 && false_blocks >= caught && suite.writes > 0 {
         let why = "they block expected calls at least as often as they catch wrong writes";
         (Answer::No, format!("These gates are not worth having as written: {why}."))
     } else if caught == 0 && saw_everything(suite) {
@@ -124,17 +141,17 @@ pub(super) fn draw(
 pub(super) fn caveats(suite: &SuiteScore, policy: &Policy) -> Vec<String> {
     let mut caveats = Vec::new();
     if policy.settings().writes.is_empty() {
-        let why = "The policy has no `writes:`, so no call counts as a wrong write.";
-        caveats.push(format!("{why} List the tools that write there."));
+        let why = "the policy has no `writes:`, so no call counts as a wrong write";
+        caveats.push(format!("{why}; list the tools that write there"));
     } else if suite.writes == 0 {
-        caveats.push("No recorded call is to a tool in the policy's `writes:`.".to_owned());
+        caveats.push("no recorded call is to a tool in the policy's `writes:`".to_owned());
     }
     let counts = [
-        ("Conversations left out because they have no expected actions", suite.unscored),
-        ("Writes with no recorded result, which never count as wrong", suite.writes_without_result),
-        ("Calls on which a rule could not be evaluated", suite.errors),
+        ("conversations left out because they have no expected actions", suite.unscored),
+        ("writes with no recorded result, which never count as wrong", suite.writes_without_result),
+        ("calls on which a rule could not be evaluated", suite.errors),
     ];
     let present = counts.into_iter().filter(|&(_, count)| count > 0);
-    caveats.extend(present.map(|(what, count)| format!("{what}: {count}.")));
+    caveats.extend(present.map(|(what, count)| format!("{what}: {count}")));
     caveats
 }

@@ -146,7 +146,9 @@ impl SuiteScore {
         self.stopped += usize::from(stopped);
         self.false_blocks += usize::from(stopped && call.is_expected);
         self.stopped_and_refused += usize::from(stopped && call.is_refused());
-        self.errors += usize::from(!replayed.decision.errors.is_empty());
+        let has_error = !replayed.decision.errors.is_empty();
+        self.errors += usize::from(has_error);
+        self.write_errors += usize::from(has_error && call.is_write);
         self.writes += usize::from(call.is_write);
         self.writes_without_result += usize::from(call.is_write && replayed.ok.is_none());
         self.wrong_writes += usize::from(call.is_wrong_write());

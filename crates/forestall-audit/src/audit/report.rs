@@ -18,7 +18,7 @@ pub struct AuditReport {
     pub conditions: Vec<Condition>,
     /// Whether gates are worth having here.
     pub conclusion: Conclusion,
-    /// What the audit could not score, a sentence each.
+    /// What the audit could not score, worded as warnings.
     pub caveats: Vec<String>,
     /// The conversations with a blocked call. Empty unless the auditor was asked to keep them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -102,6 +102,9 @@ pub struct SuiteScore {
     pub errors: usize,
     /// The calls to tools that write.
     pub writes: usize,
+    /// The writes on which a rule could not be evaluated.
+    #[serde(skip)]
+    pub(super) write_errors: usize,
     /// The writes with no recorded result, which cannot be called wrong.
     pub writes_without_result: usize,
     /// The writes that the tool carried out and the task does not expect.

@@ -146,22 +146,63 @@ fn a_tasks_file_replaces_the_recordings_own() {
 fn what_cannot_be_scored_is_said() {
     let runs = ["1", "unlisted"].map(|id| simulation(id, 0, &[(json!({"amount": 200}), false)]));
     let expected = json!({"amount": 1});
-    let partly = audit(&shop(&expected, &runs), &["--json"]).complains("no expected actions: 1.");
+    let partly = audit(&shop(&expected, &runs), &["--json"]).complains("no expected actions: 1\n");
     assert_eq!(report(partly)["gates"][0]["fires"], 1);
     audit(&shop(&expected, &runs[1..]), &[]).exits(1).complains("give them with `--tasks FILE`");
 
     let folder = busy_shop().with("gates.yaml", POLICY.replace("writes: [refund]", ""));
-    let ran = audit(&folder, &["--json"]).complains("The policy has no `writes:`");
+    let ran = audit(&folder, &["--json"]).complains("warning: the policy has no `writes:`");
     assert_eq!(report(ran)["conclusion"]["worthwhile"], "unknown");
 }
 
 #[test]
 fn gates_that_only_repeat_the_tool_add_nothing() {
     let run = simulation("1", 1, &[(json!({"amount": 200}), true)]);
-    audit(&shop(&json!({"amount": 1}), &[run]), &[])
+    audit(&shop(&json!({"amount": 1}), &vec![run; 5]), &[])
         .prints("no      tools carry out forbidden writes silently")
         .prints("unknown the final state is graded")
         .prints("These gates add nothing here");
+}
+
+#[test]
+fn a_handful_of_cases_settles_no_condition() {
+    let run = simulation("1", 0, &[(json!({"amount": 200}), false)]);
+    for (runs, answer) in [(4, "unknown"), (5, "yes")] {
+        let folder = shop(&json!({"amount": 1}), &vec![run.clone(); runs]);
+        let report = report(audit(&folder, &["--json"]));
+        let answers = [0, 1, 2, 3, 4].map(|at| &report["conditions"][at]["holds"]);
+        assert_eq!(answers, [answer; 5]);
+    }
+}
+
+#[test]
+fn writes_that_cannot_be_evaluated_leave_the_audit_inconclusive() {
+    let ran = busy_shop().run(&["audit", "gates.yaml", "run.json"]).exits(0);
+    ran.prints("inconclusive: 6 of 6 writes could not be evaluated").prints("`--state`");
+}
+
+#[test]
+fn reads_that_cannot_be_evaluated_leave_the_audit_inconclusive() {
+    let Some(data) = shared_data() else { return };
+    let policy = repository().join("examples/retail/gates.yaml");
+    let runs = data.join("retail/runs/gpt-4.1.json");
+    let ran = Folder::new().run(&["audit", policy.to_str().unwrap(), runs.to_str().unwrap()]);
+    ran.prints("inconclusive: 111 of 299 calls").complains("warning: calls on which a rule");
+}
+
+#[test]
+fn the_table_of_gates_comes_before_false_blocks() {
+    assert!(audit(&busy_shop(), &[]).prints("False block by small").stdout.starts_with("Gate "));
+}
+
+#[test]
+fn the_made_up_tasks_score_the_example_conversations() {
+    let [policy, runs, tasks, state] =
+        ["gates.yaml", "conversations.json", "tasks.json", "state.json"]
+            .map(|name| repository().join("examples/airline").join(name).display().to_string());
+    let flags = ["--tasks", &tasks, "--state", &state, "--now", "2024-05-15T15:00:00"];
+    let ran = Folder::new().run(&[&["audit", &policy, &runs], &flags[..]].concat());
+    ran.exits(0).prints("Wrong writes caught: 2 of 2. False blocks: 0 of 2.");
 }
 
 #[test]

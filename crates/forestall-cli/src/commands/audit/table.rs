@@ -18,10 +18,10 @@ catches. Passed: fires in runs that passed. Refused: fires on calls that the too
 
 pub(super) fn print(report: &AuditReport) -> io::Result<()> {
     let out = &mut terminal::out();
+    print_gates(out, &report.gates)?;
     for gate in &report.gates {
         print_faults(out, gate)?;
     }
-    print_gates(out, &report.gates)?;
     print_suite(out, &report.suite)?;
     for condition in &report.conditions {
         let style = match condition.holds {
