@@ -1,22 +1,24 @@
 //! `forestall contracts`: the status gate's static half.
 
+use std::env;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
 use forestall_authoring::contracts::{self, Cause, Report, Warned};
+use forestall_runtime::store::Store;
 
 use crate::exit::Exit;
-use crate::flags::{RegistryFlags, StoreFlags};
+use crate::flags::RegistryFlags;
 use crate::terminal::{self, BOLD, Plain};
 
 #[derive(Debug, Args)]
-#[command(mut_arg("store", |store| store.help("Also sort the warn-mode entries of this store")))]
 pub(crate) struct Contracts {
     #[command(flatten)]
     registry: RegistryFlags,
-    #[command(flatten)]
-    store: StoreFlags,
+    /// Also sort the warn-mode entries of this store [default: `$FORESTALL_STORE`, once it exists]
+    #[arg(long, value_name = "PATH_OR_URL")]
+    store: Option<String>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -41,10 +43,8 @@ impl Contracts {
             return Ok(Exit::Clean);
         }
         let mut report = contracts::check(&gate, self.registry.now(&gate)?)?;
-        if self.store.store.as_ref().is_some_and(|location| !location.is_empty()) {
-            super::block_on(async { Ok(report.triage(&gate, &self.store.existing()?).await?) })?;
-        } else {
-            report.notes.push("no `--store` is given, so no warnings were reviewed".to_owned());
+        if let Some(store) = self.store(&mut report.notes)? {
+            super::block_on(async { Ok(report.triage(&gate, &store).await?) })?;
         }
         if self.json {
             terminal::json_line(&report)?;
@@ -52,6 +52,23 @@ impl Contracts {
             print(&report, &mut terminal::out())?;
         }
         Ok(if report.findings.is_empty() { Exit::Clean } else { Exit::Findings })
+    }
+
+    /// The store to review, or a note on why there is none. The environment's may be unwritten yet.
+    fn store(&self, notes: &mut Vec<String>) -> Result<Option<Store>> {
+        let location = self.store.clone().or_else(|| env::var("FORESTALL_STORE").ok());
+        let Some(location) = location.filter(|location| !location.is_empty()) else {
+            notes.push("no `--store` is given, so no warnings were reviewed".to_owned());
+            return Ok(None);
+        };
+        let is_absent = Store::at(Some(&location))?.path().is_some_and(|path| !path.exists());
+        if is_absent && self.store.is_none() {
+            notes.push(format!(
+                "there is no store at `{location}` yet, so no warnings were reviewed"
+            ));
+            return Ok(None);
+        }
+        Ok(Some(Store::existing(Some(&location))?))
     }
 }
 

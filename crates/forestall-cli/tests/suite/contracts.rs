@@ -264,3 +264,18 @@ fn the_registry_setting_may_be_just_the_file() {
     let folder = pipeline("").with("config.yaml", "registry:\n  fil: registry.yaml");
     contracts(&folder, &[]).exits(1).complains("config.yaml:2").complains("`file`");
 }
+
+#[test]
+fn the_environments_store_need_not_exist_yet() {
+    let folder = pipeline("mode: warn");
+    let review = || {
+        let mut command = folder.command(&["contracts", "--registry", "registry.yaml"]);
+        let output = command.env("FORESTALL_STORE", "log.db").output().unwrap();
+        assert_eq!(output.status.code(), Some(0));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert!(review().contains("there is no store at `log.db` yet, so no warnings were reviewed"));
+    let flags = ["--store", "log.db", "--agent", "analyst", "--status", "OK"];
+    folder.run(&[&["status", "--config", "config.yaml"], &flags[..]].concat()).exits(0);
+    assert!(review().contains("1  analyst  `OK`"));
+}
