@@ -80,13 +80,20 @@ class Attempt:
 
     def finish(self, result: object, *, ok: bool) -> None:
         mailbox = Mailbox()
-        self._admission.finish(result, ok, mailbox.post)
+        self._report(result, ok, mailbox)
         mailbox.next()
 
     async def afinish(self, result: object, *, ok: bool) -> None:
         mailbox = AsyncMailbox()
-        self._admission.finish(result, ok, mailbox.post)
+        self._report(result, ok, mailbox)
         await mailbox.next()
+
+    def _report(self, result: object, ok: bool, mailbox: Mailbox | AsyncMailbox) -> None:
+        try:
+            self._admission.finish(result, ok, mailbox.post)
+        except BaseException:
+            self.give_up(may_have_run=True)
+            raise
 
     def give_up(self, *, may_have_run: bool) -> None:
         """Waits for the store even in a coroutine, because the process may be about to exit."""

@@ -47,7 +47,7 @@ class Decision:
         return self.message or self.verdict
 
 
-class Rejected(Exception):
+class Rejected(Exception):  # noqa: N818 (a verdict, not a fault)
     """A blocked call, for callers who prefer an exception. As text, it is the agent's message."""
 
     def __init__(self, decision: Decision) -> None:

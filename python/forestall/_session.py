@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_ASYNC_HANDLER = "the handler is async: use `await session.acall(...)`"
+
 entered: ContextVar[tuple[Session, ...]] = ContextVar("forestall_sessions", default=())
 
 
@@ -45,12 +47,16 @@ class Session:
         A blocked call gives its `Decision` or, with `raises`, raises `Rejected`.
         """
         if inspect.iscoroutinefunction(handler):
-            raise TypeError("the handler is async: use `await session.acall(...)`")
+            raise TypeError(_ASYNC_HANDLER)
         decision = self.decide(tool, args)
         if not decision.allowed:
             return _blocked(decision, raises)
         try:
             result = handler(**args)
+            if inspect.iscoroutine(result):
+                # It would run after its locks were freed.
+                result.close()
+                raise TypeError(_ASYNC_HANDLER)
         except Exception as error:
             self.record(decision, str(error), ok=False)
             raise

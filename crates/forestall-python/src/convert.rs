@@ -40,7 +40,11 @@ fn convert(value: &Bound<'_, PyAny>, depth: usize, count: &mut usize) -> PyResul
         || value.is_exact_instance_of::<PyFloat>()
         || value.is_instance(DECIMAL.import(python, "decimal", "Decimal")?)?
     {
-        let digits = value.str().map(|text| text.to_string()).unwrap_or_default();
+        let digits = match value.str() {
+            // Python refuses to print an integer of thousands of digits.
+            Err(why) if why.is_instance_of::<PyValueError>(python) => NOT_FINITE.to_owned(),
+            text => text?.to_string(),
+        };
         let number = digits.parse().or_else(|_| NOT_FINITE.parse());
         Ok(number.map_or(Json::Null, Json::Number))
     } else if let Ok(fields) = value.cast::<PyDict>() {

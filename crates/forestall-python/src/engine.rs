@@ -10,8 +10,9 @@ use forestall_runtime::lookups::HostLookups;
 use forestall_runtime::store::Store;
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
 use futures_util::future::BoxFuture;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
@@ -92,8 +93,8 @@ impl Engine {
         Ok(())
     }
 
-    fn is_error_text(&self, text: &str) -> bool {
-        self.edition().policy.is_error_text(text)
+    fn is_error_text(&self, text: &Bound<'_, PyString>) -> bool {
+        self.edition().policy.is_error_text(&text.to_string_lossy())
     }
 
     /// Starts deciding. `post` gets a `need` for each fact that Python has, and at last `done`.
@@ -222,14 +223,18 @@ impl Admission {
         Ok(())
     }
 
-    fn fail(&self, token: u64, why: String) {
+    fn fail(&self, token: u64, why: &Bound<'_, PyString>) {
+        let why = why.to_string_lossy().into_owned();
         self.reply(token, |key, policy| from_source(key, policy, Err(why)));
     }
 
     /// Records the result. `post` gets `done`, with the store's error if there is one.
     fn finish(&self, result: &Bound<'_, PyAny>, ok: bool, post: Py<PyAny>) -> PyResult<()> {
         // The tool has run, so a result that has no JSON must not keep its call from ending.
-        let result = to_json(result).map(unquoted).unwrap_or_default();
+        let result = match to_json(result) {
+            Err(why) if why.is_instance_of::<PyException>(result.py()) => Json::Null,
+            converted => unquoted(converted?),
+        };
         let work = Arc::clone(&self.work);
         spawn(async move {
             let Request { call_id, call, .. } = &work.request;

@@ -1,0 +1,135 @@
+"""Locks under threads and asyncio, interrupts, cancellation and exit."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from shop import SMALL, refund, shop
+
+# A lock that leaked must not be freed by its timeout while a test waits for it.
+PATIENT = "lock_timeout: 1h"
+
+
+def assert_lock_is_free(gates):
+    call = gates.session().acall("refund", SMALL, refund)
+    assert asyncio.run(asyncio.wait_for(call, 30)) == "refunded 10 to a"
+
+
+def test_fifty_threads_cannot_overdraw():
+    balances = {"a": 100}
+    gates = shop(state=None, lookups={"balance": balances.get})
+
+    @gates.guard
+    def refund(account, amount):
+        time.sleep(0.001)
+        balances[account] -= amount
+
+    with ThreadPoolExecutor(50) as threads:
+        results = list(threads.map(lambda _: refund(**SMALL), range(50)))
+    assert (results.count(None), balances) == (10, {"a": 0})
+
+
+@pytest.mark.anyio
+async def test_fifty_tasks_cannot_overdraw():
+    balances = {"a": 100}
+
+    async def balance(account):
+        return await asyncio.sleep(0, balances[account])
+
+    gates = shop(state=None, lookups={"balance": balance})
+
+    @gates.guard
+    async def refund(account, amount):
+        await asyncio.sleep(0.001)
+        balances[account] -= amount
+
+    with gates.session():
+        results = await asyncio.gather(*(refund(**SMALL) for _ in range(50)))
+    assert (results.count(None), balances) == (10, {"a": 0})
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("stage", ["lookup", "predicate", "tool", "result"])
+def test_an_interrupt_goes_on_and_frees_the_lock(stage, is_async):
+    def reach(here, value):
+        if here == stage:
+            raise KeyboardInterrupt
+        return value
+
+    class Receipt:
+        def model_dump(self, **_):
+            return reach("result", {})
+
+    gates = shop(PATIENT, lookups={"balance": lambda _: reach("lookup", 100)})
+    gates.gate(name="extra")(lambda *_: reach("predicate", None))
+    session, call = gates.session(), ("refund", SMALL, lambda **_: reach("tool", Receipt()))
+    with pytest.raises(KeyboardInterrupt):
+        asyncio.run(session.acall(*call)) if is_async else session.call(*call)
+    stage = None
+    assert_lock_is_free(gates)
+
+
+@pytest.mark.parametrize("stage", ["lookup", "predicate", "tool"])
+def test_a_cancellation_goes_on_and_frees_the_lock(stage):
+    reached = asyncio.Event()
+
+    async def reach(here, value):
+        if here == stage and not reached.is_set():
+            reached.set()
+            await asyncio.Event().wait()
+        return value
+
+    async def cancel():
+        call = gates.session().acall("refund", SMALL, lambda **_: reach("tool", None))
+        task = asyncio.create_task(call)
+        await reached.wait()
+        task.cancel()
+        await task
+
+    gates = shop(PATIENT, lookups={"balance": lambda _: reach("lookup", 100)})
+    gates.gate(name="extra")(lambda *_: reach("predicate", None))
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancel())
+    assert_lock_is_free(gates)
+
+
+def test_a_call_cancelled_while_it_waits_for_the_lock_never_takes_it():
+    gates = shop(PATIENT)
+    session = gates.session()
+    holder = session.decide("refund", SMALL)
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(session.acall("refund", SMALL, refund), 0.05))
+    session.record(holder)
+    assert_lock_is_free(gates)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "",
+        "session.decide('refund', SMALL)",
+        "Thread(target=lambda: [call() for _ in count()], daemon=True).start(); call(); call()",
+        # A signal's handler runs while the call waits for a lock.
+        "session.decide('refund', SMALL); signal(SIGALRM, lambda *_: exit()); alarm(1); call()",
+    ],
+    ids=["idle", "lock held", "daemon thread", "signal"],
+)
+def test_the_interpreter_exits_cleanly(ending):
+    script = f"""
+from itertools import count
+from signal import SIGALRM, alarm, signal
+from threading import Thread
+from shop import *
+session = shop({PATIENT!r}).session()
+call = lambda: session.call('refund', SMALL, refund)
+call()
+{ending}
+"""
+    command = [sys.executable, "-c", script]
+    ended = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")

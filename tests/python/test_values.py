@@ -1,0 +1,87 @@
+"""Python values as arguments and facts."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from enum import Enum
+from types import MappingProxyType
+
+import pytest
+from pydantic import BaseModel
+
+import forestall
+from shop import SMALL, refund, shop
+
+NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)
+
+
+@dataclass
+class Order:
+    total: Decimal
+    at: datetime
+
+
+class OrderModel(BaseModel):
+    total: Decimal
+    at: datetime
+
+
+class Cabin(Enum):
+    ECONOMY = "economy"
+
+
+IS_ORDER = "x.total + 0.2 == 0.3 && timestamp(x.at) == now"
+FIELDS = {"total": Decimal("0.10"), "at": NOON}
+
+
+@pytest.mark.parametrize("source", ["args.x", "asked()", "stored()"])
+@pytest.mark.parametrize(
+    ("value", "claim"),
+    [
+        (FIELDS, IS_ORDER),
+        (MappingProxyType(FIELDS), IS_ORDER),
+        (Order(**FIELDS), IS_ORDER),
+        (OrderModel(**FIELDS), IS_ORDER),
+        (Decimal("123456789012345678.01"), "x - 123456789012345678 == 0.01"),
+        (0.1, "x * 3 == 0.3"),
+        (5, "x == 5.0 && x / 2 == 2.5"),
+        (5.0, "x == 5 && x in [5] && x / 2 == 2.5"),
+        (True, "type(x) == bool"),
+        (NOON.replace(tzinfo=None), "timestamp(x) == now"),
+        (timedelta(minutes=90), "duration(x) == duration('1h30m')"),
+        (Cabin.ECONOMY, "x == 'economy'"),
+        ((1, {2}), "x == [1, [2]]"),
+        (object(), "x == '<object>'"),
+    ],
+)
+def test_rules_read_the_value(value, claim, source):
+    policy = {
+        "version": 1,
+        "on_error": "reject",
+        "lookups": {"asked": {"params": []}, "stored": {"params": [], "snapshot": "state.x"}},
+        "gates": [{"name": "g", "tools": "t", "let": {"x": source}, "rules": [{"require": claim}]}],
+    }
+    gates = forestall.load(
+        text=json.dumps(policy), lookups={"asked": lambda: value}, state={"x": value}, now=NOON
+    )
+    decision = gates.session().decide("t", {"x": value})
+    assert (decision.verdict, decision.errors) == ("allow", ())
+
+
+@pytest.mark.parametrize(
+    "amount",
+    [float("nan"), float("inf"), Decimal("NaN"), 1e300, 10**40, 10**5000],
+    ids=["nan", "inf", "decimal nan", "1e300", "1e40", "1e5000"],
+)
+def test_a_number_that_cannot_be_read_does_not_pass(amount):
+    assert shop().session().call("refund", SMALL | {"amount": amount}, refund).verdict == "reject"
+
+
+def test_a_value_that_holds_itself_is_refused_as_an_argument_but_not_as_a_result():
+    loop = []
+    loop.append(loop)
+    session = shop().session()
+    with pytest.raises(ValueError, match="or holds itself"):
+        session.call("refund", SMALL | {"amount": loop}, refund)
+    assert session.call("refund", SMALL, lambda **_: loop) is loop
