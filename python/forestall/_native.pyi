@@ -20,7 +20,12 @@ class Engine:
     ) -> None: ...
     def describe(self) -> str: ...
     def add_gate(
-        self, name: str, tools: list[str], before: str | None, mode: str | None, on_error: str | None
+        self,
+        name: str,
+        tools: list[str],
+        before: str | None,
+        mode: str | None,
+        on_error: str | None,
     ) -> None: ...
     def is_error_text(self, text: str) -> bool: ...
     def admit(
