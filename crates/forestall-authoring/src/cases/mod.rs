@@ -1,5 +1,6 @@
 //! Test cases for a policy: reading them, running them, and writing one from a stored decision.
 
+mod append;
 mod coverage;
 mod expectation;
 mod file;
@@ -19,11 +20,21 @@ use serde_json::Value as Json;
 use self::coverage::Coverage;
 pub use self::coverage::Gap;
 use self::expectation::Expectation;
+use self::stored::Flow;
 pub use self::stored::StoredCase;
 
 /// `NAME.test.yaml`, beside `NAME.yaml`.
 pub fn beside(policy: &Path) -> PathBuf {
     policy.with_extension("test.yaml")
+}
+
+/// The policy that a file named like `NAME.test.yaml` holds the cases of.
+pub fn policy_beside(cases: &Path) -> Option<PathBuf> {
+    let stem = cases.with_extension("");
+    (stem.extension()? == "test").then(|| {
+        let mut candidates = ["yaml", "yml", "json"].into_iter().map(|it| stem.with_extension(it));
+        candidates.find(|path| path.exists()).unwrap_or_else(|| stem.with_extension("yaml"))
+    })
 }
 
 /// Runs the cases in a file. Lookups are answered by the file's facts and state alone.
@@ -78,7 +89,15 @@ impl Case {
     }
 
     fn decide(&self, policy: &Policy, options: Options<'_>) -> (Decision, Trace) {
-        let lacking = |key: &FactKey| Err(format!("the case has no fact or state for `{key}`"));
+        let lacking = |key: &FactKey| {
+            let (lookup, args) = (&key.lookup, Json::from(key.args.clone()));
+            Err(format!(
+                "the case has no fact or state for `{key}`; add \
+                 `facts: [{{lookup: {lookup}, args: {}, value: null}}]`, \
+                 with the record in place of `null` if it exists",
+                Flow(&args)
+            ))
+        };
         self.ask(options, |question| policy.decide_with(question, lacking))
     }
 

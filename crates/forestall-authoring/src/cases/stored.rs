@@ -84,7 +84,7 @@ fn earlier_rejections(decision: &Decision) -> Option<usize> {
 }
 
 /// JSON on one line, which is YAML once the characters that YAML forbids are escaped too.
-struct Flow<'j>(&'j Json);
+pub(super) struct Flow<'j>(pub(super) &'j Json);
 
 impl Display for Flow<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

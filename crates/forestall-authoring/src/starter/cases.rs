@@ -59,7 +59,8 @@ fn read_first_cases(gate: &ReadFirst<'_>) -> String {
         let key: Json = ids().map(|(_, value)| value).collect();
         ("facts", json!({"lookup": gate.read.lookup, "args": key, "value": value}))
     };
-    let mut given: Vec<_> = gate.may_create.then(|| fact(json!({}))).into_iter().collect();
+    let mut given: Vec<_> =
+        gate.may_create.then(|| fact(sample::fact(gate.read.tool))).into_iter().collect();
     let mut cases =
         vec![case(&format!("{write} before a read"), &given, &call, &warning(&gate.name))];
     given.push(("history", json!({"tool": gate.read.tool.name, "args": ids().collect::<Json>()})));

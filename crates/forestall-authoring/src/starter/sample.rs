@@ -1,4 +1,4 @@
-//! Made-up arguments for a tool, for the first test cases.
+//! Made-up arguments and results for a tool, for the first test cases.
 
 use forestall::internal::ToolDefinition;
 use serde_json::{Map, Value as Json, json};
@@ -10,6 +10,17 @@ const MAX_DEPTH: usize = 16;
 /// The tool's required arguments. They may break a constraint such as a `pattern`.
 pub(super) fn arguments(tool: &ToolDefinition) -> Json {
     Sampler { root: &tool.input, values_left: MAX_VALUES }.object(&tool.input, 0)
+}
+
+/// What a lookup of the tool gives for a record that exists.
+pub(super) fn fact(tool: &ToolDefinition) -> Json {
+    let sample = tool.output.as_ref().map(|root| {
+        // Lookups do not see an SDK's wrapper.
+        let fields = root.get("properties").and_then(Json::as_object);
+        let wrapped = fields.filter(|fields| fields.len() == 1).and_then(|it| it.get("result"));
+        Sampler { root, values_left: MAX_VALUES }.value(wrapped.unwrap_or(root), 0)
+    });
+    sample.filter(|value| !value.is_null()).unwrap_or_else(|| json!({}))
 }
 
 struct Sampler<'s> {

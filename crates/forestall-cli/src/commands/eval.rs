@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use forestall::internal::{Evaluation, Options, Question};
+use forestall::internal::{Answer, Evaluation, FactKey, Options, Question};
 use forestall::{Call, Facts, LoadError, Policy, Session, Timestamp};
 use serde_json::{Value as Json, json};
 
@@ -31,6 +31,9 @@ pub(crate) struct Eval {
     /// What the expression sees as `context`
     #[arg(long, value_name = "JSON", default_value = "{}")]
     context: String,
+    /// What a lookup gives, such as 'order("A1")={"total": 40}'. May be repeated
+    #[arg(long = "fact", value_name = "NAME(ARGS)=JSON", requires = "policy")]
+    facts: Vec<String>,
     #[command(flatten)]
     state: StateFlags,
     /// Show the value of each part
@@ -68,14 +71,34 @@ impl Eval {
         let call = Call::new(&self.tool, parse("--args", &self.args)?, now)
             .with_context(parse("--context", &self.context)?);
         let state = self.state.state()?;
+        let facts = self.facts.iter().map(|text| fact(&policy, text)).collect::<Result<_>>()?;
         let question = Question {
             call: &call,
             session: &Session::default(),
-            facts: &Facts::layered(None, state.as_ref()),
+            facts: &Facts::layered(Some(&facts), state.as_ref()),
             options: Options { explain: self.explain, ..Options::default() },
         };
         Ok(policy.evaluate(&self.expression, &question))
     }
+}
+
+fn fact(policy: &Policy, text: &str) -> Result<(FactKey, Answer)> {
+    let parts = text.split_once('(').and_then(|(name, rest)| {
+        // An argument may itself hold `)=`.
+        rest.match_indices(')').find_map(|(at, _)| {
+            let value = rest.get(at + 1..)?.trim_start().strip_prefix('=')?;
+            let args: Vec<Json> = serde_json::from_str(&format!("[{}]", rest.get(..at)?)).ok()?;
+            Some((name.trim(), args, value))
+        })
+    });
+    let (name, args, value) = parts.with_context(|| {
+        format!(
+            "`{text}` is not `NAME(ARGS)=JSON` with JSON arguments, such as `order(\"A1\")=null`"
+        )
+    })?;
+    let lookup = policy.lookup(name).with_context(|| format!("no lookup is named `{name}`"))?;
+    ensure!(lookup.params.len() == args.len(), "`{name}` takes `({})`", lookup.params.join(", "));
+    Ok((FactKey::new(name, &args), Ok(parse(value, value)?)))
 }
 
 fn parse(flag: &str, text: &str) -> Result<Json> {

@@ -1,6 +1,7 @@
 //! `forestall explain`: how one stored decision was reached.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
@@ -29,6 +30,9 @@ pub(crate) struct Explain {
     /// Print the decision as a case for `forestall test`
     #[arg(long, conflicts_with = "json")]
     case: bool,
+    /// Add the case to this cases file, in place of printing it
+    #[arg(long, value_name = "FILE", requires = "case")]
+    append: Option<PathBuf>,
 }
 
 impl Explain {
@@ -39,7 +43,7 @@ impl Explain {
                 format!("the store has no decision `{id}`; `forestall log` lists those that it has")
             })?;
             if self.case {
-                print_case(&record, &store).await?;
+                write_case(&record, &store, self.append.as_deref()).await?;
             } else if self.json {
                 terminal::json_line(&record.to_json())?;
             } else {
@@ -50,7 +54,7 @@ impl Explain {
     }
 }
 
-async fn print_case(record: &Record, store: &Store) -> Result<()> {
+async fn write_case(record: &Record, store: &Store, file: Option<&Path>) -> Result<()> {
     let Entry::Tool(entry) = &record.entry else {
         bail!("decision `{}` is about a status, and a case is a tool call", record.id);
     };
@@ -61,7 +65,9 @@ async fn print_case(record: &Record, store: &Store) -> Result<()> {
     };
     let (name, history) = (&format!("decision {}", record.id), seen.history());
     let case = StoredCase { name, at: record.at, session, history, entry, corrected: false };
-    Ok(write!(terminal::out(), "{case}")?)
+    let Some(file) = file else { return Ok(write!(terminal::out(), "{case}")?) };
+    case.append_to(file).map_err(anyhow::Error::msg)?;
+    Ok(writeln!(terminal::out(), "added `{name}` to {}", Plain(&file.to_string_lossy()))?)
 }
 
 fn print(record: &Record) -> io::Result<()> {

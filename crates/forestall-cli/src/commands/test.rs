@@ -15,7 +15,7 @@ use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
 
 #[derive(Debug, Args)]
 pub(crate) struct Test {
-    /// The policy file
+    /// The policy file, or its NAME.test.yaml
     policy: PathBuf,
     /// The cases [default: NAME.test.yaml beside NAME.yaml]
     cases: Option<PathBuf>,
@@ -29,9 +29,13 @@ pub(crate) struct Test {
 
 impl Test {
     pub(crate) fn run(self) -> Result<Exit> {
-        let path = self.cases.unwrap_or_else(|| cases::beside(&self.policy));
-        let report = cases::run(&Policy::load(&self.policy)?, &path)?;
-        if self.json { terminal::json_line(&report) } else { print(&report, &self.policy, &path) }?;
+        let (policy, path) = match (self.cases, cases::policy_beside(&self.policy)) {
+            (Some(path), _) => (self.policy, path),
+            (None, Some(policy)) => (policy, self.policy),
+            (None, None) => (self.policy.clone(), cases::beside(&self.policy)),
+        };
+        let report = cases::run(&Policy::load(&policy)?, &path)?;
+        if self.json { terminal::json_line(&report) } else { print(&report, &policy, &path) }?;
         let lacks_coverage = self.require_coverage && !report.uncovered.is_empty();
         Ok(if report.failed > 0 || lacks_coverage { Exit::Findings } else { Exit::Clean })
     }

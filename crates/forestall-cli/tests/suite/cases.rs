@@ -153,3 +153,39 @@ async fn a_corrected_case_expects_allow_and_keeps_any_text() {
     assert_eq!(report[0]["cases"][0]["name"], name);
     assert_eq!(report[0]["cases"][0]["mismatches"], json!(["expected `allow`, got `reject`"]));
 }
+
+#[test]
+fn a_missing_fact_shows_the_line_to_add() {
+    let line = r#"facts: [{lookup: order, args: ["A"], value: null}]"#;
+    let cases = format!("cases: [{{name: one, {REFUND}, expect: {{verdict: allow}}}}]");
+    let folder = Folder::new().with("gates.yaml", POLICY).with("gates.test.yaml", cases);
+    folder.run(&["test", "gates.yaml"]).exits(2).prints(line);
+}
+
+#[test]
+fn a_cases_file_finds_its_policy() {
+    let folder = Folder::new().with("a.b.test.yaml", "cases: []");
+    folder.run(&["test", "a.b.test.yaml"]).exits(1).complains("cannot read `a.b.yaml`");
+    folder.with("a.b.yml", POLICY).run(&["test", "a.b.test.yaml"]).exits(0).prints("0 passed");
+}
+
+#[test]
+fn a_stored_case_is_appended_in_the_files_own_layout() {
+    let append = ["explain", "1", "--case", "--append", "gates.test.yaml", "--store", "s.db"];
+    let mut folder = store::stored().with("gates.yaml", store::POLICY);
+    folder.run(&append).exits(0).prints("added `decision 1`");
+    let case = "{name: a, call: {tool: other}, expect: {verdict: allow}}";
+    for (text, count) in [
+        ("cases: [] # none\n".to_owned(), "1 passed"),
+        (format!("cases:\n- {case}"), "2 passed"),
+        (format!("\u{feff}# a-b\r\ncases:\r\n\r\n    - {case}\r\ncontext: {{}}\r\n"), "2 passed"),
+    ] {
+        folder = folder.with("gates.test.yaml", text);
+        folder.run(&append).exits(0);
+        folder.run(&["test", "gates.yaml"]).exits(0).prints(count);
+    }
+    let flow = format!("cases: [{case}]");
+    let folder = folder.with("gates.test.yaml", &flow);
+    folder.run(&append).exits(1).complains("cannot add to `gates.test.yaml`");
+    assert_eq!(std::fs::read_to_string(folder.path().join("gates.test.yaml")).unwrap(), flow);
+}

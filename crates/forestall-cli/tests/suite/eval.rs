@@ -52,3 +52,14 @@ fn an_unknown_name_is_an_error_only_where_it_is_evaluated() {
     eval(&["true || arsg"]).exits(0).prints("true").complains("warning: unknown name `arsg`");
     eval(&["false || arsg"]).exits(1).complains("did you mean `args`?").complains("1:10");
 }
+
+#[test]
+fn a_fact_answers_a_lookup() {
+    let with = |fact| eval(&["due('a)=b')", "--policy", "p.yaml", "--fact", fact]);
+    with(r#"order("a)=b") = {"total": 1}"#).exits(0).prints("3");
+    with("order(1)=null").exits(1).complains(r#"`--fact 'order("a)=b")=JSON'`"#);
+    with("order(A)=1").exits(1).complains("is not `NAME(ARGS)=JSON`");
+    with("ordr(1)=1").exits(1).complains("no lookup is named `ordr`");
+    with("order()=1").exits(1).complains("`order` takes `(id)`");
+    with("order(1)={").exits(1).complains("`{` is not valid JSON");
+}

@@ -151,3 +151,15 @@ fn completions_know_the_flags() {
         Folder::new().run(&["completions", shell]).exits(0).prints("max-message-bytes");
     }
 }
+
+#[test]
+fn a_drafted_fact_fits_the_output_schema() {
+    for (field, value) in [("content", "value: {content: example}"), ("result", "value: example")] {
+        let mut tools = json!([tool("read_file", &["path"]), tool("write_file", &["path"])]);
+        tools[0]["outputSchema"] = tool("", &[field])["inputSchema"].take();
+        let folder = Folder::new().with("given.json", tools.to_string());
+        folder.run(&["init", "given.json"]).exits(0);
+        assert!(read(&folder, "gates.test.yaml").contains(value), "{value}");
+        folder.run(&["test", "gates.yaml"]).exits(0);
+    }
+}

@@ -191,3 +191,35 @@ fn broken_yaml_is_a_finding_but_an_unreadable_file_is_a_failure() {
         .exits(1)
         .complains("cannot read `no.json`");
 }
+
+#[test]
+fn a_lookup_that_nothing_tests_for_null_gets_a_note() {
+    let note = "note: gate `refunds` cannot be evaluated where `order` finds no record";
+    let lint = |policy: &str| Folder::new().with("gates.yaml", policy).run(&["lint", "gates.yaml"]);
+    lint(POLICY).exits(0).prints(note);
+    let guard = "  - {name: g, tools: t, let: {o: order(args.id)}, rules: [{require: o != null}]}";
+    assert!(!lint(&format!("{POLICY}{guard}")).exits(0).stdout.contains(note));
+}
+
+#[test]
+fn only_a_name_in_sight_makes_a_literal_placeholder() {
+    for (message, count) in [
+        ("{args.a} {{ tool }} $args.a. {order(args.id).total}", 4),
+        ("${args.a} ${ {tool: 1} } {id} {tool: x} $5.00 $now. $é.x {args", 0),
+    ] {
+        let policy = format!("{POLICY}        message: '{message}'");
+        assert_eq!(findings(&shop().with("gates.yaml", policy), &[]).len(), count, "{message}");
+    }
+}
+
+#[test]
+fn help_names_a_maps_fields_and_a_tools_lookup() {
+    for (rule, help) in [
+        ("args > 1", "the map has `amount`"),
+        ("get_order(args.order_id) != null", "`get_order: {tool: get_order, params: [order_id]}`"),
+    ] {
+        let gate = json!({"name": "g", "tools": "refund", "rules": [{"require": rule}]});
+        let policy = format!("version: 1\ntools: tools.json\ngates: [{gate}]");
+        shop().with("gates.yaml", policy).run(&["lint", "gates.yaml"]).exits(2).prints(help);
+    }
+}

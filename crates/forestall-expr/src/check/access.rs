@@ -7,9 +7,6 @@ use crate::problem::{Problem, did_you_mean};
 use crate::syntax::Word;
 use crate::tree::{Access, Node, Operation};
 
-/// How many fields a help line lists.
-const LISTED: usize = 12;
-
 impl<'e> Checker<'e, '_> {
     pub(super) fn field(
         &mut self,
@@ -24,6 +21,8 @@ impl<'e> Checker<'e, '_> {
         let map = if is_chained { of.item() } else { of.clone() };
         if is_guarded {
             self.guarded.insert(name.text.clone());
+        } else {
+            self.read_into.extend(of.origin);
         }
         let shape = match map.record.as_deref() {
             // A guarded read may be meant for another of the shapes that this part is checked with.
@@ -82,10 +81,7 @@ impl<'e> Checker<'e, '_> {
             Extent::Open => suggestion.is_some(),
         };
         if is_wrong {
-            let listed = (1..=LISTED).contains(&record.fields.len());
-            let help = suggestion.or_else(|| {
-                listed.then(|| format!("there are `{}`", names().collect::<Vec<_>>().join("`, `")))
-            });
+            let help = suggestion.or_else(|| Some(format!("there are {}", record.listing()?)));
             self.report(
                 at,
                 node,
@@ -106,6 +102,7 @@ impl<'e> Checker<'e, '_> {
         let outer = self.typed(at, of, Kinds::LIST.or(Kinds::MAP).or(Kinds::OPTIONAL));
         let is_chained = outer.kinds == Kinds::OPTIONAL;
         let within = if is_chained { outer.item() } else { outer.clone() };
+        self.read_into.extend(outer.origin.filter(|_| !optional));
         let key_shape = self.node(at, key);
         let found = match (within.describe(), key_shape.as_text()) {
             (Kinds::LIST, _) => {

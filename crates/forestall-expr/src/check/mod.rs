@@ -51,6 +51,10 @@ pub struct Checker<'e, 't> {
     pub is_conditional: bool,
     /// The fields whose presence has been asked for.
     pub guarded: BTreeSet<String>,
+    /// The host's functions of whose result a field or an item is read, which fails on `null`.
+    pub read_into: BTreeSet<usize>,
+    /// The host's functions whose result is compared with `null`.
+    pub null_tested: BTreeSet<usize>,
     /// Reads of optional arguments, which are mistakes unless a guard turns up.
     unguarded: Vec<(String, Mistake<'e>)>,
     visits: usize,
@@ -83,6 +87,8 @@ impl<'e, 't> Checker<'e, 't> {
             visited: HashSet::new(),
             is_conditional: false,
             guarded: BTreeSet::new(),
+            read_into: BTreeSet::new(),
+            null_tested: BTreeSet::new(),
             unguarded: Vec::new(),
             visits: 0,
         }
@@ -153,12 +159,11 @@ impl<'e, 't> Checker<'e, 't> {
             }
             () => None,
         };
-        self.report(
-            at,
-            node,
-            "type-mismatch",
-            Problem::new(span, message).with_help(help.map(str::to_owned)),
-        );
+        let help = help.map(str::to_owned).or_else(|| {
+            let fields = found.iter().find_map(|shape| shape.record.as_ref()?.listing())?;
+            Some(format!("the map has {fields}"))
+        });
+        self.report(at, node, "type-mismatch", Problem::new(span, message).with_help(help));
     }
 
     fn expect(&mut self, at: &At<'e, '_>, node: &Node, shape: &Shape, wanted: Kinds) -> bool {
@@ -211,7 +216,7 @@ impl<'e, 't> Checker<'e, 't> {
                 for ((argument, given), wanted) in arguments.iter().zip(&given).zip(&wanted) {
                     self.argument(at, argument, given, wanted);
                 }
-                result
+                Shape { origin: Some(*id), ..result }
             }
             Operation::Function(function, arguments) => self.function(at, function, arguments),
             Operation::Matches(text, _) => {

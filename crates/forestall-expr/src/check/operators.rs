@@ -47,6 +47,11 @@ impl<'e> Checker<'e, '_> {
         if !is_equality {
             return Shape::BOOL;
         }
+        for (side, other) in [(&left, right_node), (&right, left_node)] {
+            if matches!(other.constant(), Some(Value::Null)) {
+                self.null_tested.extend(side.origin);
+            }
+        }
         self.choice(at, left_node, &right);
         self.choice(at, right_node, &left);
         Shape::truth(

@@ -10,6 +10,9 @@ use crate::kinds::Kinds;
 /// A string with more different values than this is free text.
 const MAX_CHOICES: usize = 64;
 
+/// How many fields a help line lists.
+const LISTED: usize = 12;
+
 /// The kinds that a value may have, and what is known of it in each. `None` means "not known".
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -20,6 +23,8 @@ pub struct Shape {
     pub(super) choices: Option<Arc<Choices>>,
     /// The value itself, which tells which branches can run.
     pub(super) known: Option<Known>,
+    /// The host's function whose whole result this may be.
+    pub(super) origin: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,7 +74,7 @@ impl Shape {
     pub(super) const NEVER: Self = Self::of(Kinds::NONE);
 
     pub(super) const fn of(kinds: Kinds) -> Self {
-        Self { kinds, items: None, record: None, choices: None, known: None }
+        Self { kinds, items: None, record: None, choices: None, known: None, origin: None }
     }
 
     pub(super) fn holding(kinds: Kinds, items: Self) -> Self {
@@ -182,6 +187,7 @@ impl Shape {
             ours.extent == Extent::Declared || ours.values.len() <= MAX_CHOICES
         });
         self.known = None;
+        self.origin = self.origin.or(other.origin);
         self.kinds = self.kinds.or(other.kinds);
     }
 
@@ -224,6 +230,16 @@ impl Shape {
 }
 
 impl Record {
+    /// The fields' names, for a help line.
+    pub(super) fn listing(&self) -> Option<String> {
+        let names: Vec<_> = self.fields.keys().take(LISTED).map(String::as_str).collect();
+        let more = match self.fields.len() - names.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        (!names.is_empty()).then(|| format!("`{}`{more}", names.join("`, `")))
+    }
+
     fn absorb(&mut self, other: &Self) -> bool {
         for (name, shape) in &other.fields {
             match self.fields.get_mut(name) {

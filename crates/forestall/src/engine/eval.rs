@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::host::DecisionHost;
 use super::{Part, Question};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::facts::FactTable;
+use crate::facts::{FactKey, FactTable};
 use crate::policy::{Gate, Policy, decision_scope};
 
 /// What one expression came to.
@@ -56,8 +56,7 @@ impl Policy {
             let needs = std::mem::take(&mut evaluator.host.needs);
             if outcome.is_err() && !needs.is_empty() {
                 drop(evaluator);
-                let why = |key| format!("no snapshot answers the lookup `{key}`");
-                lacking.extend(needs.into_iter().map(|key| (key.clone(), Err(why(key)))));
+                lacking.extend(needs.into_iter().map(|key| (key.clone(), Err(unanswered(&key)))));
                 continue;
             }
             let value = outcome
@@ -120,6 +119,14 @@ impl Policy {
         }
         scope
     }
+}
+
+fn unanswered(key: &FactKey) -> String {
+    // JSON's own escape keeps an apostrophe from ending the shell's quotes.
+    let quotable = key.to_string().replace('\'', "\\u0027");
+    format!(
+        "no snapshot answers the lookup `{key}`; give its value with `--fact '{quotable}=JSON'`"
+    )
 }
 
 fn as_json<'a>(value: Value<'a>, workspace: &mut Workspace<'a>) -> Json {

@@ -1,6 +1,6 @@
 //! Type-checking a policy's expressions: each gate once for each of its tools.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use forestall_expr::{Checker, Expression, Mistake, Shape, Template};
 use serde_json::Value as Json;
@@ -16,6 +16,9 @@ struct Pass<'p> {
     visited: HashSet<usize>,
     /// For each rule that can run, its value if that is known.
     rules: Vec<(usize, Option<bool>)>,
+    /// The lookups whose fields are read.
+    read_into: BTreeSet<usize>,
+    null_tested: BTreeSet<usize>,
 }
 
 impl<'p> Linter<'p> {
@@ -25,6 +28,7 @@ impl<'p> Linter<'p> {
         let lookups: Vec<_> =
             policy.lookups.iter().map(|lookup| self.signature(lookup, state.as_ref())).collect();
         let tools = policy.tools.as_deref();
+        let (mut reads, mut null_tested) = (Vec::new(), BTreeSet::new());
         for (gate, place) in policy.gates.iter().zip(policy.document.root().field("gates").items())
         {
             let defined = tools
@@ -40,7 +44,31 @@ impl<'p> Linter<'p> {
             let passes = cases.into_iter().map(|(tool, args)| {
                 pass(gate, &CallTypes { tools, tool, args, lookups: &lookups })
             });
-            self.weigh(gate, place, &passes.collect::<Vec<_>>());
+            let passes: Vec<_> = passes.collect();
+            self.weigh(gate, place, &passes);
+            reads.push((gate, passes.iter().flat_map(|pass| &pass.read_into).copied().collect()));
+            null_tested.extend(passes.iter().flat_map(|pass| &pass.null_tested));
+        }
+        for (gate, read_into) in &reads {
+            self.note_unguarded_lookups(gate, read_into, &null_tested);
+        }
+    }
+
+    /// Only a note: the record may be sure to exist, or the tool may refuse the call itself.
+    fn note_unguarded_lookups(
+        &mut self,
+        gate: &Gate,
+        read_into: &BTreeSet<usize>,
+        null_tested: &BTreeSet<usize>,
+    ) {
+        let lookups = &self.policy.lookups;
+        for lookup in read_into.difference(null_tested).filter_map(|id| lookups.get(*id)) {
+            self.notes.push(format!(
+                "gate `{}` cannot be evaluated where `{name}` finds no record: \
+                 nothing tests `{name}(…) != null`",
+                gate.name,
+                name = lookup.name
+            ));
         }
     }
 
@@ -150,7 +178,8 @@ fn pass<'p>(gate: &'p Gate, types: &CallTypes<'_>) -> Pass<'p> {
     for (_, unused) in gate.lets.iter().filter(|(name, _)| !gate.uses.names.contains(*name)) {
         checker.check(unused);
     }
-    Pass { mistakes: checker.mistakes, visited: checker.visited, rules }
+    let Checker { mistakes, visited, read_into, null_tested, .. } = checker;
+    Pass { mistakes, visited, rules, read_into, null_tested }
 }
 
 fn check_rule<'p>(rule: &'p Rule, checker: &mut Checker<'p, '_>, found: impl FnOnce(Option<bool>)) {

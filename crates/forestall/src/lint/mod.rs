@@ -2,6 +2,7 @@
 //! otherwise be a gate that never fires.
 
 mod expressions;
+mod messages;
 mod names;
 mod places;
 mod types;
@@ -69,6 +70,7 @@ impl Lint {
             ),
         }
         linter.check_expressions(state);
+        linter.check_messages();
         linter.check_coverage();
         if !linter.has_load_mistakes {
             linter.check_unused();

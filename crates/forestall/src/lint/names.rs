@@ -35,6 +35,24 @@ impl<'p> Linter<'p> {
                 self.check_lookup_call(lookup, tool, root.field("lookups").field(&lookup.name));
             }
         }
+        tools.0.iter().for_each(|tool| self.explain_calls_of(tool));
+    }
+
+    /// A tool that is called as a function is an unknown function to the loader.
+    fn explain_calls_of(&mut self, tool: &ToolDefinition) {
+        let name = &tool.name;
+        let message = format!("unknown function `{name}`");
+        let declared = self.policy.lookups.iter().find(|it| it.tool.as_ref() == Some(name));
+        for finding in self.findings.iter_mut().filter(|finding| finding.message() == message) {
+            let advice = declared.map_or_else(
+                || {
+                    let params = tool.required().collect::<Vec<_>>().join(", ");
+                    format!("declare it under `lookups` as `{name}: {{tool: {name}, params: [{params}]}}`")
+                },
+                |lookup| format!("call its lookup, `{}`", lookup.name),
+            );
+            *finding = finding.clone().with_help(format!("`{name}` is a tool; {advice}"));
+        }
     }
 
     fn check_lookup_call(&mut self, lookup: &Lookup, tool: &ToolDefinition, place: Place<'_>) {
