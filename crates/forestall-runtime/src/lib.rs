@@ -13,6 +13,6 @@ pub mod store;
 pub mod tls;
 mod watched;
 
-pub use gatekeeper::{Admitted, Edition, Gatekeeper, Request, SessionId};
+pub use gatekeeper::{Admitted, Edition, Gatekeeper, NotAdmitted, Request, SessionId};
 pub use redaction::MARK as REDACTED;
 pub use watched::Watched;

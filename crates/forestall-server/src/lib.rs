@@ -4,6 +4,7 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+pub mod api;
 pub mod mcp;
 mod origins;
 mod serving;

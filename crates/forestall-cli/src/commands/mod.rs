@@ -14,6 +14,7 @@ mod log;
 mod proxy;
 mod replay;
 mod schema;
+mod serve;
 mod status;
 mod test;
 
@@ -48,6 +49,8 @@ pub(crate) enum Command {
     Contracts(contracts::Contracts),
     /// Gate an MCP server
     Proxy(Box<proxy::Proxy>),
+    /// Serve both kinds of gate over HTTP
+    Serve(Box<serve::Serve>),
     /// Read the decision log
     Log(log::Log),
     /// Show how a stored decision was reached
@@ -74,6 +77,7 @@ impl Command {
             Self::Contracts(command) => command.run(),
             Self::Proxy(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Serve(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Audit(command) => command.run(),

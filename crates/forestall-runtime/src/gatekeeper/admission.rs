@@ -3,19 +3,23 @@
 use std::time::{Duration, Instant};
 
 use forestall::internal::{
-    FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, fingerprint,
+    FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, canonical, fingerprint,
 };
 use forestall::{Decision, Facts, Session};
 
-use super::{Admitted, Edition, Gatekeeper, HostLookups, Request, SessionId};
+use super::{Admitted, Edition, Gatekeeper, HostLookups, NotAdmitted, Request, SessionId};
 use crate::redaction::Redaction;
-use crate::store::{Commit, SessionCopy, StoreError, ToolEntry};
+use crate::store::{Commit, Entry, Record, SessionCopy, StoreError, ToolEntry};
 
 /// How often a lock that another process holds is tried.
 const LEASE_POLL: Duration = Duration::from_millis(20);
 
-/// The caller no longer wants the decision. Only waits are cut short, never a write to the store.
-pub(super) struct Cancelled;
+/// Why no new decision is made.
+enum Stop {
+    /// The caller no longer wants one. Only waits are cut short, never a write to the store.
+    Cancelled,
+    Repeated(Box<Record>),
+}
 
 pub(super) struct Admission<'a> {
     keeper: &'a Gatekeeper,
@@ -63,7 +67,38 @@ impl<'a> Admission<'a> {
         }
     }
 
-    pub(super) async fn run(&mut self) -> Result<Admitted, Cancelled> {
+    pub(super) async fn decide(&mut self) -> Result<Admitted, NotAdmitted> {
+        let first = match self.run().await {
+            Ok(admitted) => return Ok(admitted),
+            Err(Stop::Cancelled) => return Err(NotAdmitted::Cancelled),
+            Err(Stop::Repeated(first)) => first,
+        };
+        let mut call = self.request.call.clone();
+        Redaction::new(&self.edition.policy.settings().redact).strip(&mut call.args);
+        match first.entry {
+            Entry::Tool(ToolEntry { tool, args, decision, trace, .. })
+                if tool == call.tool && canonical(&args) == canonical(&call.args) =>
+            {
+                Ok(Admitted { decision, trace, id: Some(first.id), is_repeat: true })
+            }
+            _ => Err(NotAdmitted::IdReused),
+        }
+    }
+
+    /// Asked at each point where the first request, perhaps on another replica, could be in the way.
+    async fn stop_if_repeated(&mut self) -> Result<(), Stop> {
+        if self.request.may_repeat && !self.store_failed {
+            match self.keeper.store.decision_on(&self.request.call_id).await {
+                Ok(Some(first)) => return Err(Stop::Repeated(Box::new(first))),
+                Ok(None) => {}
+                Err(failure) => self.note_store_failure(&failure),
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(&mut self) -> Result<Admitted, Stop> {
+        self.stop_if_repeated().await?;
         if self.any_gate(Gate::has_lock) {
             self.lock().await?;
         }
@@ -81,14 +116,14 @@ impl<'a> Admission<'a> {
                 }
             };
             if self.request.cancellation.is_cancelled() {
-                return Err(Cancelled);
+                return Err(Stop::Cancelled);
             }
             if self.store_failed {
-                return Ok(Admitted { decision, trace, id: None });
+                return Ok(Admitted { decision, trace, id: None, is_repeat: false });
             }
             match self.commit(&view, &decision, &trace).await {
-                Ok(id) => return Ok(Admitted { decision, trace, id: Some(id) }),
-                Err(StoreError::Conflict) => {}
+                Ok(id) => return Ok(Admitted { decision, trace, id: Some(id), is_repeat: false }),
+                Err(StoreError::Conflict) => self.stop_if_repeated().await?,
                 Err(failure) => self.note_store_failure(&failure),
             }
         }
@@ -130,15 +165,15 @@ impl<'a> Admission<'a> {
         View::Unstored(Box::new(Session::without_history(Some(id.clone()), why)))
     }
 
-    async fn fetch(&mut self, keys: Vec<FactKey>) -> Result<(), Cancelled> {
+    async fn fetch(&mut self, keys: Vec<FactKey>) -> Result<(), Stop> {
         let fetching = self.edition.lookups.fetch_all(&self.edition.policy, keys, self.host);
         self.facts.extend(
-            self.request.cancellation.run_until_cancelled(fetching).await.ok_or(Cancelled)?,
+            self.request.cancellation.run_until_cancelled(fetching).await.ok_or(Stop::Cancelled)?,
         );
         Ok(())
     }
 
-    async fn lock(&mut self) -> Result<(), Cancelled> {
+    async fn lock(&mut self) -> Result<(), Stop> {
         let locks = loop {
             let view = self.view().await;
             let step = self
@@ -157,7 +192,7 @@ impl<'a> Admission<'a> {
         if keys.is_empty() || self.store_failed { Ok(()) } else { self.lease(&keys).await }
     }
 
-    async fn lease(&mut self, keys: &[String]) -> Result<(), Cancelled> {
+    async fn lease(&mut self, keys: &[String]) -> Result<(), Stop> {
         let Request { call_id, cancellation, call, .. } = self.request;
         let mut turns = Vec::new();
         for key in keys {
@@ -165,7 +200,7 @@ impl<'a> Admission<'a> {
                 cancellation
                     .run_until_cancelled(self.keeper.lock_queue.take(key))
                     .await
-                    .ok_or(Cancelled)?,
+                    .ok_or(Stop::Cancelled)?,
             );
         }
         let (term, started) = (self.edition.policy.settings().lock_timeout, Instant::now());
@@ -173,7 +208,7 @@ impl<'a> Admission<'a> {
         while started.elapsed() < term.saturating_mul(2) {
             let freed = self.keeper.lock_freed.notified();
             match self.keeper.store.try_lease(keys, call_id, term).await {
-                Ok(false) => {}
+                Ok(false) => self.stop_if_repeated().await?,
                 Ok(true) => {
                     self.may_hold_locks = true;
                     return Ok(());
@@ -186,7 +221,7 @@ impl<'a> Admission<'a> {
             let _ = cancellation
                 .run_until_cancelled(tokio::time::timeout(LEASE_POLL, freed))
                 .await
-                .ok_or(Cancelled)?;
+                .ok_or(Stop::Cancelled)?;
         }
         let locking = self.edition.policy.gates_on(&call.tool).filter(|gate| gate.has_lock());
         self.setbacks.extend(locking.map(|gate| Setback {

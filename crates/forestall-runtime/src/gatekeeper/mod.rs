@@ -78,8 +78,10 @@ impl SessionId {
 pub struct Request {
     pub call: Call,
     pub session: SessionId,
-    /// Names the call in the store. It must be new.
+    /// Names the call in the store.
     pub call_id: String,
+    /// Whether the client chose that id, and so may have sent it before.
+    pub may_repeat: bool,
     /// Facts that the caller supplies, which come before every other source.
     pub facts: FactTable,
     /// Cancel this in place of dropping [`Gatekeeper::admit`], which could strand a lock.
@@ -92,6 +94,7 @@ impl Request {
             call,
             session,
             call_id: new_id(),
+            may_repeat: false,
             facts: FactTable::new(),
             cancellation: CancellationToken::new(),
         }
@@ -104,6 +107,15 @@ pub struct Admitted {
     pub trace: Trace,
     /// The decision's id in the log. `None` if no gate looked at the call, or if the store failed.
     pub id: Option<i64>,
+    /// Whether this is the stored decision on an earlier request with the same call id.
+    pub is_repeat: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NotAdmitted {
+    Cancelled,
+    /// The call id belongs to a call with another tool or other arguments.
+    IdReused,
 }
 
 impl Gatekeeper {
@@ -130,22 +142,36 @@ impl Gatekeeper {
         request: &Request,
         host: &dyn HostLookups,
     ) -> Option<Admitted> {
+        self.admit_once(edition, request, host).await.ok()
+    }
+
+    /// Like [`admit`](Self::admit), for a request that may repeat an earlier one.
+    pub async fn admit_once(
+        &self,
+        edition: &Edition,
+        request: &Request,
+        host: &dyn HostLookups,
+    ) -> Result<Admitted, NotAdmitted> {
         if !edition.is_gated(&request.call.tool) {
             self.note_ungated(edition, request).await;
-            return Some(Admitted {
+            return Ok(Admitted {
+                is_repeat: false,
                 decision: Decision::allow(),
                 trace: Trace::default(),
                 id: None,
             });
         }
         let mut admission = Admission::new(self, edition, request, host);
-        let admitted = admission.run().await.ok();
+        let admitted = admission.decide().await;
         if admission.may_hold_locks
-            && !admitted.as_ref().is_some_and(|one| one.decision.verdict.proceeds())
+            && !admitted.as_ref().is_ok_and(|one| one.decision.verdict.proceeds() && !one.is_repeat)
         {
             self.abandon(&request.call_id).await;
         }
-        admitted.inspect(|admitted| announce(edition, request, admitted))
+        if let Ok(admitted @ Admitted { is_repeat: false, .. }) = &admitted {
+            announce(edition, request, admitted);
+        }
+        admitted
     }
 
     async fn note_ungated(&self, edition: &Edition, request: &Request) {

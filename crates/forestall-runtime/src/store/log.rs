@@ -47,6 +47,13 @@ impl Store {
         Ok(self.oldest(&Filter { id: Some(id), ..Filter::default() }, 1).await?.pop())
     }
 
+    pub async fn decision_on(&self, call_id: &str) -> Result<Option<Record>, StoreError> {
+        Ok(self
+            .oldest(&Filter { call_id: Some(call_id.to_owned()), ..Filter::default() }, 1)
+            .await?
+            .pop())
+    }
+
     /// Commits a decision together with the changes that it makes, and gives its id.
     pub(super) async fn commit(
         &self,

@@ -78,6 +78,11 @@ impl Store {
         Some(self.database.path())
     }
 
+    /// Whether the store can be reached.
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        self.run(vec![Statement::new("SELECT id FROM decisions LIMIT 1")]).await.map(drop)
+    }
+
     /// Runs the statements as one transaction, and gives the rows of each.
     async fn run(&self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
         self.database.run(statements).await.map_err(|error| match error {
@@ -113,4 +118,14 @@ fn pending_migrations(version: i64) -> Result<&'static [&'static str], StoreErro
 /// An id that is unique across processes and sorts by time, which keeps indexes compact.
 pub fn new_id() -> String {
     uuid::Uuid::now_v7().simple().to_string()
+}
+
+/// The store's id for a call that a client named. Clients number their calls within a session.
+pub fn scoped_id(session: Option<&str>, call_id: &str) -> String {
+    forestall::internal::fingerprint(&serde_json::json!([session, call_id]).to_string())
+}
+
+/// A token that cannot be guessed.
+pub fn new_secret() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
 }

@@ -10,7 +10,7 @@ use forestall::internal::Streak;
 
 use super::record::Kind;
 use super::statement::{Row, Statement, to_json};
-use super::{StoreError, new_id};
+use super::{Store, StoreError, new_id};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SessionState {
@@ -47,5 +47,21 @@ impl SessionState {
             .bind(to_json(&running)?)
             .bind(Timestamp::now())
             .guard())
+    }
+}
+
+impl Store {
+    /// Notes how a session ended. False if the store does not know the session.
+    pub async fn end_session(
+        &self,
+        kind: Kind,
+        id: &str,
+        success: bool,
+    ) -> Result<bool, StoreError> {
+        let update = "UPDATE sessions SET succeeded = ?3 WHERE kind = ?1 AND id = ?2 RETURNING id";
+        Ok(!self
+            .rows([Statement::new(update).bind(kind.as_str()).bind(id).bind(success)])
+            .await?
+            .is_empty())
     }
 }

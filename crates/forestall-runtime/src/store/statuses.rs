@@ -15,6 +15,19 @@ impl Store {
         run: Option<&str>,
         at: Timestamp,
     ) -> Result<(StatusDecision, i64), StoreError> {
+        self.count_status_once(gate, uncounted, run, at, &new_id()).await
+    }
+
+    /// A `call_id` that is already logged gives its first decision, or a conflict if that was on
+    /// another status.
+    pub async fn count_status_once(
+        &self,
+        gate: &StatusGate,
+        uncounted: &StatusDecision,
+        run: Option<&str>,
+        at: Timestamp,
+        call_id: &str,
+    ) -> Result<(StatusDecision, i64), StoreError> {
         let version = gate.version();
         loop {
             let (mut decision, mut changes) = (uncounted.clone(), Vec::new());
@@ -31,9 +44,20 @@ impl Store {
                 mode: gate.mode(),
                 decision: decision.clone(),
             };
-            match self.commit(changes, &new_id(), at, run, &Entry::Status(entry)).await {
+            match self.commit(changes, call_id, at, run, &Entry::Status(entry)).await {
                 Err(StoreError::Conflict) => {}
                 committed => return committed.map(|id| (decision, id)),
+            }
+            if let Some(first) = self.decision_on(call_id).await? {
+                return match first.entry {
+                    Entry::Status(StatusEntry { decision, .. })
+                        if (&decision.agent, &decision.status)
+                            == (&uncounted.agent, &uncounted.status) =>
+                    {
+                        Ok((decision, first.id))
+                    }
+                    _ => Err(StoreError::Conflict),
+                };
             }
         }
     }

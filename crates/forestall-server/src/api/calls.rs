@@ -1,0 +1,155 @@
+//! Deciding a tool call, and hearing how it ended.
+
+use forestall::internal::{Fact, parse_result};
+use forestall::{Call, Decision, Policy};
+use forestall_runtime::store::{new_id, scoped_id};
+use forestall_runtime::{NotAdmitted, Request, SessionId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use super::error::{ApiError, Reply};
+use super::routes::Context;
+
+const NO_SESSION: &str = "the request has no `session`: set it to the conversation's id";
+
+/// A call that an agent wants to make.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CallRequest {
+    /// The tool's name.
+    tool: String,
+    /// Its arguments.
+    #[serde(default)]
+    args: Map<String, Json>,
+    /// The conversation's id. Without it, a rule that reads history has an evaluation error.
+    session: Option<String>,
+    /// What the host knows, such as the signed-in user.
+    #[serde(default)]
+    context: Map<String, Json>,
+    /// Facts that the host has fetched itself. They come before the lookups' own sources.
+    #[serde(default)]
+    facts: Vec<Fact>,
+    /// An id that is unique in the session. A repeated request gets the first one's decision.
+    call_id: Option<String>,
+}
+
+/// The decision on a call.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct CallReply {
+    #[serde(flatten)]
+    decision: Decision,
+    /// The decision's id in the log. It is null if no gate covers the tool, or if the store failed.
+    id: Option<i64>,
+    /// The id under which to report the result.
+    call_id: String,
+    /// Whether this call id had been decided before.
+    repeated: bool,
+}
+
+/// How a call that was let through ended.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ResultRequest {
+    /// As in the call's decision.
+    call_id: String,
+    /// As in the call's request.
+    session: Option<String>,
+    /// What the tool returned, or its error.
+    #[serde(default)]
+    result: Json,
+    /// Whether it succeeded. Default: true.
+    ok: Option<bool>,
+    /// In place of a result, why there is none.
+    no_result: Option<NoResult>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum NoResult {
+    /// The call was not made after all, and leaves the history.
+    NotRun,
+    /// It may have run, and stays pending.
+    Unknown,
+}
+
+/// The answer to a report.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct Recorded {
+    /// False if there was nothing to change, as when a report is repeated.
+    pub(super) recorded: bool,
+}
+
+fn session_of(id: Option<&str>) -> SessionId {
+    id.filter(|id| !id.is_empty())
+        .map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), SessionId::known)
+}
+
+fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
+    let fits = |fact: &&Fact| {
+        policy.lookup(&fact.lookup).is_some_and(|lookup| lookup.params.len() == fact.args.len())
+    };
+    facts.iter().position(|fact| !fits(&fact)).map_or(Ok(()), |at| {
+        Err(ApiError::invalid(format!(
+            "`facts[{at}]`: the policy has no lookup of this name and number of `args`"
+        )))
+    })
+}
+
+pub(super) async fn decide(
+    Context { service, .. }: Context,
+    input: CallRequest,
+) -> Reply<CallReply> {
+    let edition = service.gatekeeper.edition();
+    check_facts(&input.facts, &edition.policy)?;
+    let call =
+        Call::new(input.tool, input.args.into(), service.now()).with_context(input.context.into());
+    let mut request = Request::new(call, session_of(input.session.as_deref()));
+    request.may_repeat = input.call_id.is_some();
+    request.facts = Fact::table(&input.facts);
+    let call_id = input.call_id.unwrap_or_else(new_id);
+    request.call_id = scoped_id(request.session.id(), &call_id);
+    // A client that hangs up drops this future. The decision then ends by itself, and frees its locks.
+    let _cancel_on_drop = request.cancellation.clone().drop_guard();
+    let deciding =
+        tokio::spawn(async move { service.gatekeeper.admit_once(&edition, &request, &()).await });
+    match deciding.await.unwrap_or(Err(NotAdmitted::Cancelled)) {
+        Ok(admitted) => Ok(CallReply {
+            decision: admitted.decision,
+            id: admitted.id,
+            call_id,
+            repeated: admitted.is_repeat,
+        }),
+        Err(NotAdmitted::IdReused) => {
+            Err(ApiError::conflict("this `call_id` was used for another call"))
+        }
+        Err(NotAdmitted::Cancelled) => Err(ApiError::unavailable("the service is stopping")),
+    }
+}
+
+pub(super) async fn report(
+    Context { service, .. }: Context,
+    input: ResultRequest,
+) -> Reply<Recorded> {
+    let call_id = scoped_id(session_of(input.session.as_deref()).id(), &input.call_id);
+    let gatekeeper = &service.gatekeeper;
+    match input.no_result {
+        Some(NoResult::NotRun) => gatekeeper.withdraw(&call_id).await,
+        Some(NoResult::Unknown) => gatekeeper.abandon(&call_id).await,
+        None => {
+            let result = input
+                .result
+                .as_str()
+                .map(parse_result)
+                .filter(|json| json.is_object() || json.is_array());
+            let finishing = gatekeeper.finish(
+                &call_id,
+                None,
+                result.unwrap_or(input.result),
+                input.ok.unwrap_or(true),
+            );
+            return Ok(Recorded { recorded: finishing.await? });
+        }
+    }
+    Ok(Recorded { recorded: true })
+}

@@ -1,0 +1,87 @@
+//! Reading the decision log.
+
+use forestall::Verdict;
+use forestall_runtime::store::{Filter, Kind, Record};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::Service;
+use super::error::{ApiError, Reply};
+use super::routes::Context;
+
+const DEFAULT_LIMIT: u32 = 100;
+const MAX_LIMIT: u32 = 1000;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DecisionsQuery {
+    /// Only this session or run.
+    session: Option<String>,
+    /// Only calls of this tool.
+    tool: Option<String>,
+    /// Only statuses of this agent.
+    agent: Option<String>,
+    /// Only decisions in which this gate objected or had an error.
+    gate: Option<String>,
+    /// Only this verdict.
+    verdict: Option<Verdict>,
+    /// Only decisions with an evaluation error.
+    errors: Option<bool>,
+    /// Only decisions with a lower id: the last id of the page before.
+    before: Option<i64>,
+    /// How many at most. Default: 100.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u32>,
+}
+
+/// Decisions, newest first.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct Decisions {
+    /// Each as `forestall log --json` prints it.
+    decisions: Vec<Json>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ById {
+    /// The decision's id.
+    pub(super) id: i64,
+}
+
+pub(super) async fn list(
+    Context { service, .. }: Context,
+    query: DecisionsQuery,
+) -> Reply<Decisions> {
+    let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
+    if !(1..=MAX_LIMIT).contains(&limit) {
+        return Err(ApiError::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
+    }
+    let (kind, subject) = match (query.tool, query.agent) {
+        (Some(_), Some(_)) => return Err(ApiError::invalid("give `tool` or `agent`, not both")),
+        (tool, agent) => {
+            tool.map(|tool| (Kind::Tool, tool)).or(agent.map(|agent| (Kind::Status, agent))).unzip()
+        }
+    };
+    let filter = Filter {
+        kind,
+        subject,
+        session: query.session,
+        gate: query.gate,
+        verdict: query.verdict,
+        errored: query.errors.unwrap_or_default(),
+        before_id: query.before,
+        ..Filter::default()
+    };
+    let records = service.gatekeeper.store().newest(&filter, limit).await?;
+    Ok(Decisions { decisions: records.iter().map(Record::to_json).collect() })
+}
+
+pub(super) async fn one(Context { service, .. }: Context, ById { id }: ById) -> Reply<Json> {
+    Ok(find(&service, id).await?.to_json())
+}
+
+pub(super) async fn find(service: &Service, id: i64) -> Reply<Record> {
+    let record = service.gatekeeper.store().decision(id).await?;
+    record.ok_or_else(|| ApiError::not_found(format!("there is no decision {id}")))
+}

@@ -1,0 +1,80 @@
+//! Reading a request's body or query, within limits.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::{HeaderMap, StatusCode};
+use forestall::internal::shorten;
+use serde::Deserializer;
+use serde::de::DeserializeOwned;
+
+use super::error::{ApiError, Reply};
+use crate::strict_json;
+
+/// A client that stalls must not keep one of the limited places for ever.
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(super) async fn body<T: DeserializeOwned>(
+    headers: &HeaderMap,
+    body: Body,
+    limit: usize,
+) -> Reply<T> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    // A web page can send other types to another origin without asking first.
+    if !text(CONTENT_TYPE)
+        .split(';')
+        .next()
+        .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("application/json"))
+    {
+        return Err(ApiError::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "send `Content-Type: application/json`",
+        ));
+    }
+    let too_large = || {
+        ApiError::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body passes the limit of {limit} bytes"),
+        )
+    };
+    if text(CONTENT_LENGTH).parse().is_ok_and(|length: usize| length > limit) {
+        return Err(too_large());
+    }
+    let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit)).await;
+    let bytes = reading.map_err(|_| {
+        ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")
+    })?;
+    let bytes = bytes.map_err(|_| too_large())?;
+    let json = strict_json::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+        .map_err(|why| {
+            let why = why.to_string().replace(
+                "recursion limit exceeded",
+                "it passes the limit of 128 levels of nesting",
+            );
+            ApiError::new(StatusCode::BAD_REQUEST, format!("the body is not valid JSON: {why}"))
+        })?;
+    if json.is_object() {
+        typed(json)
+    } else {
+        Err(ApiError::invalid("the body must be a JSON object"))
+    }
+}
+
+/// A path's parameters are read as if they stood in the query.
+pub(super) fn query<'p, T: DeserializeOwned>(
+    query: &str,
+    path: impl Iterator<Item = (&'p str, &'p str)>,
+) -> Reply<T> {
+    let all = form_urlencoded::Serializer::new(query.to_owned()).extend_pairs(path).finish();
+    typed(serde_urlencoded::Deserializer::new(form_urlencoded::parse(all.as_bytes())))
+}
+
+fn typed<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Reply<T> {
+    serde_path_to_error::deserialize(input).map_err(|error| {
+        let place = Some(error.path().to_string())
+            .filter(|path| path != ".")
+            .map(|path| format!("`{}`: ", shorten(&path, 120)));
+        ApiError::invalid(place.unwrap_or_default() + &shorten(&error.inner().to_string(), 400))
+    })
+}

@@ -1,0 +1,129 @@
+//! The HTTP API: both kinds of gate, for any language.
+
+mod access;
+mod calls;
+mod decisions;
+mod error;
+mod health;
+mod input;
+mod openapi;
+mod routes;
+mod statuses;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode};
+use forestall::{StatusGate, Timestamp};
+use forestall_runtime::{Gatekeeper, Watched};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use self::access::Role;
+pub use self::access::Tokens;
+use self::error::{ApiError, Reply};
+use self::routes::Routes;
+use crate::origins::{Origin, OriginCheck};
+use crate::serving;
+
+pub const DEFAULT_MAX_BODY_BYTES: usize = 16 << 20;
+pub const DEFAULT_MAX_REQUESTS: u16 = 1024;
+const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub struct Settings {
+    pub listen: String,
+    pub tokens: Tokens,
+    pub origins: Vec<Origin>,
+    /// A fixed time in place of the clock.
+    pub now: Option<Timestamp>,
+    pub max_body_bytes: usize,
+    pub max_requests: u16,
+}
+
+struct Service {
+    gatekeeper: Gatekeeper,
+    status_gate: Watched<Option<StatusGate>>,
+    settings: Settings,
+    origins: OriginCheck,
+    places: Semaphore,
+}
+
+fn routes() -> Routes {
+    use Role::{Agent, Anyone, Operator};
+    Routes::default()
+        .post("/v1/calls", Agent, "Decide a tool call", calls::decide)
+        .post("/v1/results", Agent, "Report how a call ended, which frees its locks", calls::report)
+        .post("/v1/statuses", Agent, "Decide a status, and route it", statuses::decide)
+        .post("/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
+        .get("/v1/decisions", Operator, "Read the decision log", decisions::list)
+        .get("/v1/decisions/{id}", Operator, "Read one decision", decisions::one)
+        .get("/healthz", Anyone, "Whether the service is running", health::live)
+        .get("/readyz", Anyone, "Whether it can reach its store", health::ready)
+}
+
+fn router(service: Arc<Service>) -> Router {
+    let Routes { router, document } = routes();
+    let document = Arc::new(document.finish());
+    router
+        .route("/openapi.json", axum::routing::get(async move || routes::json(&*document)))
+        .fallback(async || ApiError::not_found("there is no such route; /openapi.json lists them"))
+        .method_not_allowed_fallback(async || {
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+        })
+        .with_state(service)
+}
+
+/// Serves until the process is asked to stop.
+pub async fn run(
+    gatekeeper: Gatekeeper,
+    status_gate: Watched<Option<StatusGate>>,
+    settings: Settings,
+) -> io::Result<()> {
+    let is_open = settings.tokens.admits_any_agent();
+    let mut addresses =
+        tokio::net::lookup_host(settings.listen.clone()).await.into_iter().flatten();
+    if is_open && addresses.any(|address| !address.ip().is_loopback()) {
+        return Err(io::Error::other(format!(
+            "`{}` is not a loopback address: set FORESTALL_AGENT_TOKEN to serve on it",
+            settings.listen
+        )));
+    }
+    let listener = serving::bind(&settings.listen).await?;
+    let origins = OriginCheck::new(settings.origins.clone(), listener.local_addr()?.ip());
+    let places = Semaphore::new(settings.max_requests.into());
+    let service = Arc::new(Service { gatekeeper, status_gate, settings, origins, places });
+    if let Err(failure) = service.gatekeeper.store().ping().await {
+        tracing::error!("decisions follow `on_error` until the store answers: {failure}");
+    }
+    tokio::select! {
+        served = serving::serve(listener, "/", router(Arc::clone(&service))) => served,
+        () = service.watch_files() => Ok(()),
+    }
+}
+
+impl Service {
+    fn now(&self) -> Timestamp {
+        self.settings.now.unwrap_or_else(Timestamp::now)
+    }
+
+    /// Checks who asks, and takes one of the places for requests in progress. Probes need none.
+    fn admit(&self, headers: &HeaderMap, role: Role) -> Reply<Option<SemaphorePermit<'_>>> {
+        self.origins.check(headers).map_err(|why| ApiError::new(StatusCode::FORBIDDEN, why))?;
+        self.settings.tokens.check(headers, role)?;
+        (role != Role::Anyone).then(|| self.places.try_acquire()).transpose().map_err(|_| {
+            let why =
+                format!("the limit of {} requests at once is reached", self.settings.max_requests);
+            ApiError::new(StatusCode::TOO_MANY_REQUESTS, why)
+        })
+    }
+
+    /// Reports on an edited policy or registry without waiting for the next request. Never returns.
+    async fn watch_files(&self) {
+        loop {
+            tokio::time::sleep(RELOAD_INTERVAL).await;
+            drop((self.gatekeeper.edition(), self.status_gate.get()));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Deciding a status, and hearing how a session or a run ended.
+
+use forestall::{Route, StatusDecision};
+use forestall_runtime::SessionId;
+use forestall_runtime::store::{Kind, StoreError, new_id, scoped_id};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::calls::Recorded;
+use super::error::{ApiError, Reply};
+use super::routes::Context;
+
+/// A status that an agent has emitted.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StatusRequest {
+    /// The agent's id in the registry.
+    agent: String,
+    /// The status.
+    status: Option<String>,
+    /// In place of `status`, the agent's JSON output that holds it.
+    output: Option<Json>,
+    /// The run in which rejections count toward the cap.
+    run: Option<String>,
+    /// An id that is unique in the run. A repeated request gets the first one's decision.
+    call_id: Option<String>,
+}
+
+/// The decision on a status, and where it leads.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct StatusReply {
+    #[serde(flatten)]
+    decision: StatusDecision,
+    /// What the pipeline does next.
+    next: Route,
+    /// The decision's id in the log. It is null if the store failed, and then nothing was counted.
+    id: Option<i64>,
+}
+
+/// How a conversation or a run ended. Give one of `session` and `run`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EndingRequest {
+    /// A conversation's id.
+    session: Option<String>,
+    /// A run's id.
+    run: Option<String>,
+    /// Whether it ended well, by the host's own measure.
+    success: bool,
+}
+
+pub(super) async fn decide(
+    Context { service, .. }: Context,
+    input: StatusRequest,
+) -> Reply<StatusReply> {
+    let gate = service.status_gate.get();
+    let gate = (*gate).as_ref().ok_or_else(|| {
+        ApiError::conflict("the policy has no `status` key, and no `--registry` was given")
+    })?;
+    let status = match (input.status, input.output) {
+        (Some(_), Some(_)) => return Err(ApiError::invalid("give `status` or `output`, not both")),
+        (status, output) => status.or_else(|| gate.status_of(&output?)),
+    };
+    let (now, run) =
+        (service.now(), input.run.as_deref().filter(|run| !run.is_empty()).map(SessionId::known));
+    let run = run.as_ref().and_then(SessionId::id);
+    let call_id = scoped_id(run, &format!("status {}", input.call_id.unwrap_or_else(new_id)));
+    let uncounted = gate.decide(&input.agent, status.as_deref(), now);
+    let (decision, id) = match service
+        .gatekeeper
+        .store()
+        .count_status_once(gate, &uncounted, run, now, &call_id)
+        .await
+    {
+        Ok((decision, id)) => (decision, Some(id)),
+        Err(StoreError::Conflict) => {
+            return Err(ApiError::conflict("this `call_id` was used for another status"));
+        }
+        Err(failure) => {
+            tracing::error!("a status was neither logged nor counted: {failure}");
+            (uncounted, None)
+        }
+    };
+    Ok(StatusReply { next: gate.route(&decision), decision, id })
+}
+
+pub(super) async fn end(Context { service, .. }: Context, input: EndingRequest) -> Reply<Recorded> {
+    let (kind, id) = match (input.session, input.run) {
+        (Some(id), None) => (Kind::Tool, id),
+        (None, Some(id)) => (Kind::Status, id),
+        _ => return Err(ApiError::invalid("give one of `session` and `run`")),
+    };
+    let id = SessionId::known(&id);
+    Ok(Recorded {
+        recorded: service
+            .gatekeeper
+            .store()
+            .end_session(kind, id.id().unwrap_or_default(), input.success)
+            .await?,
+    })
+}
