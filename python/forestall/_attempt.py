@@ -32,6 +32,8 @@ class Attempt:
         session: str | None,
         context: object,
     ) -> None:
+        if isinstance(args, str | bytes):
+            raise TypeError("`args` is text: pass the arguments parsed, with `json.loads`")
         self._gates, self._tool, self._args = gates, tool, args
         self._session, self._context = session, context
         self._admission: Admission

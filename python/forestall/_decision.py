@@ -26,7 +26,7 @@ class Objection:
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """What the gates made of a call. As text, it is the message for the agent."""
+    """What the gates made of a call. It is false if blocked, and as text it is the message."""
 
     verdict: Verdict
     gate: str | None
@@ -42,6 +42,9 @@ class Decision:
     def allowed(self) -> bool:
         """Whether the call may go ahead."""
         return self.verdict in ("allow", "warn")
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
     def __str__(self) -> str:
         return self.message or self.verdict

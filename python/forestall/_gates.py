@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
-from forestall._mailbox import store_location
+from forestall._mailbox import log, store_location
 from forestall._native import Engine, PolicyError
 from forestall._session import Session, entered
 
@@ -66,6 +66,12 @@ class Gates:
         for name in self._lookups.keys() - self._timeouts.keys():
             known = ", ".join(self._timeouts) or "none"
             raise PolicyError(f"the policy has no lookup `{name}`; it has: {known}")
+        for one in declared:
+            name, has_path = one["name"], one["has_snapshot"] and state is not None
+            if name in self._lookups and not callable(self._lookups[name]):
+                raise TypeError(f"the lookup `{name}` must be a function, such as `records.get`")
+            if not (name in self._lookups or has_path or one["is_live"]):
+                log.warning("nothing answers the lookup %s: pass it in `lookups`", name)
 
     @property
     def descriptions(self) -> dict[str, str | None]:
@@ -98,6 +104,8 @@ class Gates:
         """
         if function is None:
             return functools.partial(self.guard, name=name, raises=raises)
+        if not callable(function):
+            raise TypeError('name the tool with a keyword, as in `@gates.guard(name="refund")`')
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("a generator does its work after it returns, so it cannot be guarded")
         tool, signature = name or function.__name__, inspect.signature(function)
@@ -131,10 +139,16 @@ class Gates:
 
         It returns a message or False to object, and None or True to pass.
         """
+        if callable(tools):
+            raise TypeError('name the tools to gate, as in `@gates.gate("refund")`')
         patterns = _names(tools)
 
         def add(predicate: F) -> F:
             gate = name or predicate.__name__
+            try:
+                inspect.signature(predicate).bind("tool", "args", "state")
+            except TypeError:
+                raise TypeError(f"the gate `{gate}` must take `(tool, args, state)`") from None
             # Registered first, since another thread may be deciding as soon as the engine has it.
             self._predicates.setdefault(gate, predicate)
             self._engine.add_gate(gate, patterns, before, mode, on_error)

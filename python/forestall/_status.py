@@ -17,12 +17,19 @@ class StatusDecision:
     reason: Literal["ALLOWED", "EXEMPT_OBSERVER", "UNKNOWN_AGENT", "NO_STATUS", "REJECTED"]
     agent: str
     status: str | None
-    allowed: tuple[str, ...]
-    """The agent's vocabulary."""
+    vocabulary: tuple[str, ...]
     message: str | None
     event: str | None
     """On an escalation, the failure event to emit."""
     rejections: tuple[Objection, ...]
+
+    @property
+    def allowed(self) -> bool:
+        """Whether the status may go ahead."""
+        return self.verdict in ("allow", "warn")
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +86,7 @@ def _read_route(event: Event) -> Route:
         reason=fields["reason"],
         agent=fields["agent"],
         status=fields["status"],
-        allowed=tuple(fields["allowed"]),
+        vocabulary=tuple(fields["allowed"]),
         message=fields["message"],
         event=fields.get("event"),
         rejections=tuple(Objection(**one) for one in fields.get("rejections", ())),

@@ -70,7 +70,8 @@ impl Engine {
             |gate| json!({"name": gate.name, "description": gate.description, "mode": gate.mode}),
         );
         let lookups = policy.lookups().iter().map(|lookup| {
-            json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot()})
+            let is_live = lookup.sql.is_some() || lookup.http.is_some();
+            json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot(), "is_live": is_live})
         });
         json!({"gates": gates.collect::<Json>(), "lookups": lookups.collect::<Json>()}).to_string()
     }
@@ -266,7 +267,7 @@ impl Admission {
 }
 
 /// A function that returns `json.dumps(record)` means the record.
-fn unquoted(json: Json) -> Json {
+pub(crate) fn unquoted(json: Json) -> Json {
     json.as_str()
         .map(parse_result)
         .filter(|inner| inner.is_object() || inner.is_array())

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::background::{Post, spawn};
 use crate::convert::to_json;
-use crate::engine::word;
+use crate::engine::{unquoted, word};
 use crate::policy_error;
 
 #[pyclass(frozen, module = "forestall._native")]
@@ -39,7 +39,7 @@ impl StatusEngine {
     }
 
     fn status_of(&self, output: &Bound<'_, PyAny>) -> PyResult<Option<String>> {
-        Ok(self.gate.status_of(&to_json(output)?))
+        Ok(self.gate.status_of(&unquoted(to_json(output)?)))
     }
 
     /// `post` gets `done`, with the decision, its route, and the store's error if there is one.

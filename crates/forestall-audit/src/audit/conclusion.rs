@@ -118,7 +118,7 @@ pub(super) fn draw(
     } else if let Some(Condition { name, .. }) = first(Answer::No) {
         (Answer::No, format!("Gates are unlikely to help here: it is not so that {name}."))
     } else if let Some(Condition { name, .. }) = first(Answer::Unknown) {
-        let why = format!("the recordings do not show that {name}");
+        let why = format!("the recordings hold too little to show that {name}");
         (Answer::Unknown, format!("It is unknown whether gates are worth having here: {why}."))
     } else {
         (Answer::Yes, "Gates are worth having here.".to_owned())
