@@ -10,10 +10,12 @@ mod compare;
 mod contracts;
 mod eval;
 mod harness;
+mod hook;
 mod html;
 mod init;
 mod lint;
 mod lookups;
+#[path = "../../../forestall-runtime/tests/suite/postgres_server.rs"]
 mod postgres_server;
 mod proxy_http;
 mod replay;

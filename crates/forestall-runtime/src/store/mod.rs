@@ -3,6 +3,8 @@
 mod calls;
 mod leases;
 mod log;
+mod pending;
+mod postgres;
 mod prune;
 mod record;
 mod sessions;
@@ -15,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::calls::{Commit, SessionCopy};
 pub use self::log::Filter;
+use self::postgres::Postgres;
 pub use self::prune::Pruned;
 pub use self::record::{Entry, Kind, Record, StatusEntry, ToolEntry, ToolResult};
 use self::sqlite::Sqlite;
@@ -26,7 +29,13 @@ const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
 /// A handle on the store. Clones share their connections.
 #[derive(Clone, Debug)]
 pub struct Store {
-    database: Sqlite,
+    database: Database,
+}
+
+#[derive(Clone, Debug)]
+enum Database {
+    Sqlite(Sqlite),
+    Postgres(Postgres),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -53,13 +62,18 @@ impl Store {
     /// or created until it is used.
     pub fn at(location: Option<&str>) -> Result<Self, StoreError> {
         let path = match location.filter(|location| !location.is_empty()) {
+            Some(url) if crate::postgres::is_url(url) => {
+                return Ok(Self { database: Database::Postgres(Postgres::new(url)?) });
+            }
             Some(url) if url.contains("://") => {
-                return Err(StoreError::failed("the store must be the path of a file"));
+                return Err(StoreError::failed(
+                    "the store must be the path of a file, or a `postgres://` URL",
+                ));
             }
             Some(path) => PathBuf::from(path),
             None => default_path()?,
         };
-        Ok(Self { database: Sqlite::new(path) })
+        Ok(Self { database: Database::Sqlite(Sqlite::new(path)) })
     }
 
     /// Like [`at`](Self::at), for readers: a mistyped path is an error, not a new, empty store.
@@ -75,7 +89,10 @@ impl Store {
 
     /// The store's file, if it is one.
     pub fn path(&self) -> Option<&Path> {
-        Some(self.database.path())
+        match &self.database {
+            Database::Sqlite(file) => Some(file.path()),
+            Database::Postgres(_) => None,
+        }
     }
 
     /// Whether the store can be reached.
@@ -85,11 +102,15 @@ impl Store {
 
     /// Runs the statements as one transaction, and gives the rows of each.
     async fn run(&self, statements: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
-        self.database.run(statements).await.map_err(|error| match error {
-            StoreError::Failed(why) => StoreError::failed(format!(
-                "the store `{}` failed: {why}",
-                self.database.path().display()
-            )),
+        let results = match &self.database {
+            Database::Sqlite(file) => file.run(statements).await,
+            Database::Postgres(server) => server.run(&statements).await,
+        };
+        results.map_err(|error| match error {
+            StoreError::Failed(why) => StoreError::Failed(match self.path() {
+                Some(path) => format!("the store `{}` failed: {why}", path.display()),
+                None => format!("the PostgreSQL store failed: {why}"),
+            }),
             conflict @ StoreError::Conflict => conflict,
         })
     }

@@ -30,9 +30,13 @@ pub(crate) fn request(session: &str, tool: &str, args: Json) -> Request {
     Request::new(Call::new(tool, args, Timestamp::now()), session)
 }
 
+pub(crate) fn file_in(folder: &Path) -> String {
+    folder.join("store.db").display().to_string()
+}
+
 impl Desk {
-    pub(crate) fn open(folder: &Path, policy: &str) -> Self {
-        let store = Store::at(folder.join("store.db").to_str()).unwrap();
+    pub(crate) fn open(location: &str, policy: &str) -> Self {
+        let store = Store::at(Some(location)).unwrap();
         let edition = Watched::fixed(Edition::new(Policy::from_yaml(policy).unwrap()));
         Self { keeper: Gatekeeper::new(edition, store, None), balance: AtomicI64::new(100) }
     }

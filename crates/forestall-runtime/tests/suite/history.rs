@@ -1,16 +1,14 @@
 //! History and counts, across restarts and gatekeepers.
 
 use forestall::Verdict::{Allow, Escalate, Reject};
+use forestall_runtime::store::Filter;
 use futures_util::future::join_all;
 use serde_json::json;
-use tempfile::tempdir;
 
 use crate::desk::{BUDGET, Desk, request};
 
-#[tokio::test]
-async fn history_and_counts_survive_a_restart() {
-    let folder = tempdir().unwrap();
-    let restarted = || Desk::open(folder.path(), BUDGET);
+async fn history_and_counts_survive_a_restart(location: &str) {
+    let restarted = || Desk::open(location, BUDGET);
     assert_eq!(restarted().call("a", "read", json!({"id": 1})).await, Allow);
     assert_eq!(restarted().call("a", "close", json!({"id": 1})).await, Allow);
     assert_eq!(restarted().call("b", "close", json!({"id": 1})).await, Reject);
@@ -20,10 +18,8 @@ async fn history_and_counts_survive_a_restart() {
     }
 }
 
-#[tokio::test]
-async fn a_pending_call_counts_until_it_fails_or_is_withdrawn() {
-    let folder = tempdir().unwrap();
-    let desk = Desk::open(folder.path(), BUDGET);
+async fn a_pending_call_counts_until_it_fails_or_is_withdrawn(location: &str) {
+    let desk = Desk::open(location, BUDGET);
     let [first, second] = [(); 2].map(|()| request("a", "pay", json!({"amount": 60})));
     assert_eq!(desk.verdict(&first).await, Allow);
     assert_eq!(desk.pay("a", 60).await, Reject);
@@ -35,10 +31,8 @@ async fn a_pending_call_counts_until_it_fails_or_is_withdrawn() {
     assert_eq!(desk.pay("a", 100).await, Allow);
 }
 
-#[tokio::test]
-async fn two_gatekeepers_on_one_file_share_a_session() {
-    let folder = tempdir().unwrap();
-    let [one, other] = [(); 2].map(|()| Desk::open(folder.path(), BUDGET));
+async fn two_gatekeepers_on_one_store_share_a_session(location: &str) {
+    let [one, other] = [(); 2].map(|()| Desk::open(location, BUDGET));
     let turns =
         [(&one, Allow), (&other, Allow), (&one, Reject), (&other, Reject), (&one, Escalate)];
     for (desk, verdict) in turns {
@@ -46,11 +40,44 @@ async fn two_gatekeepers_on_one_file_share_a_session() {
     }
 }
 
-#[tokio::test]
-async fn fifty_racing_calls_keep_to_a_running_total_without_a_lock() {
-    let folder = tempdir().unwrap();
-    let desks = [(); 2].map(|()| Desk::open(folder.path(), BUDGET));
+async fn fifty_racing_calls_keep_to_a_running_total_without_a_lock(location: &str) {
+    let desks = [(); 2].map(|()| Desk::open(location, BUDGET));
     let verdicts = join_all((0..50).map(|turn| desks[turn % 2].pay("a", 10))).await;
     let count = |verdict| verdicts.iter().filter(|one| **one == verdict).count();
     assert_eq!([Allow, Reject, Escalate].map(count), [10, 2, 38]);
 }
+
+async fn any_text_comes_back_as_it_was(location: &str) {
+    let desk = Desk::open(location, BUDGET);
+    for session in ["a\0", "a\u{1}0", "a\u{1}1", "a", "'?1 $1 é\\"] {
+        assert_eq!(desk.pay(session, 60).await, Allow);
+        assert_eq!(desk.pay(session, 60).await, Reject);
+        let last = desk.keeper.store().newest(&Filter::default(), 1).await.unwrap();
+        assert_eq!(last[0].session.as_deref(), Some(session));
+    }
+}
+
+async fn a_reader_that_follows_racing_writers_misses_no_decision(location: &str) {
+    let desk = Desk::open(location, BUDGET);
+    let writers = join_all((0..200).map(|_| desk.pay("", 1)));
+    let follower = async {
+        let mut filter = Filter::default();
+        for id in 1..=200 {
+            while filter.after_id < Some(id) {
+                let next = desk.keeper.store().oldest(&filter, 1).await.unwrap().pop();
+                filter.after_id = next.map(|record| record.id).or(filter.after_id);
+            }
+            assert_eq!(filter.after_id, Some(id));
+        }
+    };
+    tokio::join!(writers, follower);
+}
+
+on_both_stores!(
+    history_and_counts_survive_a_restart,
+    a_pending_call_counts_until_it_fails_or_is_withdrawn,
+    two_gatekeepers_on_one_store_share_a_session,
+    fifty_racing_calls_keep_to_a_running_total_without_a_lock,
+    any_text_comes_back_as_it_was,
+    a_reader_that_follows_racing_writers_misses_no_decision,
+);

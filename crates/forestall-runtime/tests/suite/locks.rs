@@ -10,7 +10,6 @@ use forestall_runtime::Request;
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::{BoxFuture, join_all};
 use serde_json::json;
-use tempfile::tempdir;
 use tokio::time::timeout;
 
 use crate::desk::{Desk, request};
@@ -41,10 +40,8 @@ async fn assert_is_free(desk: &Desk) {
     assert_eq!(timeout(Duration::from_mins(1), desk.verdict(&refund(1))).await, Ok(Allow));
 }
 
-#[tokio::test]
-async fn of_fifty_racing_refunds_one_goes_through() {
-    let folder = tempdir().unwrap();
-    let desks = &[(); 2].map(|()| Desk::open(folder.path(), &policy("1h")));
+async fn of_fifty_racing_refunds_one_goes_through(location: &str) {
+    let desks = &[(); 2].map(|()| Desk::open(location, &policy("1h")));
     let race = (0..50).map(|turn| async move {
         let (keeper, bank, request) = (&desks[turn % 2].keeper, &desks[0], refund(100));
         let decision = keeper.admit(&keeper.edition(), &request, bank).await.unwrap().decision;
@@ -59,20 +56,16 @@ async fn of_fifty_racing_refunds_one_goes_through() {
     assert_eq!(desks[0].balance.load(Ordering::SeqCst), 0);
 }
 
-#[tokio::test]
-async fn a_rejected_or_abandoned_call_frees_its_lock() {
-    let folder = tempdir().unwrap();
-    let (desk, held) = (Desk::open(folder.path(), &policy("1h")), refund(1));
+async fn a_rejected_or_abandoned_call_frees_its_lock(location: &str) {
+    let (desk, held) = (Desk::open(location, &policy("1h")), refund(1));
     assert_eq!(desk.verdict(&held).await, Allow);
     desk.keeper.abandon(&held.call_id).await;
     assert_eq!(desk.verdict(&refund(101)).await, Reject);
     assert_is_free(&desk).await;
 }
 
-#[tokio::test]
-async fn a_cancelled_call_stops_waiting_and_keeps_no_lock() {
-    let folder = tempdir().unwrap();
-    let (desk, held, waiting) = (Desk::open(folder.path(), &policy("1h")), refund(1), refund(1));
+async fn a_cancelled_call_stops_waiting_and_keeps_no_lock(location: &str) {
+    let (desk, held, waiting) = (Desk::open(location, &policy("1h")), refund(1), refund(1));
     assert_eq!(desk.verdict(&held).await, Allow);
     let cancel = async {
         tokio::time::sleep(Duration::from_millis(50)).await;
@@ -83,8 +76,7 @@ async fn a_cancelled_call_stops_waiting_and_keeps_no_lock() {
     assert_is_free(&desk).await;
 }
 
-#[tokio::test]
-async fn a_call_cancelled_during_its_lookup_frees_its_lock() {
+async fn a_call_cancelled_during_its_lookup_frees_its_lock(location: &str) {
     struct Cancels(Request);
     impl HostLookups for Cancels {
         fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
@@ -92,15 +84,20 @@ async fn a_call_cancelled_during_its_lookup_frees_its_lock() {
             Some(Box::pin(std::future::pending()))
         }
     }
-    let folder = tempdir().unwrap();
-    let (desk, host) = (Desk::open(folder.path(), &policy("1h")), Cancels(refund(1)));
+    let (desk, host) = (Desk::open(location, &policy("1h")), Cancels(refund(1)));
     assert!(desk.keeper.admit(&desk.keeper.edition(), &host.0, &host).await.is_none());
     assert_is_free(&desk).await;
 }
 
-#[tokio::test]
-async fn the_lock_of_a_holder_that_died_runs_out() {
-    let folder = tempdir().unwrap();
-    assert_eq!(Desk::open(folder.path(), &policy("100ms")).verdict(&refund(1)).await, Allow);
-    assert_is_free(&Desk::open(folder.path(), &policy("1h"))).await;
+async fn the_lock_of_a_holder_that_died_runs_out(location: &str) {
+    assert_eq!(Desk::open(location, &policy("100ms")).verdict(&refund(1)).await, Allow);
+    assert_is_free(&Desk::open(location, &policy("1h"))).await;
 }
+
+on_both_stores!(
+    of_fifty_racing_refunds_one_goes_through,
+    a_rejected_or_abandoned_call_frees_its_lock,
+    a_cancelled_call_stops_waiting_and_keeps_no_lock,
+    a_call_cancelled_during_its_lookup_frees_its_lock,
+    the_lock_of_a_holder_that_died_runs_out,
+);

@@ -1,10 +1,31 @@
-//! The gatekeeper and its store, on real files.
+//! The gatekeeper and its store, on real files and a real PostgreSQL server.
 
 #![cfg(test)]
+
+/// Makes two tests of each function, which is given the location of an empty store.
+macro_rules! on_both_stores {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn sqlite() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$test(&crate::desk::file_in(folder.path())).await;
+            }
+
+            #[tokio::test]
+            async fn postgres() {
+                let server = crate::postgres_server::Postgres::start();
+                super::$test(&server.url()).await;
+            }
+        }
+    )+};
+}
 
 mod desk;
 mod history;
 mod locks;
+mod postgres;
+mod postgres_server;
 mod pruning;
 mod redaction;
 mod store_failure;

@@ -6,16 +6,13 @@ use forestall::Timestamp;
 use forestall::Verdict::{Allow, Reject};
 use forestall_runtime::store::{Filter, Pruned};
 use serde_json::json;
-use tempfile::tempdir;
 
 use crate::desk::{BUDGET, Desk, request};
 
 const TWO_DAYS: Duration = Duration::from_hours(48);
 
-#[tokio::test]
-async fn a_session_active_since_the_cutoff_or_in_the_last_day_is_kept_whole() {
-    let folder = tempdir().unwrap();
-    let desk = Desk::open(folder.path(), BUDGET);
+async fn a_session_active_since_the_cutoff_or_in_the_last_day_is_kept_whole(location: &str) {
+    let desk = Desk::open(location, BUDGET);
     for session in ["idle", "busy", ""] {
         assert_eq!(desk.pay(session, 60).await, Allow);
     }
@@ -30,12 +27,10 @@ async fn a_session_active_since_the_cutoff_or_in_the_last_day_is_kept_whole() {
     assert_eq!(desk.pay("idle", 60).await, Allow);
 }
 
-#[tokio::test]
-async fn pruning_goes_on_past_a_batch_and_takes_locks_and_policies() {
-    let folder = tempdir().unwrap();
+async fn pruning_goes_on_past_a_batch_and_takes_locks_and_policies(location: &str) {
     let policy =
         "{version: 1, gates: [{name: g, tools: pay, lock: args.id, rules: [{require: 'true'}]}]}";
-    let desk = Desk::open(folder.path(), policy);
+    let desk = Desk::open(location, policy);
     for id in 0..510 {
         assert_eq!(desk.verdict(&request(&id.to_string(), "pay", json!({"id": id}))).await, Allow);
     }
@@ -48,3 +43,8 @@ async fn pruning_goes_on_past_a_batch_and_takes_locks_and_policies() {
     desk.call("new", "pay", json!({"id": 0})).await;
     assert_eq!(store.prune(later, later).await.unwrap().policies, 1);
 }
+
+on_both_stores!(
+    a_session_active_since_the_cutoff_or_in_the_last_day_is_kept_whole,
+    pruning_goes_on_past_a_batch_and_takes_locks_and_policies,
+);

@@ -5,7 +5,7 @@ use forestall::Verdict::{Allow, Escalate, Reject};
 use serde_json::json;
 use tempfile::tempdir;
 
-use crate::desk::{BUDGET, Desk, request};
+use crate::desk::{BUDGET, Desk, file_in, request};
 
 const POLICY: &str = "
 version: 1
@@ -25,7 +25,7 @@ gates:
 #[tokio::test]
 async fn redacted_values_are_in_none_of_the_stores_files() {
     let folder = tempdir().unwrap();
-    let desk = Desk::open(folder.path(), POLICY);
+    let desk = Desk::open(&file_in(folder.path()), POLICY);
     let card = format!("secret-of-args-{}", "4".repeat(300));
     for (amount, verdict) in [(500, Reject), (500, Reject), (500, Escalate), (1, Allow)] {
         let mut pay =
@@ -57,7 +57,7 @@ async fn redacted_values_are_in_none_of_the_stores_files() {
 async fn a_short_secret_is_not_found_again_in_the_mark() {
     let folder = tempdir().unwrap();
     let policy = "{version: 1, redact: [pin], gates: [{name: g, tools: pay, rules: [{require: 'false', message: 'PIN e'}]}]}";
-    let desk = Desk::open(folder.path(), policy);
+    let desk = Desk::open(&file_in(folder.path()), policy);
     assert_eq!(desk.call("a", "pay", json!({"pin": vec!["e"; 100]})).await, Reject);
     let record = desk.keeper.store().decision(1).await.unwrap().unwrap();
     assert_eq!(record.entry.message(), Some("PIN [redacted]"));

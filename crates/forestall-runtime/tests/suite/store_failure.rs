@@ -4,7 +4,7 @@ use forestall::Verdict::{Allow, Reject};
 use serde_json::json;
 use tempfile::tempdir;
 
-use crate::desk::{Desk, request};
+use crate::desk::{Desk, file_in, request};
 
 #[tokio::test]
 async fn a_failing_store_follows_on_error_and_is_tried_again() {
@@ -16,7 +16,7 @@ async fn a_failing_store_follows_on_error_and_is_tried_again() {
             let gate =
                 format!("{{name: g, tools: pay, {lock} rules: [{{require: args.amount < 5}}]}}");
             let policy = format!("{{version: 1, on_error: {on_error}, gates: [{gate}]}}");
-            let desk = Desk::open(folder.path(), &policy);
+            let desk = Desk::open(&file_in(folder.path()), &policy);
             let pay = |amount: i64| request(session, "pay", json!({"amount": amount}));
 
             let admitted = desk.admit(&pay(1)).await.unwrap();
