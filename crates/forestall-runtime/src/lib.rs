@@ -13,6 +13,7 @@ pub mod store;
 pub mod tls;
 mod watched;
 
+pub use cause::root_cause;
 pub use gatekeeper::{Admitted, Edition, Gatekeeper, NotAdmitted, Request, SessionId};
 pub use redaction::MARK as REDACTED;
 pub use watched::Watched;

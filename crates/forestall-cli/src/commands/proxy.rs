@@ -1,6 +1,7 @@
 //! `forestall proxy`: gates an MCP server.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
@@ -8,16 +9,19 @@ use forestall_runtime::store::new_id;
 use forestall_server::Origin;
 use forestall_server::mcp::http::{self, Endpoint, HeaderName};
 use forestall_server::mcp::{self, SessionSources, Settings};
+use forestall_server::telemetry::Telemetry;
 use serde_json::{Map, Value as Json};
 
 use crate::exit::Exit;
 use crate::flags::LiveFlags;
-use crate::logging;
+use crate::logging::LogFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct Proxy {
     #[command(flatten)]
     live: LiveFlags,
+    #[command(flatten)]
+    log: LogFlags,
     /// The `_meta` key that holds a call's session [default: those of known clients]
     #[arg(long, value_name = "KEY")]
     session_meta: Option<String>,
@@ -30,6 +34,9 @@ pub(crate) struct Proxy {
     /// Refuse a client's message that is larger than this
     #[arg(long, value_name = "BYTES", default_value_t = mcp::DEFAULT_MAX_MESSAGE_BYTES)]
     max_message_bytes: usize,
+    /// Serve Prometheus metrics at this address, such as 127.0.0.1:9464
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<String>,
     /// The command that starts the server
     #[arg(last = true, value_name = "SERVER")]
     #[arg(required_unless_present_any = ["listen", "upstream"], conflicts_with = "HttpFlags")]
@@ -81,7 +88,8 @@ fn json_object(text: &str) -> serde_json::Result<Map<String, Json>> {
 
 impl Proxy {
     pub(crate) fn run(self) -> Result<Exit> {
-        logging::start();
+        self.log.start();
+        let (telemetry, _exporter) = Telemetry::start();
         let (gatekeeper, now) = self.live.gatekeeper()?;
         let header = self.http.session_header.as_ref().map(ToString::to_string);
         let sessions = SessionSources { meta_key: self.session_meta, header };
@@ -90,12 +98,16 @@ impl Proxy {
             context: self.context,
             now,
             max_message_bytes: self.max_message_bytes,
+            telemetry: Arc::clone(&telemetry),
         };
         let proxy = mcp::Proxy::new(gatekeeper, settings);
         // Claude Code names its conversation here, so a restarted server keeps its history.
         let session = self.session.or_else(|| std::env::var("CLAUDE_CODE_SESSION_ID").ok());
         let session = session.filter(|id| !id.is_empty()).unwrap_or_else(new_id);
         super::block_on(async {
+            if let Some(address) = &self.metrics {
+                telemetry.serve_metrics(address).await?;
+            }
             proxy.report_faults().await;
             match self.http.options() {
                 Some(options) => http::run(proxy, options).await?,

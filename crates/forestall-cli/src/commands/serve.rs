@@ -9,15 +9,19 @@ use forestall_runtime::Watched;
 use forestall_runtime::store::new_secret;
 use forestall_server::Origin;
 use forestall_server::api::{self, Settings, Tokens};
+use forestall_server::telemetry::Telemetry;
 
 use crate::exit::Exit;
 use crate::flags::LiveFlags;
-use crate::{logging, terminal};
+use crate::logging::LogFlags;
+use crate::terminal;
 
 #[derive(Debug, Args)]
 pub(crate) struct Serve {
     #[command(flatten)]
     live: LiveFlags,
+    #[command(flatten)]
+    log: LogFlags,
     /// The address to serve on. Any but loopback needs an agent's token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8471")]
     listen: String,
@@ -43,7 +47,8 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) fn run(self) -> Result<Exit> {
-        logging::start();
+        self.log.start();
+        let (telemetry, _exporter) = Telemetry::start();
         let (gatekeeper, now) = self.live.gatekeeper()?;
         let (policy, registry) = (self.live.policy.policy, self.registry);
         let (gate, files) = status_gate(&policy, registry.as_deref())?;
@@ -64,6 +69,7 @@ impl Serve {
             now,
             max_body_bytes: self.max_body_bytes,
             max_requests: self.max_requests,
+            telemetry,
         };
         tokio::runtime::Runtime::new()?.block_on(api::run(gatekeeper, gate, settings))?;
         Ok(Exit::Clean)

@@ -86,7 +86,12 @@ impl LiveLookups {
         keys.into_iter().zip(answers).collect()
     }
 
-    async fn fetch(&self, policy: &Policy, key: &FactKey, host: &dyn HostLookups) -> Answer {
+    pub(crate) async fn fetch(
+        &self,
+        policy: &Policy,
+        key: &FactKey,
+        host: &dyn HostLookups,
+    ) -> Answer {
         let unanswered = || format!("nothing here answers the lookup `{}`", key.lookup);
         let hosted = host.fetch(policy, key);
         // A key that names no lookup is the ruling of a gate that the host runs itself.

@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use super::calls::Recorded;
 use super::error::{ApiError, Reply};
 use super::routes::Context;
+use crate::telemetry::{Observation, Start, TraceParent};
 
 /// A status that an agent has emitted.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -51,9 +52,10 @@ pub(super) struct EndingRequest {
 }
 
 pub(super) async fn decide(
-    Context { service, .. }: Context,
+    Context { service, headers, .. }: Context,
     input: StatusRequest,
 ) -> Reply<StatusReply> {
+    let start = Start::now(TraceParent::in_headers(&headers));
     let gate = service.status_gate.get();
     let gate = (*gate).as_ref().ok_or_else(|| {
         ApiError::conflict("the policy has no `status` key, and no `--registry` was given")
@@ -82,6 +84,7 @@ pub(super) async fn decide(
             (uncounted, None)
         }
     };
+    service.settings.telemetry.record(&Observation::of_status(start, &decision, run, id));
     Ok(StatusReply { next: gate.route(&decision), decision, id })
 }
 

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
 use crate::strict_json;
+use crate::telemetry::TraceParent;
 
 const PARSE_ERROR: i32 = -32700;
 pub(super) const INVALID_REQUEST: i32 = -32600;
@@ -108,6 +109,10 @@ impl Message {
 
     pub(super) fn param(&self, name: &str) -> Option<&Json> {
         self.0.get("params")?.get(name).filter(|value| !value.is_null())
+    }
+
+    pub(super) fn trace(&self) -> Option<TraceParent> {
+        TraceParent::parse(self.param("_meta")?.get(TraceParent::KEY)?.as_str()?)
     }
 
     fn is_tool_call(&self) -> bool {

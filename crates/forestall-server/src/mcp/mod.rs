@@ -27,6 +27,7 @@ use self::in_flight::{Awaited, InFlight, Key, Scope};
 use self::message::{INTERNAL_ERROR, INVALID_REQUEST, Message};
 pub use self::sessions::SessionSources;
 use self::tool_lookups::{ToolLookups, Upstream};
+use crate::telemetry::{Start, Telemetry, TraceParent};
 
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// The server is trusted, and its results may be large. This only bounds the proxy's memory.
@@ -45,6 +46,7 @@ pub struct Settings {
     /// A fixed time in place of the clock.
     pub now: Option<Timestamp>,
     pub max_message_bytes: usize,
+    pub telemetry: Arc<Telemetry>,
 }
 
 #[derive(Debug)]
@@ -64,6 +66,8 @@ struct Caller {
     /// The session of calls that name none in their `_meta`.
     session: SessionId,
     context: Json,
+    /// The trace of calls that name none in their `_meta`.
+    trace: Option<TraceParent>,
     upstream: Arc<dyn Upstream>,
 }
 
@@ -181,6 +185,7 @@ impl Proxy {
         message: &Message,
         caller: &Caller,
     ) -> Screened {
+        let start = Start::now(message.trace().or(caller.trace));
         let lookups = ToolLookups { upstream: &*caller.upstream, call: message };
         let permit = self.judging.try_acquire();
         // An ungated call waits for nothing, so a full queue is no reason to refuse it.
@@ -189,6 +194,9 @@ impl Proxy {
         } else {
             None
         };
+        if let Some(admitted) = &admitted {
+            self.settings.telemetry.record_call(start, &request, admitted);
+        }
         let proceeds =
             admitted.as_ref().is_some_and(|admitted| admitted.decision.verdict.proceeds());
         let is_cancelled = {

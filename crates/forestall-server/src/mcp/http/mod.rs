@@ -30,6 +30,7 @@ use super::in_flight::Scope;
 use super::{Caller, Proxy};
 use crate::origins::{Origin, OriginCheck};
 use crate::serving;
+use crate::telemetry::TraceParent;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -78,6 +79,7 @@ async fn handle(State(relay): State<Arc<Relay>>, request: Request) -> Result<Res
         scope: relay.scope(&remote.route.headers),
         session: relay.session(&head.headers),
         context: relay.context(&head.headers),
+        trace: TraceParent::in_headers(&head.headers),
         upstream: Arc::clone(&remote) as _,
     };
     let (client, response) = client::channel();

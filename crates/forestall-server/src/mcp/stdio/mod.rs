@@ -48,6 +48,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
         scope: Scope::default(),
         session: SessionId::known(session),
         context: proxy.settings.context.clone().into(),
+        trace: None,
         upstream: Arc::clone(&server) as _,
     };
     let (client, judging) = (Outlet::new(tokio::io::stdout()), TaskTracker::new());
