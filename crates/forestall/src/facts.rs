@@ -89,7 +89,7 @@ impl fmt::Display for FactKey {
 
 /// A fact as it is kept with a decision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 #[doc(hidden)]
 pub struct Fact {
     /// The lookup's name.

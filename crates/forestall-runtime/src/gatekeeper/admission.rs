@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use forestall::internal::{
-    FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, canonical, fingerprint,
+    FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, fingerprint,
 };
 use forestall::{Decision, Facts, Session};
+use futures_util::future::join_all;
 
 use super::{Admitted, Edition, Gatekeeper, HostLookups, NotAdmitted, Request, SessionId};
 use crate::redaction::Redaction;
@@ -19,6 +20,7 @@ enum Stop {
     /// The caller no longer wants one. Only waits are cut short, never a write to the store.
     Cancelled,
     Repeated(Box<Record>),
+    IdReused,
 }
 
 pub(super) struct Admission<'a> {
@@ -28,6 +30,7 @@ pub(super) struct Admission<'a> {
     host: &'a dyn HostLookups,
     facts: FactTable,
     setbacks: Vec<Setback>,
+    lookup_times: Vec<(String, Duration)>,
     store_failed: bool,
     pub(super) may_hold_locks: bool,
 }
@@ -62,6 +65,7 @@ impl<'a> Admission<'a> {
             host,
             facts,
             setbacks,
+            lookup_times: Vec::new(),
             store_failed: false,
             may_hold_locks: false,
         }
@@ -71,15 +75,14 @@ impl<'a> Admission<'a> {
         let first = match self.run().await {
             Ok(admitted) => return Ok(admitted),
             Err(Stop::Cancelled) => return Err(NotAdmitted::Cancelled),
+            Err(Stop::IdReused) => return Err(NotAdmitted::IdReused),
             Err(Stop::Repeated(first)) => first,
         };
-        let mut call = self.request.call.clone();
-        Redaction::new(&self.edition.policy.settings().redact).strip(&mut call.args);
         match first.entry {
             Entry::Tool(ToolEntry { tool, args, decision, trace, .. })
-                if tool == call.tool && canonical(&args) == canonical(&call.args) =>
+                if self.request.repeats(self.edition, &tool, &args) =>
             {
-                Ok(Admitted { decision, trace, id: Some(first.id), is_repeat: true })
+                Ok(Admitted { is_repeat: true, ..self.admitted(decision, trace, Some(first.id)) })
             }
             _ => Err(NotAdmitted::IdReused),
         }
@@ -97,8 +100,23 @@ impl<'a> Admission<'a> {
         Ok(())
     }
 
+    /// A call that no gate covered has no decision, but its id would keep this one out of the history.
+    async fn stop_if_id_is_taken(&mut self) -> Result<(), Stop> {
+        if self.request.may_repeat && !self.store_failed {
+            match self.keeper.store.call_under(&self.request.call_id).await {
+                Ok(Some((tool, args))) if !self.request.repeats(self.edition, &tool, &args) => {
+                    return Err(Stop::IdReused);
+                }
+                Ok(_) => {}
+                Err(failure) => self.note_store_failure(&failure),
+            }
+        }
+        Ok(())
+    }
+
     async fn run(&mut self) -> Result<Admitted, Stop> {
         self.stop_if_repeated().await?;
+        self.stop_if_id_is_taken().await?;
         if self.any_gate(Gate::has_lock) {
             self.lock().await?;
         }
@@ -119,14 +137,18 @@ impl<'a> Admission<'a> {
                 return Err(Stop::Cancelled);
             }
             if self.store_failed {
-                return Ok(Admitted { decision, trace, id: None, is_repeat: false });
+                return Ok(self.admitted(decision, trace, None));
             }
             match self.commit(&view, &decision, &trace).await {
-                Ok(id) => return Ok(Admitted { decision, trace, id: Some(id), is_repeat: false }),
+                Ok(id) => return Ok(self.admitted(decision, trace, Some(id))),
                 Err(StoreError::Conflict) => self.stop_if_repeated().await?,
                 Err(failure) => self.note_store_failure(&failure),
             }
         }
+    }
+
+    fn admitted(&self, decision: Decision, trace: Trace, id: Option<i64>) -> Admitted {
+        Admitted { decision, trace, id, is_repeat: false, lookup_times: self.lookup_times.clone() }
     }
 
     fn any_gate(&self, test: impl Fn(&Gate) -> bool) -> bool {
@@ -166,10 +188,16 @@ impl<'a> Admission<'a> {
     }
 
     async fn fetch(&mut self, keys: Vec<FactKey>) -> Result<(), Stop> {
-        let fetching = self.edition.lookups.fetch_all(&self.edition.policy, keys, self.host);
-        self.facts.extend(
-            self.request.cancellation.run_until_cancelled(fetching).await.ok_or(Stop::Cancelled)?,
-        );
+        let (edition, host, started) = (self.edition, self.host, Instant::now());
+        let fetching = join_all(keys.into_iter().map(|key| async move {
+            let answer = edition.lookups.fetch(&edition.policy, &key, host).await;
+            (key, answer, started.elapsed())
+        }));
+        let fetched = self.request.cancellation.run_until_cancelled(fetching).await;
+        for (key, answer, time) in fetched.ok_or(Stop::Cancelled)? {
+            self.lookup_times.push((key.lookup.clone(), time));
+            self.facts.insert(key, answer);
+        }
         Ok(())
     }
 

@@ -7,8 +7,9 @@ mod admission;
 mod turns;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use forestall::internal::{FactTable, Trace, fingerprint, shorten};
+use forestall::internal::{FactTable, Trace, canonical, fingerprint, shorten};
 use forestall::{Call, Decision, Policy};
 use serde_json::Value as Json;
 use tokio::sync::Notify;
@@ -99,6 +100,13 @@ impl Request {
             cancellation: CancellationToken::new(),
         }
     }
+
+    /// Whether this is the call that the store holds as `tool` and `args`.
+    fn repeats(&self, edition: &Edition, tool: &str, args: &Json) -> bool {
+        let mut own = self.call.args.clone();
+        Redaction::new(&edition.policy.settings().redact).strip(&mut own);
+        tool == self.call.tool && canonical(args) == canonical(&own)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +117,8 @@ pub struct Admitted {
     pub id: Option<i64>,
     /// Whether this is the stored decision on an earlier request with the same call id.
     pub is_repeat: bool,
+    /// Each live lookup that was made, with the time that it took.
+    pub lookup_times: Vec<(String, Duration)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,12 +163,12 @@ impl Gatekeeper {
         host: &dyn HostLookups,
     ) -> Result<Admitted, NotAdmitted> {
         if !edition.is_gated(&request.call.tool) {
-            self.note_ungated(edition, request).await;
             return Ok(Admitted {
-                is_repeat: false,
+                is_repeat: self.note_ungated(edition, request).await?,
                 decision: Decision::allow(),
                 trace: Trace::default(),
                 id: None,
+                lookup_times: Vec::new(),
             });
         }
         let mut admission = Admission::new(self, edition, request, host);
@@ -174,16 +184,29 @@ impl Gatekeeper {
         admitted
     }
 
-    async fn note_ungated(&self, edition: &Edition, request: &Request) {
-        let Some(session) = request.session.id() else { return };
+    /// Adds a call to the history. True if it was there already.
+    async fn note_ungated(
+        &self,
+        edition: &Edition,
+        request: &Request,
+    ) -> Result<bool, NotAdmitted> {
+        let Some(session) = request.session.id() else { return Ok(false) };
         let mut call = request.call.clone();
         Redaction::new(&edition.policy.settings().redact).strip(&mut call.args);
         let _turn = self.sessions.take(session).await;
-        loudly(
-            "a call is missing from the history",
-            self.store.begin_call(&request.call_id, session, &call).await,
-        )
-        .ok();
+        let noting = async {
+            if request.may_repeat
+                && let Some(first) = self.store.call_under(&request.call_id).await?
+            {
+                return Ok(Some(first));
+            }
+            self.store.begin_call(&request.call_id, session, &call).await.map(|()| None)
+        };
+        match loudly("a call is missing from the history", noting.await) {
+            Ok(Some((tool, args))) if request.repeats(edition, &tool, &args) => Ok(true),
+            Ok(Some(_)) => Err(NotAdmitted::IdReused),
+            Ok(None) | Err(_) => Ok(false),
+        }
     }
 
     /// Records the result and frees the locks. False if no such call is pending. Given the call's

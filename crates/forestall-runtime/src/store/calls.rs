@@ -124,6 +124,21 @@ impl Store {
         self.commit(changes, call_id, at, session, &Entry::Tool(entry)).await
     }
 
+    /// The tool and the arguments of the call that went ahead under this id.
+    pub(crate) async fn call_under(
+        &self,
+        call_id: &str,
+    ) -> Result<Option<(String, Json)>, StoreError> {
+        let select = Statement::new("SELECT tool, args FROM calls WHERE id = ?1").bind(call_id);
+        self.rows([select]).await?.pop().map(|mut row| Ok((row.text()?, row.json()?))).transpose()
+    }
+
+    /// Whether a call went ahead under this id, and has no result yet.
+    pub async fn is_pending(&self, call_id: &str) -> Result<bool, StoreError> {
+        let select = Statement::new("SELECT id FROM calls WHERE id = ?1 AND ok IS NULL");
+        Ok(!self.rows([select.bind(call_id)]).await?.is_empty())
+    }
+
     /// Adds a call that no gate looks at to the history.
     pub(crate) async fn begin_call(
         &self,

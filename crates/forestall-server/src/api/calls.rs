@@ -10,6 +10,7 @@ use serde_json::{Map, Value as Json};
 
 use super::error::{ApiError, Reply};
 use super::routes::Context;
+use crate::telemetry::{Start, TraceParent};
 
 const NO_SESSION: &str = "the request has no `session`: set it to the conversation's id";
 
@@ -97,9 +98,10 @@ fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
 }
 
 pub(super) async fn decide(
-    Context { service, .. }: Context,
+    Context { service, headers, .. }: Context,
     input: CallRequest,
 ) -> Reply<CallReply> {
+    let start = Start::now(TraceParent::in_headers(&headers));
     let edition = service.gatekeeper.edition();
     check_facts(&input.facts, &edition.policy)?;
     let call =
@@ -111,8 +113,11 @@ pub(super) async fn decide(
     request.call_id = scoped_id(request.session.id(), &call_id);
     // A client that hangs up drops this future. The decision then ends by itself, and frees its locks.
     let _cancel_on_drop = request.cancellation.clone().drop_guard();
-    let deciding =
-        tokio::spawn(async move { service.gatekeeper.admit_once(&edition, &request, &()).await });
+    let deciding = tokio::spawn(async move {
+        let admitted = service.gatekeeper.admit_once(&edition, &request, &()).await?;
+        service.settings.telemetry.record_call(start, &request, &admitted);
+        Ok(admitted)
+    });
     match deciding.await.unwrap_or(Err(NotAdmitted::Cancelled)) {
         Ok(admitted) => Ok(CallReply {
             decision: admitted.decision,
@@ -133,6 +138,11 @@ pub(super) async fn report(
 ) -> Reply<Recorded> {
     let call_id = scoped_id(session_of(input.session.as_deref()).id(), &input.call_id);
     let gatekeeper = &service.gatekeeper;
+    if input.no_result.is_some() && !gatekeeper.store().is_pending(&call_id).await? {
+        // A decision that could not be stored may hold locks all the same.
+        gatekeeper.abandon(&call_id).await;
+        return Ok(Recorded { recorded: false });
+    }
     match input.no_result {
         Some(NoResult::NotRun) => gatekeeper.withdraw(&call_id).await,
         Some(NoResult::Unknown) => gatekeeper.abandon(&call_id).await,

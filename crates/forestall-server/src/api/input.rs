@@ -8,12 +8,15 @@ use axum::http::{HeaderMap, StatusCode};
 use forestall::internal::shorten;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
 
 use super::error::{ApiError, Reply};
 use crate::strict_json;
 
 /// A client that stalls must not keep one of the limited places for ever.
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// Well below the parser's own limit, because the store wraps a value in more levels.
+const MAX_DEPTH: usize = 64;
 
 pub(super) async fn body<T: DeserializeOwned>(
     headers: &HeaderMap,
@@ -46,18 +49,30 @@ pub(super) async fn body<T: DeserializeOwned>(
         ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")
     })?;
     let bytes = bytes.map_err(|_| too_large())?;
-    let json = strict_json::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
-        .map_err(|why| {
-            let why = why.to_string().replace(
-                "recursion limit exceeded",
-                "it passes the limit of 128 levels of nesting",
-            );
-            ApiError::new(StatusCode::BAD_REQUEST, format!("the body is not valid JSON: {why}"))
-        })?;
+    let json = parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+        .map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, why))?;
     if json.is_object() {
         typed(json)
     } else {
         Err(ApiError::invalid("the body must be a JSON object"))
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Json, String> {
+    match strict_json::parse(bytes).map_err(|why| why.to_string()) {
+        Ok(json) if depth(&json) <= MAX_DEPTH => Ok(json),
+        Err(why) if !why.starts_with("recursion limit exceeded") => {
+            Err(format!("the body is not valid JSON: {why}"))
+        }
+        _ => Err(format!("the body passes the limit of {MAX_DEPTH} levels of nesting")),
+    }
+}
+
+fn depth(json: &Json) -> usize {
+    match json {
+        Json::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),
+        Json::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or_default(),
+        _ => 0,
     }
 }
 

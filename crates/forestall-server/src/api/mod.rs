@@ -15,7 +15,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
 use forestall::{StatusGate, Timestamp};
 use forestall_runtime::{Gatekeeper, Watched};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -26,6 +28,7 @@ use self::error::{ApiError, Reply};
 use self::routes::Routes;
 use crate::origins::{Origin, OriginCheck};
 use crate::serving;
+use crate::telemetry::Telemetry;
 
 pub const DEFAULT_MAX_BODY_BYTES: usize = 16 << 20;
 pub const DEFAULT_MAX_REQUESTS: u16 = 1024;
@@ -40,6 +43,7 @@ pub struct Settings {
     pub now: Option<Timestamp>,
     pub max_body_bytes: usize,
     pub max_requests: u16,
+    pub telemetry: Arc<Telemetry>,
 }
 
 struct Service {
@@ -66,13 +70,22 @@ fn routes() -> Routes {
 fn router(service: Arc<Service>) -> Router {
     let Routes { router, document } = routes();
     let document = Arc::new(document.finish());
+    let describe = async move |State(service): State<Arc<Service>>, headers: HeaderMap| {
+        service.admit(&headers, Role::Anyone).map(|_| routes::json(&*document))
+    };
     router
-        .route("/openapi.json", axum::routing::get(async move || routes::json(&*document)))
+        .route("/openapi.json", axum::routing::get(describe))
+        .route("/metrics", axum::routing::get(metrics))
         .fallback(async || ApiError::not_found("there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
         })
         .with_state(service)
+}
+
+async fn metrics(State(service): State<Arc<Service>>, headers: HeaderMap) -> Reply<Response> {
+    let _place = service.admit(&headers, Role::Agent)?;
+    Ok(service.settings.telemetry.scrape())
 }
 
 /// Serves until the process is asked to stop.

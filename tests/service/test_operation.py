@@ -1,0 +1,104 @@
+"""Running the service: probes, load, reload and shutdown."""
+
+import json
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+
+from service import AGENT_TOKEN, OPERATOR_TOKEN, PATIENCE, Service, wait_until
+
+CALL = {"tool": "pay", "args": {"amount": 101}}
+
+
+@contextmanager
+def call_in_progress(service):
+    """Has a request taken up with its body unsent. Gives a function that ends it."""
+    body = json.dumps(CALL).encode()
+    headers = {
+        "Authorization": f"Bearer {AGENT_TOKEN}",
+        "Content-Type": "application/json",
+        "Content-Length": len(body),
+        "Expect": "100-continue",
+    }
+    with closing(service.connect()) as connection:
+        connection.request("POST", "/v1/calls", headers=headers)
+        assert connection.sock.recv(100).startswith(b"HTTP/1.1 100")
+
+        def finish():
+            connection.send(body)
+            return json.load(connection.getresponse())
+
+        yield finish
+
+
+def is_listening(service):
+    try:
+        return bool(service.get("/healthz"))
+    except ConnectionError:
+        return False
+
+
+def replace(path, old, new):
+    draft = path.with_suffix(".draft")
+    draft.write_text(path.read_text().replace(old, new))
+    draft.replace(path)
+
+
+def test_requests_at_once_are_limited_but_probes_are_not(binary, policy):
+    with Service(binary, policy, "--max-requests", "1") as service:
+        with call_in_progress(service) as finish:
+            reply = service.post("/v1/calls", CALL)
+            assert reply.status == 429
+            assert reply.json["error"] == "the limit of 1 requests at once is reached"
+            assert service.get("/healthz").status == service.get("/readyz").status == 200
+            finish()
+        assert service.post("/v1/calls", CALL).status == 200
+
+
+def test_a_client_that_hangs_up_frees_its_place(binary, policy):
+    with Service(binary, policy, "--max-requests", "1") as service:
+        with call_in_progress(service):
+            assert service.post("/v1/calls", CALL).status == 429
+        wait_until(lambda: service.post("/v1/calls", CALL).status == 200)
+
+
+def test_an_edited_policy_governs_the_next_call_and_a_broken_one_does_not(service, policy):
+    before = service.get("/healthz").json["policy_version"]
+    replace(policy, "<= 100", "<= 1000")
+    assert service.post("/v1/calls", CALL).json["verdict"] == "allow"
+    after = service.get("/healthz").json["policy_version"]
+    replace(policy, "<= 1000", "<=")
+    service.wait_for("an edit did not load")
+    assert before != after == service.get("/healthz").json["policy_version"]
+
+
+def test_an_edited_registry_governs_the_next_status_and_a_broken_one_does_not(service, policy):
+    registry, status = policy.with_name("registry.yaml"), {"agent": "analyst", "status": "DONE"}
+    assert service.post("/v1/statuses", status).json["reason"] == "REJECTED"
+    replace(registry, "ANALYSED", "DONE")
+    assert service.post("/v1/statuses", status).json["reason"] == "ALLOWED"
+    replace(registry, "]", "")
+    service.wait_for("an edit did not load")
+    assert service.post("/v1/statuses", status).json["reason"] == "ALLOWED"
+
+
+def test_shutdown_finishes_the_requests_in_progress(service):
+    with call_in_progress(service) as finish:
+        service.process.terminate()
+        wait_until(lambda: not is_listening(service))
+        answer = finish()
+    assert (answer["verdict"], answer["id"]) == ("reject", 1)
+    assert service.process.wait(PATIENCE) == 0
+
+
+def test_schemathesis_finds_no_server_error(service, tmp_path):
+    command = [
+        *(sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"),
+        *("--header", f"Authorization: Bearer {OPERATOR_TOKEN}"),
+        *("--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"),
+        *("--phases", "coverage,fuzzing", "--seed", "1", "--max-examples", "30"),
+    ]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert service.get("/v1/decisions").json["decisions"]
+    assert "panicked" not in service.log
