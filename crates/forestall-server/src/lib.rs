@@ -5,10 +5,12 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 pub mod api;
+pub mod hook;
 pub mod mcp;
 mod origins;
 mod serving;
 mod shutdown;
 mod strict_json;
+pub mod telemetry;
 
 pub use self::origins::Origin;

@@ -8,6 +8,7 @@ mod contracts;
 mod demo;
 mod eval;
 mod explain;
+mod hook;
 mod init;
 mod lint;
 mod log;
@@ -51,6 +52,8 @@ pub(crate) enum Command {
     Proxy(Box<proxy::Proxy>),
     /// Serve both kinds of gate over HTTP
     Serve(Box<serve::Serve>),
+    /// Gate a coding agent: Claude Code, Codex CLI, Gemini CLI or Cursor
+    Hook(hook::Hook),
     /// Read the decision log
     Log(log::Log),
     /// Show how a stored decision was reached
@@ -78,6 +81,7 @@ impl Command {
             Self::Proxy(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Serve(command) => command.run(),
+            Self::Hook(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Audit(command) => command.run(),

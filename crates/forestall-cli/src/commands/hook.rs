@@ -1,0 +1,99 @@
+//! `forestall hook`: the gates as a coding agent's hook.
+
+use std::io::{self, Write};
+use std::path::absolute;
+
+use anyhow::{Context, Error, Result};
+use clap::Args;
+use encoding_rs_io::DecodeReaderBytes;
+use forestall::Timestamp;
+use forestall_runtime::{Edition, Gatekeeper, Watched};
+use forestall_server::hook::{Agent, Installation, Installed, Invocation, Reply};
+
+use crate::exit::Exit;
+use crate::flags::{PolicyFlags, StateFlags, StoreFlags};
+use crate::terminal::{self, Plain};
+
+#[derive(Debug, Args)]
+pub(crate) struct Hook {
+    #[command(flatten)]
+    policy: PolicyFlags,
+    /// The agent that runs the hook: claude, codex, gemini or cursor [default: told from the payload]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<Agent>,
+    /// Add the hook to this agent's settings in the current folder
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["agent", "only", "without", "state", "now"])]
+    install: Option<Agent>,
+    /// Install in the home folder's settings, for every project
+    #[arg(long, requires = "install")]
+    user: bool,
+    #[command(flatten)]
+    state: StateFlags,
+    #[command(flatten)]
+    store: StoreFlags,
+}
+
+impl Hook {
+    pub(crate) fn run(self) -> Result<Exit> {
+        if let Some(agent) = self.install {
+            return self.install(agent);
+        }
+        let invocation = Invocation::read(DecodeReaderBytes::new(io::stdin().lock()), self.agent);
+        let reply = self.answer(&invocation).unwrap_or_else(|why| {
+            invocation.answer_broken(&self.policy.policy, &format!("{why:#}"))
+        });
+        match reply {
+            Reply::Answer { output, notice } => {
+                notice.iter().for_each(|notice| terminal::complain(Plain(notice)));
+                terminal::json_line(&output)?;
+                Ok(Exit::Clean)
+            }
+            Reply::Refusal(reason) => {
+                terminal::complain(Plain(&reason));
+                Ok(Exit::Findings)
+            }
+        }
+    }
+
+    fn answer(&self, invocation: &Invocation) -> Result<Reply> {
+        let policy = self.policy.load()?;
+        let now = self.state.now(&policy)?.unwrap_or_else(Timestamp::now);
+        let edition = Watched::fixed(Edition::new(policy));
+        super::block_on(async {
+            let keeper = Gatekeeper::new(edition, self.store.open()?, self.state.state()?);
+            Ok(invocation.answer(&keeper, now).await)
+        })
+    }
+
+    fn install(&self, agent: Agent) -> Result<Exit> {
+        let policy = &self.policy.load()?;
+        let named = self.store.store.as_deref().filter(|store| !store.is_empty());
+        let (url, file) =
+            (named.filter(|at| at.contains("://")), named.filter(|at| !at.contains("://")));
+        if url.is_some() {
+            terminal::warn(
+                "a store's URL may hold a password, so it is not written to the settings: set `FORESTALL_STORE` for the agent",
+            );
+        }
+        let store = file.map(absolute).transpose()?;
+        let folder = if self.user {
+            std::env::home_dir().context("there is no home folder")?
+        } else {
+            std::env::current_dir()?
+        };
+        let installation = Installation {
+            agent,
+            program: &std::env::current_exe()?,
+            policy,
+            policy_file: &self.policy.policy.canonicalize()?,
+            store: store.as_deref(),
+        };
+        let Installed { settings, changed } = installation.apply(&folder).map_err(Error::msg)?;
+        let done = if changed { "Installed the hook in" } else { "The hook is already in" };
+        writeln!(terminal::out(), "{done} {}", Plain(&settings.to_string_lossy()))?;
+        if changed && agent == Agent::Codex {
+            writeln!(terminal::out(), "Codex skips it until you trust it in `/hooks`.")?;
+        }
+        Ok(Exit::Clean)
+    }
+}

@@ -1,0 +1,251 @@
+//! `forestall hook`, given the payloads that each agent documents.
+
+use std::fs;
+
+use serde_json::{Value as Json, json};
+
+use crate::harness::{Folder, Ran, repository};
+
+const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "cursor"];
+const POLICY: &str = "
+version: 1
+gates:
+  - name: read_first
+    tools: write
+    rules:
+      - require: \"called('read', {'path': args.path})\"
+        message: Read it first.
+";
+
+fn folder(policy: &str) -> Folder {
+    Folder::new().with("gates.yaml", policy)
+}
+
+fn merged(mut payload: Json, more: &Json) -> Json {
+    payload.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    payload
+}
+
+fn before(agent: &str, id: &str, tool: &str, args: &Json) -> Json {
+    let claude = json!({"session_id": "s", "transcript_path": null, "hook_event_name": "PreToolUse", "tool_use_id": id});
+    let envelope = match agent {
+        "claude" => claude,
+        "codex" => merged(claude, &json!({"turn_id": "t", "model": "m"})),
+        "gemini" => {
+            json!({"session_id": "s", "hook_event_name": "BeforeTool", "timestamp": "2026-01-05T12:00:00Z"})
+        }
+        _ => {
+            json!({"conversation_id": "s", "generation_id": "g", "hook_event_name": "preToolUse", "tool_use_id": id})
+        }
+    };
+    merged(envelope, &json!({"tool_name": tool, "tool_input": args}))
+}
+
+fn after(agent: &str, before: Json, ok: bool) -> Json {
+    let more = match (agent, ok) {
+        ("claude" | "codex", true) => {
+            json!({"hook_event_name": "PostToolUse", "tool_response": "done"})
+        }
+        ("claude", false) => json!({"hook_event_name": "PostToolUseFailure", "error": "no"}),
+        ("codex", false) => {
+            json!({"hook_event_name": "PostToolUse", "tool_response": "Exit code: 1\nno"})
+        }
+        ("gemini", _) => {
+            let error = (!ok).then(|| json!({"message": "no"}));
+            json!({"hook_event_name": "AfterTool", "tool_response": {"llmContent": "", "error": error}})
+        }
+        (_, true) => json!({"hook_event_name": "postToolUse", "tool_output": "{\"exitCode\":0}"}),
+        (_, false) => {
+            json!({"hook_event_name": "postToolUseFailure", "error_message": "no", "failure_type": "error"})
+        }
+    };
+    merged(before, &more)
+}
+
+fn denial(agent: &str, reason: &str) -> Json {
+    match agent {
+        "gemini" => json!({"decision": "deny", "reason": reason}),
+        "cursor" => json!({"permission": "deny", "agent_message": reason, "user_message": reason}),
+        _ => json!({"hookSpecificOutput": {
+            "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,
+        }}),
+    }
+}
+
+fn send(folder: &Folder, payload: &impl ToString) -> Ran {
+    folder.pipe(&["hook", "gates.yaml"], payload.to_string())
+}
+
+#[track_caller]
+fn answer(folder: &Folder, payload: &Json) -> Json {
+    send(folder, payload).exits(0).json_lines().remove(0)
+}
+
+fn write(id: &str) -> Json {
+    before("claude", id, "write", &json!({"path": id}))
+}
+
+#[test]
+fn each_agent_is_denied_in_its_own_words_until_a_read_succeeds() {
+    for agent in AGENTS {
+        let (folder, args) = (folder(POLICY), json!({"path": "a"}));
+        for (id, ok) in [("1", false), ("2", true)] {
+            let read = before(agent, id, "read", &args);
+            assert_eq!(answer(&folder, &read), json!({}), "{agent}");
+            assert_eq!(answer(&folder, &after(agent, read, ok)), json!({}), "{agent}");
+            let expected = if ok { json!({}) } else { denial(agent, "Read it first.") };
+            let write = before(agent, &format!("w{id}"), "write", &args);
+            assert_eq!(answer(&folder, &write), expected, "{agent}");
+        }
+    }
+}
+
+#[test]
+fn rejections_count_whatever_the_arguments_but_only_in_a_row_and_once_each() {
+    let folder = folder(POLICY);
+    let escalates = |id| send(&folder, &write(id)).prints("deny").stdout.contains("Stop retrying");
+    assert_eq!(["a", "a", "b", "c"].map(escalates), [false, false, false, true]);
+    let read = before("claude", "r", "read", &json!({"path": "d"}));
+    answer(&folder, &read);
+    answer(&folder, &after("claude", read, true));
+    assert_eq!(answer(&folder, &write("d")), json!({}));
+    assert!(!escalates("e"));
+    send(&folder, &before("claude", "d", "write", &json!({"path": "reused id"}))).prints("deny");
+}
+
+#[test]
+fn a_result_with_no_id_goes_to_the_oldest_call_like_it() {
+    let rule = "history.map(h, h.pending) == [true, false, true]";
+    let policy = POLICY.replace("called('read', {'path': args.path})", rule) + "redact: [token]";
+    let folder = folder(&policy);
+    let read = |path| before("gemini", "", "read", &json!({"path": path, "token": "secret"}));
+    for payload in [read("a"), read("b"), read("b"), after("gemini", read("b"), true)] {
+        answer(&folder, &payload);
+    }
+    assert_eq!(answer(&folder, &before("gemini", "", "write", &json!({}))), json!({}));
+}
+
+#[test]
+fn a_broken_setup_says_so_and_follows_on_error() {
+    send(&Folder::new(), &write("a"))
+        .exits(0)
+        .prints("systemMessage")
+        .complains("cannot read `gates.yaml`");
+    for flaw in ["gaets: []", "gates: [unclosed"] {
+        let open = answer(&folder(&format!("version: 1\n{flaw}")), &write("a"));
+        assert_eq!(Vec::from_iter(open.as_object().unwrap().keys()), ["systemMessage"]);
+        let closed = folder(&format!("\u{feff}on_error: reject\r\nversion: 1\r\n{flaw}"));
+        send(&closed, &write("a")).exits(0).prints("deny").prints("Tell the user");
+    }
+    for (on_error, reply, code) in [("allow", "systemMessage", 0), ("reject", "deny", 2)] {
+        let folder =
+            folder(&format!("{POLICY}on_error: {on_error}")).with("bad.db", "not a database");
+        let arguments = ["hook", "gates.yaml", "--store", "bad.db"];
+        folder
+            .pipe(&arguments, write("a").to_string())
+            .exits(0)
+            .prints(reply)
+            .complains("`bad.db` failed");
+        send(&folder, &"{").exits(code).complains("the payload is not a JSON object");
+    }
+    folder(POLICY)
+        .run(&["hook", "gates.yaml", "--agent", "vim"])
+        .exits(1)
+        .complains("the agents are");
+}
+
+#[test]
+fn a_payload_past_a_limit_follows_on_limit() {
+    let (strict, lax) = (folder(POLICY), folder(&format!("{POLICY}on_limit: allow")));
+    let deep = "[".repeat(5000) + &"]".repeat(5000);
+    let huge = format!("\"{}\"", "x".repeat(16 << 20));
+    for (value, why) in
+        [(&*deep, "recursion limit"), (&huge, "16 MiB"), ("1,\"path\":2", "is repeated")]
+    {
+        let payload = before("claude", "1", "write", &json!({"path": "@"}))
+            .to_string()
+            .replace("\"@\"", value);
+        send(&strict, &payload).exits(0).prints("deny").complains(why);
+        assert!(!send(&lax, &payload).exits(0).complains(why).stdout.contains("deny"));
+    }
+}
+
+#[test]
+fn a_subagent_is_sent_back_until_the_cap() {
+    let registry = fs::read(repository().join("examples/pipeline/registry.yaml")).unwrap();
+    let folder = folder("version: 1\nstatus: {registry: {file: r.yaml}}").with("r.yaml", registry);
+    let stop = |message: &str| {
+        json!({"session_id": "s", "hook_event_name": "SubagentStop", "stop_hook_active": true,
+               "agent_type": "analyst", "last_assistant_message": message})
+    };
+    assert_eq!(
+        answer(&folder, &stop("Done.\n```json\n{\"status\": \"ANALYSIS_COMPLETE\"}\n```")),
+        json!({})
+    );
+    send(&folder, &stop("All done.")).prints("emitted no status");
+    let anothers = stop(r#"{"status": "REVIEW_PASSED"}"#);
+    let blocks = [(); 4].map(|()| answer(&folder, &anothers)["decision"] == "block");
+    assert_eq!(blocks, [true, true, false, false]);
+    let uncounted = folder.pipe(&["hook", "gates.yaml", "--store", "r.yaml"], anothers.to_string());
+    assert_eq!(uncounted.exits(0).json_lines()[0].get("decision"), None);
+}
+
+#[test]
+fn the_starter_allows_a_new_file_and_guards_one_that_exists() {
+    let starter = repository().join("examples/coding-agent/gates.yaml");
+    let folder = folder(&fs::read_to_string(&starter).unwrap()).with("old.txt", "old");
+    let write = |path| before("codex", path, "Write", &json!({"file_path": path}));
+    assert_eq!(answer(&folder, &write("new.txt")), json!({}));
+    send(&folder, &write("old.txt")).prints("you have not read it");
+    send(&folder, &write("../new.txt")).prints("is outside");
+    for command in ["lint", "test"] {
+        folder.run(&[command, starter.to_str().unwrap()]).exits(0);
+    }
+}
+
+#[test]
+fn installing_keeps_the_settings_and_can_be_repeated() {
+    let files = [
+        ".claude/settings.json",
+        ".codex/hooks.json",
+        ".gemini/settings.json",
+        ".cursor/hooks.json",
+    ];
+    for (agent, file) in AGENTS.into_iter().zip(files) {
+        let payload = before(agent, "1", "write", &json!({"path": "a"}));
+        let event = payload["hook_event_name"].as_str().unwrap();
+        let theirs = json!({"theme": "dark", "hooks": {event: [{"command": "mine"}]}});
+        let folder = Folder::new()
+            .with("it's $HOME.yaml", POLICY)
+            .with(file, format!("\u{feff}{theirs}\r\n"));
+        let arguments = ["hook", "it's $HOME.yaml", "--install", agent];
+        folder.run(&arguments).exits(0).prints("Installed");
+        folder.run(&[&arguments[..], &["--user"]].concat()).exits(0).prints("already");
+        let settings: Json =
+            serde_json::from_slice(&fs::read(folder.path().join(file)).unwrap()).unwrap();
+        let [mine, ours] = &settings["hooks"][event].as_array().unwrap()[..] else {
+            panic!("{settings}")
+        };
+        assert_eq!((&settings["theme"], mine), (&theirs["theme"], &theirs["hooks"][event][0]));
+
+        let command = ours.pointer("/hooks/0").unwrap_or(ours)["command"].as_str().unwrap();
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-c", &format!("echo '{payload}' | {command}")])
+            .env_clear()
+            .env("HOME", folder.path());
+        let reply: Json = serde_json::from_slice(&shell.output().unwrap().stdout).unwrap();
+        assert_eq!(reply, denial(agent, "Read it first."));
+    }
+}
+
+#[test]
+fn settings_that_cannot_be_understood_are_left_alone() {
+    for (text, why) in
+        [("{ // mine\n}", "not valid JSON"), ("{\"hooks\": []}", "`hooks` is not an object")]
+    {
+        let folder = folder(POLICY).with(".claude/settings.json", text);
+        folder.run(&["hook", "gates.yaml", "--install", "claude"]).exits(1).complains(why);
+        assert_eq!(fs::read_to_string(folder.path().join(".claude/settings.json")).unwrap(), text);
+    }
+}

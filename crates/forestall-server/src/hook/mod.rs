@@ -1,0 +1,89 @@
+//! The hook that coding agents run, as a new process, before and after each tool call.
+
+mod calls;
+mod claude;
+mod codex;
+mod cursor;
+mod gemini;
+mod install;
+mod payload;
+mod protocol;
+mod setbacks;
+mod stops;
+mod workspace;
+
+use std::io::Read;
+use std::path::Path;
+
+use forestall::Timestamp;
+use forestall_runtime::Gatekeeper;
+use serde_json::Value as Json;
+
+pub use self::install::{Installation, Installed};
+use self::payload::Payload;
+pub use self::protocol::Agent;
+use self::protocol::{Event, Protocol, Ruling};
+
+/// One event from an agent.
+#[derive(Debug)]
+pub struct Invocation {
+    protocol: &'static Protocol,
+    event: Event,
+    payload: Payload,
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    /// JSON for standard output, and what the user should know.
+    Answer { output: Json, notice: Option<String> },
+    /// The event is unknown, so the call is blocked in the one way that all agents share: exit
+    /// code 2, with this reason on standard error.
+    Refusal(String),
+}
+
+impl Invocation {
+    pub fn read(input: impl Read, agent: Option<Agent>) -> Self {
+        let payload = Payload::read(input);
+        let name = payload.text("hook_event_name");
+        let event_of = |agent: Agent| agent.protocol().event(name.as_deref());
+        // Some agents run the hooks in another's settings, and their calls must not pass unseen.
+        let agent = agent.filter(|&agent| event_of(agent) != Event::Other);
+        let agent = agent.unwrap_or_else(|| Agent::of(&payload));
+        Self { protocol: agent.protocol(), event: event_of(agent), payload }
+    }
+
+    pub async fn answer(&self, keeper: &Gatekeeper, now: Timestamp) -> Reply {
+        self.reply(match self.event {
+            Event::Before | Event::Unknown => calls::decide(self, keeper, now).await,
+            Event::After | Event::Failed => calls::record(self, keeper).await,
+            Event::SubagentStop => stops::decide(self, keeper, now).await,
+            Event::Other => Ruling::default(),
+        })
+    }
+
+    /// The reply when the policy at `path` cannot be put to work.
+    pub fn answer_broken(&self, path: &Path, why: &str) -> Reply {
+        self.reply(match self.event {
+            Event::Before | Event::Unknown => setbacks::broken_setup(path, why),
+            Event::SubagentStop => Ruling::notice(format!("the status was not checked: {why}")),
+            // The user was told before the call.
+            Event::After | Event::Failed | Event::Other => Ruling::default(),
+        })
+    }
+
+    fn reply(&self, Ruling { objection, notice }: Ruling) -> Reply {
+        let output = match (objection, self.event) {
+            (Some(reason), Event::Unknown) => return Reply::Refusal(reason),
+            (Some(reason), Event::SubagentStop) => (self.protocol.resume)(&reason),
+            (Some(reason), _) => (self.protocol.deny)(&reason),
+            // Never "allow", which would skip the user's own permission prompt.
+            (None, _) => notice.iter().map(|text| (self.protocol.notice_key, &**text)).collect(),
+        };
+        Reply::Answer { output, notice }
+    }
+
+    fn session(&self) -> Option<String> {
+        let id = self.payload.text(self.protocol.session_key)?;
+        forestall_runtime::SessionId::known(&id).id().map(str::to_owned)
+    }
+}

@@ -1,0 +1,99 @@
+//! An agent's payload, read a field at a time, so that one bad field does not hide the event.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::{self, Read};
+
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use crate::strict_json;
+
+const MAX_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Default)]
+pub(super) struct Payload {
+    /// The fields up to the flaw, if there is one.
+    fields: HashMap<String, Box<RawValue>>,
+    flaw: Option<Flaw>,
+}
+
+/// Why a call cannot be read.
+#[derive(Clone, Debug)]
+pub(super) struct Flaw {
+    pub(super) message: String,
+    /// Whatever a model could bring about counts as a limit, which by default blocks the call.
+    pub(super) is_limit: bool,
+}
+
+impl Payload {
+    pub(super) fn read(mut input: impl Read) -> Self {
+        let (mut payload, mut bytes) = (Self::default(), Vec::new());
+        let read = input.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
+        let mut parser = serde_json::Deserializer::from_slice(&bytes);
+        let parsed = parser.deserialize_map(&mut payload).and_then(|()| parser.end());
+        payload.flaw = if bytes.len() > MAX_BYTES {
+            // An agent may take a broken pipe for a failed hook, and let the call through.
+            io::copy(&mut input, &mut io::sink()).ok();
+            let message = "the payload passes the limit of 16 MiB".to_owned();
+            Some(Flaw { message, is_limit: true })
+        } else {
+            let message = read.and(parsed.map_err(io::Error::other)).err();
+            message.map(|why| Flaw::error(format!("the payload is not a JSON object: {why}")))
+        };
+        payload
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.fields.contains_key(key)
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.fields.get(key)?.get()).ok()
+    }
+
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        self.get(key).filter(|text: &String| !text.is_empty())
+    }
+
+    /// A result that is nested too deeply is kept as its text.
+    pub(super) fn result(&self, key: &str) -> Json {
+        self.get(key).or_else(|| Some(self.fields.get(key)?.get().into())).unwrap_or_default()
+    }
+
+    /// The tool and its arguments.
+    pub(super) fn call(&self) -> Result<(String, Json), Flaw> {
+        self.flaw.clone().map_or(Ok(()), Err)?;
+        let required =
+            |key| self.text(key).ok_or_else(|| Flaw::error(format!("the payload has no `{key}`")));
+        let tool = required("hook_event_name").and(required("tool_name"))?;
+        let input = self.fields.get("tool_input").map_or("{}", |raw| raw.get());
+        let args = strict_json::parse(input.as_bytes()).map_err(|why| Flaw {
+            message: format!("`tool_input` cannot be read: {why}"),
+            is_limit: true,
+        })?;
+        Ok((tool, args))
+    }
+}
+
+impl Flaw {
+    fn error(message: String) -> Self {
+        Self { message, is_limit: false }
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Payload {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some((key, value)) = map.next_entry()? {
+            self.fields.insert(key, value);
+        }
+        Ok(())
+    }
+}
