@@ -44,7 +44,9 @@ impl Hook {
         });
         match reply {
             Reply::Answer { output, notice } => {
-                notice.iter().for_each(|notice| terminal::complain(Plain(notice)));
+                if let Some(notice) = notice {
+                    terminal::complain(Plain(&notice));
+                }
                 terminal::json_line(&output)?;
                 Ok(Exit::Clean)
             }

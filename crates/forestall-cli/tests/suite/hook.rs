@@ -133,7 +133,7 @@ fn a_broken_setup_says_so_and_follows_on_error() {
         .complains("cannot read `gates.yaml`");
     for flaw in ["gaets: []", "gates: [unclosed"] {
         let open = answer(&folder(&format!("version: 1\n{flaw}")), &write("a"));
-        assert_eq!(Vec::from_iter(open.as_object().unwrap().keys()), ["systemMessage"]);
+        assert_eq!(open.as_object().unwrap().keys().collect::<Vec<_>>(), ["systemMessage"]);
         let closed = folder(&format!("\u{feff}on_error: reject\r\nversion: 1\r\n{flaw}"));
         send(&closed, &write("a")).exits(0).prints("deny").prints("Tell the user");
     }

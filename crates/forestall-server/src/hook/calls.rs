@@ -24,11 +24,11 @@ pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Ti
         (request.call_id, request.may_repeat) = (id, true);
     }
     loop {
-        match keeper.admit_once(&edition, &request, &workspace).await {
-            Ok(admitted) => return ruling(&admitted.decision),
-            // The id belongs to another call, which must not excuse this one from the gates.
-            Err(_) => (request.call_id, request.may_repeat) = (new_id(), false),
+        if let Ok(admitted) = keeper.admit_once(&edition, &request, &workspace).await {
+            return ruling(&admitted.decision);
         }
+        // The id belongs to another call, which must not excuse this one from the gates.
+        (request.call_id, request.may_repeat) = (new_id(), false);
     }
 }
 
