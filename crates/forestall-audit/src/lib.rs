@@ -3,6 +3,7 @@
 //! A [`Transcript`] reads a file in any known format into [`Conversation`]s, a [`Replayer`] judges
 //! their calls, and a [`Summary`] adds the outcomes up. [`review`] decides a stored decision again.
 
+pub mod advice;
 pub mod audit;
 pub mod compare;
 mod conversation;

@@ -96,6 +96,18 @@ impl StoreFlags {
     }
 }
 
+#[derive(Clone, Copy, Debug, Args)]
+pub(crate) struct ThresholdFlag {
+    /// The precision that a gate must be shown to have, as a fraction
+    #[arg(long, value_name = "P", default_value_t = forestall_audit::advice::DEFAULT_THRESHOLD, value_parser = fraction)]
+    pub(crate) threshold: f64,
+}
+
+fn fraction(text: &str) -> Result<f64> {
+    let inside = text.parse().ok().filter(|share| *share > 0.0 && *share < 1.0);
+    inside.context("expected a fraction above 0 and below 1, such as 0.9")
+}
+
 /// The flags of a command that gates live calls.
 #[derive(Clone, Debug, Args)]
 pub(crate) struct LiveFlags {

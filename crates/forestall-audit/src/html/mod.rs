@@ -11,4 +11,6 @@ mod figures;
 pub use audit::AuditPage;
 pub use compare::ComparisonPage;
 
+/// The colours, type and spacing that the review page shares.
+pub const TOKENS: &str = include_str!("tokens.css");
 const STYLE: &str = concat!(include_str!("tokens.css"), include_str!("report.css"));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use forestall::internal::{Finding, GateOutcome, Part, shorten};
-use forestall::{Decision, Rejection, Session};
+use forestall::{Decision, Rejection};
 use forestall_authoring::cases::StoredCase;
 use forestall_runtime::store::{Entry, Record, StatusEntry, Store, ToolEntry, ToolResult};
 use serde_json::Value as Json;
@@ -59,10 +59,7 @@ async fn write_case(record: &Record, store: &Store, file: Option<&Path>) -> Resu
         bail!("decision `{}` is about a status, and a case is a tool call", record.id);
     };
     let session = record.session.as_deref();
-    let seen = match session.zip(entry.revision) {
-        Some((id, revision)) => store.session_at(id, revision).await?,
-        None => Session::default(),
-    };
+    let seen = store.seen_by(record).await?;
     let (name, history) = (&format!("decision {}", record.id), seen.history());
     let case = StoredCase { name, at: record.at, session, history, entry, corrected: false };
     let Some(file) = file else { return Ok(write!(terminal::out(), "{case}")?) };

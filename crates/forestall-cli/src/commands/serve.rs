@@ -13,6 +13,7 @@ use forestall_server::telemetry::Telemetry;
 
 use crate::exit::Exit;
 use crate::flags::LiveFlags;
+use crate::flags::ThresholdFlag;
 use crate::logging::LogFlags;
 use crate::terminal;
 
@@ -43,6 +44,8 @@ pub(crate) struct Serve {
     /// Refuse a request while this many are in progress
     #[arg(long, value_name = "N", default_value_t = api::DEFAULT_MAX_REQUESTS, value_parser = clap::value_parser!(u16).range(1..))]
     max_requests: u16,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
 }
 
 impl Serve {
@@ -69,6 +72,7 @@ impl Serve {
             now,
             max_body_bytes: self.max_body_bytes,
             max_requests: self.max_requests,
+            threshold: self.threshold.threshold,
             telemetry,
         };
         tokio::runtime::Runtime::new()?.block_on(api::run(gatekeeper, gate, settings))?;

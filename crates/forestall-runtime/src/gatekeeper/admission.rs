@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use forestall::internal::{
     FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, fingerprint,
 };
-use forestall::{Decision, Facts, Session};
+use forestall::{Decision, Facts, Session, Verdict};
 use futures_util::future::join_all;
 
 use super::{Admitted, Edition, Gatekeeper, HostLookups, NotAdmitted, Request, SessionId};
 use crate::redaction::Redaction;
-use crate::store::{Commit, Entry, Record, SessionCopy, StoreError, ToolEntry};
+use crate::store::approvals::{self, Standing};
+use crate::store::{Change, Commit, Entry, Record, SessionCopy, StoreError, ToolEntry};
 
 /// How often a lock that another process holds is tried.
 const LEASE_POLL: Duration = Duration::from_millis(20);
@@ -32,6 +33,8 @@ pub(super) struct Admission<'a> {
     setbacks: Vec<Setback>,
     lookup_times: Vec<(String, Duration)>,
     store_failed: bool,
+    /// What people have said of this call. It is read only once a rule asks.
+    standing: Option<Standing>,
     pub(super) may_hold_locks: bool,
 }
 
@@ -67,6 +70,7 @@ impl<'a> Admission<'a> {
             setbacks,
             lookup_times: Vec::new(),
             store_failed: false,
+            standing: None,
             may_hold_locks: false,
         }
     }
@@ -133,6 +137,10 @@ impl<'a> Admission<'a> {
                     continue;
                 }
             };
+            if decision.verdict == Verdict::Hold && self.standing.is_none() {
+                self.read_standing().await;
+                continue;
+            }
             if self.request.cancellation.is_cancelled() {
                 return Err(Stop::Cancelled);
             }
@@ -141,7 +149,10 @@ impl<'a> Admission<'a> {
             }
             match self.commit(&view, &decision, &trace).await {
                 Ok(id) => return Ok(self.admitted(decision, trace, Some(id))),
-                Err(StoreError::Conflict) => self.stop_if_repeated().await?,
+                Err(StoreError::Conflict) => {
+                    self.standing = None;
+                    self.stop_if_repeated().await?;
+                }
                 Err(failure) => self.note_store_failure(&failure),
             }
         }
@@ -151,19 +162,62 @@ impl<'a> Admission<'a> {
         Admitted { decision, trace, id, is_repeat: false, lookup_times: self.lookup_times.clone() }
     }
 
+    async fn read_standing(&mut self) {
+        let Request { call, session, .. } = self.request;
+        let mut standing = Standing::default();
+        match session.id() {
+            None => {
+                standing.refusal =
+                    Some("Nobody can be asked, because the call has no session.".to_owned())
+            }
+            Some(_) if self.store_failed => {}
+            Some(id) => match self.keeper.store.standing(&approvals::subject(id, call)).await {
+                Ok(stored) => standing = stored,
+                Err(failure) => self.note_store_failure(&failure),
+            },
+        }
+        self.standing = Some(standing);
+    }
+
+    /// A call that proceeds spends its approvals, and one that is held asks for the rest.
+    fn approval_changes(
+        &self,
+        decision: &Decision,
+        trace: &Trace,
+    ) -> Result<Vec<Change>, StoreError> {
+        let Request { call, call_id, session, .. } = self.request;
+        match (self.standing.as_ref().zip(session.id()), decision.verdict) {
+            (Some((standing, _)), verdict) if verdict.proceeds() => Ok(standing.spend()),
+            (Some((standing, session)), Verdict::Hold) => {
+                let term = self.edition.policy.settings().approval_timeout;
+                standing.ask(
+                    call_id,
+                    &approvals::subject(session, call),
+                    &trace.asking_rules(),
+                    term,
+                )
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
     fn any_gate(&self, test: impl Fn(&Gate) -> bool) -> bool {
         self.edition.policy.gates_on(&self.request.call.tool).any(test)
     }
 
     fn ask<T>(&self, session: &Session, answer: impl FnOnce(&Question<'_>) -> T) -> T {
         let facts = &Facts::layered(Some(&self.request.facts), self.keeper.state.as_ref());
-        let options = Options { setbacks: &self.setbacks, ..Options::EXPLAINED };
+        let approved = self.standing.as_ref().map_or(&[][..], |standing| &standing.approved);
+        let refusal = self.standing.as_ref().and_then(|standing| standing.refusal.as_deref());
+        let options = Options { setbacks: &self.setbacks, approved, refusal, ..Options::EXPLAINED };
         answer(&Question { call: &self.request.call, session, facts, options })
     }
 
     /// The decision is then made again, with the failure as an evaluation error of every gate.
     fn note_store_failure(&mut self, failure: &StoreError) {
         self.store_failed = true;
+        // An approval that cannot be spent could be used again.
+        self.standing = None;
         self.setbacks.push(Setback { gate: None, message: failure.to_string(), is_limit: false });
     }
 
@@ -286,7 +340,11 @@ impl<'a> Admission<'a> {
             trace: trace.clone(),
         };
         Redaction::new(&policy.settings().redact).entry(&mut entry);
+        let approvals = self.approval_changes(decision, trace)?;
         let policy = &*policy.document().source.text;
-        self.keeper.store.commit_call(Commit { call_id, at: call.at, session, entry, policy }).await
+        self.keeper
+            .store
+            .commit_call(Commit { call_id, at: call.at, session, entry, approvals, policy })
+            .await
     }
 }

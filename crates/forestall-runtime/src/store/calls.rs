@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use forestall::{Call, Session, Timestamp};
 use serde_json::Value as Json;
 
-use super::record::{Entry, Kind, ToolEntry};
+use super::record::{Entry, Kind, Record, ToolEntry};
 use super::sessions::SessionState;
 use super::statement::{Row, Statement, to_json};
 use super::{Store, StoreError, leases, new_id};
@@ -28,6 +28,8 @@ pub(crate) struct Commit<'c> {
     /// The session, and its state as the decision saw it.
     pub(crate) session: Option<(&'c str, &'c SessionState)>,
     pub(crate) entry: ToolEntry,
+    /// Spends approvals, or asks for one.
+    pub(crate) approvals: Vec<Statement>,
     /// The policy's text. It is offered every time, because pruning may have removed it.
     pub(crate) policy: &'c str,
 }
@@ -98,6 +100,16 @@ impl Store {
         }
     }
 
+    /// The session as a stored decision saw it. It is empty where there was none.
+    pub async fn seen_by(&self, record: &Record) -> Result<Session, StoreError> {
+        match (&record.session, &record.entry) {
+            (Some(id), Entry::Tool(ToolEntry { revision: Some(seen), .. })) => {
+                self.session_at(id, *seen).await
+            }
+            _ => Ok(Session::default()),
+        }
+    }
+
     /// A session's history as a decision at `revision` saw it.
     pub async fn session_at(&self, id: &str, revision: i64) -> Result<Session, StoreError> {
         let mut copy = SessionCopy { session: Session::new(id), ..SessionCopy::default() };
@@ -107,7 +119,7 @@ impl Store {
 
     /// Logs a decision, counts it toward the cap and, if its call proceeds, adds that to the history.
     pub(crate) async fn commit_call(&self, commit: Commit<'_>) -> Result<i64, StoreError> {
-        let Commit { call_id, at, session, entry, policy } = commit;
+        let Commit { call_id, at, session, entry, approvals, policy } = commit;
         let mut changes = Vec::new();
         if let Some((id, state)) = session {
             let mut state = state.clone();
@@ -121,7 +133,7 @@ impl Store {
         let insert =
             "INSERT INTO policies (version, text) VALUES (?1, ?2) ON CONFLICT (version) DO NOTHING";
         changes.push(Statement::new(insert).bind(entry.policy_version.as_str()).bind(policy));
-        self.commit(changes, call_id, at, session, &Entry::Tool(entry)).await
+        self.commit((changes, approvals), call_id, at, session, &Entry::Tool(entry)).await
     }
 
     /// The tool and the arguments of the call that went ahead under this id.

@@ -54,18 +54,18 @@ impl Store {
             .pop())
     }
 
-    /// Commits a decision together with the changes that it makes, and gives its id.
+    /// Commits a decision between the changes that it makes and those that need its id, and gives its id.
     pub(super) async fn commit(
         &self,
-        mut changes: Vec<Statement>,
+        (mut changes, afterwards): (Vec<Statement>, Vec<Statement>),
         call_id: &str,
         at: Timestamp,
         session: Option<&str>,
         entry: &Entry,
     ) -> Result<i64, StoreError> {
         let position = changes.len();
-        let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy)
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (call_id) DO NOTHING RETURNING id";
+        let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy, attempt)
+                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (call_id) DO NOTHING RETURNING id";
         let decision =
             Statement::new(insert).bind(call_id).bind(entry.kind().as_str()).bind(at).bind(session);
         changes.push(
@@ -74,9 +74,10 @@ impl Store {
                 .bind(entry.verdict().as_str())
                 .bind(to_json(entry)?)
                 .bind(entry.policy_version())
+                .bind(entry.attempt())
                 .guard(),
         );
-        changes.extend(outcomes(call_id, entry));
+        changes.extend(outcomes(call_id, entry).into_iter().chain(afterwards));
         let inserted =
             self.run(changes).await?.into_iter().nth(position).and_then(|mut rows| rows.pop());
         inserted.ok_or(StoreError::Conflict)?.integer()
@@ -157,9 +158,6 @@ fn record(mut row: Row) -> Result<Record, StoreError> {
         at: row.time()?,
         session: row.maybe_text()?,
         entry: row.json()?,
-        result: row
-            .maybe_integer()?
-            .zip(row.maybe_json()?)
-            .map(|(ok, value)| ToolResult { ok: ok != 0, value }),
+        result: ToolResult::read(&mut row)?,
     })
 }

@@ -1,6 +1,9 @@
 //! The decision store: the log, histories, rejection counts and locks.
 
+pub(crate) mod approvals;
 mod calls;
+mod evidence;
+mod labels;
 mod leases;
 mod log;
 mod pending;
@@ -11,17 +14,23 @@ mod sessions;
 mod sqlite;
 mod statement;
 mod statuses;
+mod timeline;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+pub use self::approvals::Waiting;
 pub(crate) use self::calls::{Commit, SessionCopy};
+pub use self::evidence::{Endings, Evidence, GateEvidence, LabelCounts, STORM_BLOCKS, Sequels};
+pub use self::labels::{Judgement, Label};
 pub use self::log::Filter;
 use self::postgres::Postgres;
 pub use self::prune::Pruned;
 pub use self::record::{Entry, Kind, Record, StatusEntry, ToolEntry, ToolResult};
 use self::sqlite::Sqlite;
+pub(crate) use self::statement::Statement as Change;
 use self::statement::{Row, Statement};
+pub use self::timeline::UngatedCall;
 
 /// Each script takes the schema from its position to the next version. Released ones never change.
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];

@@ -70,6 +70,9 @@ impl Store {
                 last = row.integer()?;
                 deletions.extend([
                     Statement::new("DELETE FROM outcomes WHERE decision = ?1").bind(last),
+                    Statement::new("DELETE FROM approvals WHERE decision = ?1").bind(last),
+                    Statement::new("DELETE FROM labels WHERE decision = ?1 AND judgement IS NULL")
+                        .bind(last),
                     Statement::new("DELETE FROM decisions WHERE id = ?1").bind(last),
                 ]);
             }

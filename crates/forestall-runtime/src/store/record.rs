@@ -1,9 +1,12 @@
 //! A decision as the store keeps it.
 
-use forestall::internal::{STATUS_GATE, Trace};
+use forestall::internal::{STATUS_GATE, Trace, canonical, fingerprint};
 use forestall::{Call, Decision, Mode, Reason, StatusDecision, Timestamp, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+
+use super::StoreError;
+use super::statement::Row;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -67,6 +70,16 @@ pub struct ToolResult {
     pub value: Json,
 }
 
+impl ToolResult {
+    /// From the columns `ok` and `result`.
+    pub(super) fn read(row: &mut Row) -> Result<Option<Self>, StoreError> {
+        Ok(row
+            .maybe_integer()?
+            .zip(row.maybe_json()?)
+            .map(|(ok, value)| Self { ok: ok != 0, value }))
+    }
+}
+
 impl ToolEntry {
     pub fn call(&self, at: Timestamp) -> Call {
         Call::new(&self.tool, self.args.clone(), at).with_context(self.context.clone())
@@ -93,6 +106,15 @@ impl Entry {
         match self {
             Self::Tool(entry) => Some(&entry.policy_version),
             Self::Status(_) => None,
+        }
+    }
+
+    pub(super) fn attempt(&self) -> String {
+        match self {
+            Self::Tool(entry) => fingerprint(&canonical(&entry.args).to_string()),
+            Self::Status(entry) => {
+                fingerprint(entry.decision.status.as_deref().unwrap_or_default())
+            }
         }
     }
 

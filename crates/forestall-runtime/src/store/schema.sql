@@ -41,6 +41,8 @@ CREATE TABLE decisions (
     session TEXT,
     -- The tool, or the agent.
     subject TEXT NOT NULL,
+    -- A hash of the arguments or the status, which tells a repeat from a correction.
+    attempt TEXT NOT NULL,
     verdict TEXT NOT NULL,
     -- The version of the policy, for a tool decision.
     policy TEXT,
@@ -61,6 +63,36 @@ CREATE TABLE outcomes (
     errored BIGINT NOT NULL,
     PRIMARY KEY (decision, gate)
 );
+CREATE INDEX fires ON outcomes (gate, version) WHERE fired = 1;
+
+-- Reviews of objections. A label outlives the pruning of its decision.
+CREATE TABLE labels (
+    decision BIGINT NOT NULL,
+    gate TEXT NOT NULL,
+    version TEXT NOT NULL,
+    -- 1 if the queue drew it at random.
+    sampled BIGINT NOT NULL,
+    -- JSON. Null while a drawn objection waits for its label.
+    judgement TEXT,
+    note TEXT,
+    at BIGINT,
+    PRIMARY KEY (decision, gate)
+);
+
+CREATE TABLE approvals (
+    -- The decision that held the call.
+    decision BIGINT PRIMARY KEY,
+    -- A hash of the session and the exact call.
+    subject TEXT NOT NULL,
+    -- JSON: the rules that asked.
+    rules TEXT NOT NULL,
+    -- 'pending', then 'approved' or 'refused', then 'used'.
+    state TEXT NOT NULL,
+    note TEXT,
+    term BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX approvals_by_subject ON approvals (subject);
 
 -- The text of each policy that made a decision.
 CREATE TABLE policies (

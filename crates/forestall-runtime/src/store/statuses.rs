@@ -44,7 +44,8 @@ impl Store {
                 mode: gate.mode(),
                 decision: decision.clone(),
             };
-            match self.commit(changes, call_id, at, run, &Entry::Status(entry)).await {
+            match self.commit((changes, Vec::new()), call_id, at, run, &Entry::Status(entry)).await
+            {
                 Err(StoreError::Conflict) => {}
                 committed => return committed.map(|id| (decision, id)),
             }

@@ -1,14 +1,19 @@
 //! The HTTP API: both kinds of gate, for any language.
 
 mod access;
+mod approvals;
 mod calls;
+mod cases;
 mod decisions;
 mod error;
 mod health;
 mod input;
 mod openapi;
+mod page;
+mod reviews;
 mod routes;
 mod statuses;
+mod timeline;
 
 use std::io;
 use std::sync::Arc;
@@ -43,6 +48,8 @@ pub struct Settings {
     pub now: Option<Timestamp>,
     pub max_body_bytes: usize,
     pub max_requests: u16,
+    /// The precision that a gate must be shown to have.
+    pub threshold: f64,
     pub telemetry: Arc<Telemetry>,
 }
 
@@ -63,6 +70,24 @@ fn routes() -> Routes {
         .post("/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
         .get("/v1/decisions", Operator, "Read the decision log", decisions::list)
         .get("/v1/decisions/{id}", Operator, "Read one decision", decisions::one)
+        .get(
+            "/v1/decisions/{id}/review",
+            Operator,
+            "Read a decision with its labels and the calls around it",
+            reviews::review,
+        )
+        .get(
+            "/v1/decisions/{id}/case",
+            Operator,
+            "Turn a decision into a test case",
+            cases::of_decision,
+        )
+        .get("/v1/timeline", Operator, "Read a session as it happened", timeline::of_session)
+        .get("/v1/report", Operator, "Read which gates deserve to be enforced", reviews::report)
+        .post("/v1/draws", Operator, "Draw the next objection to review", reviews::draw)
+        .post("/v1/labels", Operator, "Mark an objection as right or wrong", reviews::label)
+        .get("/v1/approvals", Operator, "List the calls that wait for approval", approvals::list)
+        .post("/v1/approvals", Operator, "Approve or refuse a held call", approvals::answer)
         .get("/healthz", Anyone, "Whether the service is running", health::live)
         .get("/readyz", Anyone, "Whether it can reach its store", health::ready)
 }
@@ -74,6 +99,7 @@ fn router(service: Arc<Service>) -> Router {
         service.admit(&headers, Role::Anyone).map(|_| routes::json(&*document))
     };
     router
+        .merge(page::router())
         .route("/openapi.json", axum::routing::get(describe))
         .route("/metrics", axum::routing::get(metrics))
         .fallback(async || ApiError::not_found("there is no such route; /openapi.json lists them"))

@@ -49,12 +49,20 @@ pub struct Options<'a> {
     pub explain: bool,
     /// The rules that a person has waived for this call.
     pub approved: &'a [RuleId],
+    /// Why approval is not to be had, which makes a hold a rejection. It may be empty.
+    pub refusal: Option<&'a str>,
     pub setbacks: &'a [Setback],
 }
 
 impl Options<'_> {
-    pub const EXPLAINED: Self =
-        Self { every_gate: false, trace: true, explain: true, approved: &[], setbacks: &[] };
+    pub const EXPLAINED: Self = Self {
+        every_gate: false,
+        trace: true,
+        explain: true,
+        approved: &[],
+        refusal: None,
+        setbacks: &[],
+    };
 
     fn has_approved(&self, gate: &Gate, rule: usize) -> bool {
         self.approved
@@ -156,12 +164,18 @@ impl Policy {
         if options.explain {
             trace.facts = host.facts(workspace);
         }
-        self.conclude(&mut decision, call, session);
+        self.conclude(&mut decision, question);
         Step::Done((decision, trace))
     }
 
     /// Applies `messages: bare` and the cap.
-    fn conclude(&self, decision: &mut Decision, call: &Call, session: &Session) {
+    fn conclude(&self, decision: &mut Decision, question: &Question<'_>) {
+        let Question { call, session, options, .. } = question;
+        if let (Verdict::Hold, Some(why)) = (decision.verdict, options.refusal) {
+            decision.verdict = Verdict::Reject;
+            let refused = format!(" Approval was not given, so do not repeat the call. {why}");
+            decision.message.get_or_insert_default().push_str(refused.trim_end());
+        }
         if decision.verdict == Verdict::Hold {
             let wait = " The call was not carried out: approval by a person is pending. \
                         Once it is given, repeat the call with the same arguments.";

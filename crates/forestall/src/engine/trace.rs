@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::RuleId;
 use crate::facts::Fact;
 use crate::verdict::Mode;
 
@@ -15,6 +16,20 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// The enforced rules that ask for approval.
+    pub fn asking_rules(&self) -> Vec<RuleId> {
+        let asking = self
+            .gates
+            .iter()
+            .filter(|gate| gate.finding == Finding::Asked && gate.mode == Mode::Enforce);
+        let id = |gate: &GateOutcome, rule| RuleId {
+            gate: gate.gate.clone(),
+            version: gate.version.clone(),
+            rule,
+        };
+        asking.flat_map(|gate| gate.broken.iter().map(move |&rule| id(gate, rule))).collect()
+    }
+
     /// The gates that objected, whatever their mode.
     pub fn fired(&self) -> impl Iterator<Item = &GateOutcome> {
         self.gates.iter().filter(|gate| matches!(gate.finding, Finding::Objected | Finding::Asked))

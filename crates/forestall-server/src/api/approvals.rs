@@ -1,0 +1,66 @@
+//! Calls that wait for a person.
+
+use forestall::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::calls::Recorded;
+use super::decisions;
+use super::error::{ApiError, Reply};
+use super::health::NoInput;
+use super::reviews::checked_note;
+use super::routes::Context;
+
+const LISTED: u32 = 200;
+
+/// The 200 oldest calls that wait for approval.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct Approvals {
+    approvals: Vec<Approval>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct Approval {
+    /// The decision that held the call, as `forestall log --json` prints it.
+    decision: Json,
+    /// When the request lapses.
+    #[schemars(with = "String")]
+    expires_at: Timestamp,
+}
+
+/// A person's answer.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Answer {
+    /// The id of the decision that first held the call.
+    decision: i64,
+    /// Whether the call may be made, once.
+    approve: bool,
+    /// Why. The agent is told the note of a refusal.
+    note: Option<String>,
+}
+
+pub(super) async fn list(Context { service, .. }: Context, _: NoInput) -> Reply<Approvals> {
+    let mut approvals = Vec::new();
+    for waiting in service.gatekeeper.store().waiting(LISTED).await? {
+        let decision = decisions::find(&service, waiting.decision).await?.to_json();
+        approvals.push(Approval { decision, expires_at: waiting.expires_at });
+    }
+    Ok(Approvals { approvals })
+}
+
+pub(super) async fn answer(Context { service, .. }: Context, input: Answer) -> Reply<Recorded> {
+    if service
+        .gatekeeper
+        .store()
+        .answer(input.decision, input.approve, checked_note(input.note.as_deref())?)
+        .await?
+    {
+        return Ok(Recorded { recorded: true });
+    }
+    Err(ApiError::conflict(format!(
+        "decision {} is not waiting for approval: it was answered, has lapsed, or never asked",
+        input.decision
+    )))
+}

@@ -1,0 +1,47 @@
+//! A stored decision as a test case.
+
+use forestall_authoring::cases::StoredCase;
+use forestall_runtime::store::{Entry, Judgement};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::decisions::{self, ById};
+use super::error::{ApiError, Reply};
+use super::routes::Context;
+
+/// A file for `forestall test`.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct Case {
+    /// It expects `allow` if every objection in the decision is marked wrong, and else its verdict.
+    yaml: String,
+}
+
+pub(super) async fn of_decision(
+    Context { service, .. }: Context,
+    ById { id }: ById,
+) -> Reply<Case> {
+    let (record, store) = (decisions::find(&service, id).await?, service.gatekeeper.store());
+    let Entry::Tool(entry) = &record.entry else {
+        return Err(ApiError::conflict(format!(
+            "decision {id} is about a status, and a case is a tool call"
+        )));
+    };
+    let (labels, seen) = (store.labels_on(id).await?, store.seen_by(&record).await?);
+    let is_wrong = |gate: &str| {
+        labels.iter().any(|label| label.gate == gate && label.judgement == Judgement::Wrong)
+    };
+    let corrected =
+        !labels.is_empty() && entry.trace.fired().all(|outcome| is_wrong(&outcome.gate));
+    let (name, session) = (&format!("decision {id}"), record.session.as_deref());
+    Ok(Case {
+        yaml: StoredCase {
+            name,
+            at: record.at,
+            session,
+            history: seen.history(),
+            entry,
+            corrected,
+        }
+        .to_string(),
+    })
+}

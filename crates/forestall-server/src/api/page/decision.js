@@ -1,0 +1,78 @@
+// A decision as a reviewer reads it, and a session's events.
+
+import { search } from "./api.js";
+import { badge, el, section, time } from "./dom.js";
+
+const LINE = 140;
+
+function brief(value) {
+  const text = JSON.stringify(value) ?? "";
+  return text.length > LINE ? `${text.slice(0, LINE)}…` : text;
+}
+
+const json = (value) => el("pre", JSON.stringify(value, null, 2));
+
+const folded = (summary, value) => el("details", el("summary", summary), json(value));
+
+export const subject = (event) => event.tool ?? event.agent;
+
+export const attempt = (event) => brief(event.kind === "status" ? event.status : event.args);
+
+export const sessionLink = (session) =>
+  session && el("a.session", { href: `#/session${search({ session })}` }, session);
+
+export function objections(decision) {
+  if (decision.kind === "tool") return decision.gates.filter((gate) => gate.message != null);
+  return decision.gate ? [{ gate: decision.gate, message: decision.message }] : [];
+}
+
+export const title = (decision) =>
+  el("div.title",
+    badge(decision.verdict),
+    el("h2", subject(decision)),
+    el("span.muted", el("a", { href: `#/decision?id=${decision.id}` }, `#${decision.id}`), " · ", time(decision.at)),
+    sessionLink(decision.session));
+
+export const objection = ({ gate, message, broken, parts }) =>
+  el("div.objection",
+    el("h3", gate, broken?.length > 0 && el("span.muted", ` · rule ${broken.join(", ")}`)),
+    el("p", message),
+    parts?.length > 0 && el("table.parts", parts.map(part)));
+
+function part({ depth, text, value }) {
+  const source = el("td", el("code", text));
+  source.style.paddingLeft = `${Math.min(depth, 8) * 1.1}rem`;
+  return el("tr", source, el(value === "false" ? "td.failed" : "td", el("code", value)));
+}
+
+export function evidence(decision) {
+  if (decision.kind === "status") {
+    return [section("Status", json(decision.status)), section("Vocabulary", el("p", decision.allowed.join(", ")))];
+  }
+  const { args, context, facts, errors, result } = decision;
+  return [
+    section("Arguments", json(args)),
+    Object.keys(context ?? {}).length > 0 && section("Context", json(context)),
+    facts.length > 0 && section("Facts", facts.map(fact)),
+    errors.length > 0 && section("Evaluation errors", errors.map((error) => el("p.failed", `${error.gate}: ${error.message}`))),
+    result && section(result.ok ? "Result" : "The tool failed", folded(el("code", brief(result.value)), result.value)),
+  ];
+}
+
+function fact({ lookup, args, value, error }) {
+  const name = el("code", `${lookup}(${args.map(brief).join(", ")})`);
+  if (value instanceof Object) return folded(name, value);
+  return el("p.fact", name, " ", error ? el("span.failed", error) : el("code.muted", brief(value)));
+}
+
+/** `current` is the id of the decision to mark. */
+export const timeline = (events, current) =>
+  el("ol.timeline", events.map((event) =>
+    el(`li.${event.verdict ?? "ungated"}${event.id != null && event.id === current ? ".current" : ""}`,
+      el("div.line",
+        event.id == null ? el("strong", subject(event)) : el("a", { href: `#/decision?id=${event.id}` }, el("strong", subject(event))),
+        event.verdict && badge(event.verdict),
+        event.result?.ok === false && badge("failed"),
+        el("span.muted", time(event.at))),
+      folded(el("code", attempt(event)), event.kind === "status" ? event.status : { args: event.args, result: event.result?.value }),
+      event.gate && event.id !== current && el("p.muted", `${event.gate}: ${event.message}`))));
