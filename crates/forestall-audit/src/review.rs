@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use forestall::internal::{Fact, FactKey, FactTable, Gate, GateOutcome, Options, Question, Trace};
+use forestall::internal::{
+    Fact, FactKey, FactTable, Gate, GateOutcome, Options, Question, RuleId, Trace,
+};
 use forestall::{Decision, Facts, Mode, Policy, Session, Verdict};
 use forestall_runtime::REDACTED;
 use forestall_runtime::lookups::Redefined;
@@ -83,7 +85,8 @@ pub async fn review(
     let unusable: FactTable =
         known.extract_if(|key, answer| is_stale(key) || is_edited && answer.is_err()).collect();
     let (facts, mut lacked) = (&Facts::layered(Some(&known), None), None);
-    let options = Options { trace: true, ..Options::default() };
+    let approved = &approvals_under(policy, &entry.trace);
+    let options = Options { trace: true, approved, ..Options::default() };
     let question = Question { call, session: &session, facts, options };
     let (decision, trace) = policy.decide_with(&question, |key| {
         let gap = match unusable.get(key) {
@@ -96,6 +99,15 @@ pub async fn review(
     });
     let rerun = Rerun { policy, entry, session: &session, lacked, decision, trace };
     Ok(Some(Reviewed { change: rerun.change(), decision: rerun.decision }))
+}
+
+/// A person would have been asked under an edited gate too, and is taken to answer as before.
+fn approvals_under(policy: &Policy, stored: &Trace) -> Vec<RuleId> {
+    let renew = |id: &RuleId| {
+        let gate = policy.gates().iter().find(|gate| gate.name == id.gate)?;
+        Some(RuleId { version: gate.version.clone(), ..id.clone() })
+    };
+    stored.approved.iter().filter_map(renew).collect()
 }
 
 struct Rerun<'a> {

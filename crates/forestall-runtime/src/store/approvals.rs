@@ -9,6 +9,9 @@ use forestall::{Call, Timestamp};
 use super::statement::{Statement, to_json};
 use super::{Store, StoreError};
 
+/// About a century, which keeps every expiry a time that can be written.
+const LONGEST_TERM: Duration = Duration::from_hours(100 * 365 * 24);
+
 /// What people have said so far about one call in one session.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Standing {
@@ -58,19 +61,20 @@ impl Standing {
         if rules.iter().all(|rule| self.asked.contains(rule)) {
             return Ok(Vec::new());
         }
+        // A call that raced with this one may have asked since the standing was read.
         let insert = "INSERT INTO approvals (decision, subject, rules, state, term, expires_at)
-                      VALUES ((SELECT id FROM decisions WHERE call_id = ?1), ?2, ?3, 'pending', ?4, ?5)";
-        let (term, now) = (
-            i64::try_from(term.as_micros()).unwrap_or_default(),
-            Timestamp::now().as_microsecond(),
-        );
+                      SELECT id, ?2, ?3, 'pending', CAST(?4 AS BIGINT), CAST(?4 AS BIGINT) + ?5
+                      FROM decisions WHERE call_id = ?1 AND NOT EXISTS (
+                          SELECT 1 FROM approvals
+                          WHERE subject = ?2 AND rules = ?3 AND state = 'pending' AND expires_at > ?5)";
+        let term = i64::try_from(term.min(LONGEST_TERM).as_micros()).unwrap_or_default();
         Ok(vec![
             Statement::new(insert)
                 .bind(call_id)
                 .bind(subject)
                 .bind(to_json(&rules)?)
                 .bind(term)
-                .bind(now + term),
+                .bind(Timestamp::now()),
         ])
     }
 }

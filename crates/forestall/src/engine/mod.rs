@@ -72,7 +72,7 @@ impl Options<'_> {
 }
 
 /// One rule of one version of a gate.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[doc(hidden)]
 pub struct RuleId {
     pub gate: String,
@@ -163,6 +163,7 @@ impl Policy {
         }
         if options.explain {
             trace.facts = host.facts(workspace);
+            trace.approved = options.approved.to_vec();
         }
         self.conclude(&mut decision, question);
         Step::Done((decision, trace))

@@ -13,6 +13,9 @@ use crate::verdict::Mode;
 pub struct Trace {
     pub gates: Vec<GateOutcome>,
     pub facts: Vec<Fact>,
+    /// The rules that a person had waived.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approved: Vec<RuleId>,
 }
 
 impl Trace {

@@ -1,20 +1,18 @@
 //! One gated call, from its locks to its stored decision.
 
+mod approvals;
+mod locks;
+
 use std::time::{Duration, Instant};
 
-use forestall::internal::{
-    FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace, fingerprint,
-};
+use forestall::internal::{FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace};
 use forestall::{Decision, Facts, Session, Verdict};
 use futures_util::future::join_all;
 
 use super::{Admitted, Edition, Gatekeeper, HostLookups, NotAdmitted, Request, SessionId};
 use crate::redaction::Redaction;
-use crate::store::approvals::{self, Standing};
-use crate::store::{Change, Commit, Entry, Record, SessionCopy, StoreError, ToolEntry};
-
-/// How often a lock that another process holds is tried.
-const LEASE_POLL: Duration = Duration::from_millis(20);
+use crate::store::approvals::Standing;
+use crate::store::{Commit, Entry, Record, SessionCopy, StoreError, ToolEntry};
 
 /// Why no new decision is made.
 enum Stop {
@@ -162,45 +160,6 @@ impl<'a> Admission<'a> {
         Admitted { decision, trace, id, is_repeat: false, lookup_times: self.lookup_times.clone() }
     }
 
-    async fn read_standing(&mut self) {
-        let Request { call, session, .. } = self.request;
-        let mut standing = Standing::default();
-        match session.id() {
-            None => {
-                standing.refusal =
-                    Some("Nobody can be asked, because the call has no session.".to_owned())
-            }
-            Some(_) if self.store_failed => {}
-            Some(id) => match self.keeper.store.standing(&approvals::subject(id, call)).await {
-                Ok(stored) => standing = stored,
-                Err(failure) => self.note_store_failure(&failure),
-            },
-        }
-        self.standing = Some(standing);
-    }
-
-    /// A call that proceeds spends its approvals, and one that is held asks for the rest.
-    fn approval_changes(
-        &self,
-        decision: &Decision,
-        trace: &Trace,
-    ) -> Result<Vec<Change>, StoreError> {
-        let Request { call, call_id, session, .. } = self.request;
-        match (self.standing.as_ref().zip(session.id()), decision.verdict) {
-            (Some((standing, _)), verdict) if verdict.proceeds() => Ok(standing.spend()),
-            (Some((standing, session)), Verdict::Hold) => {
-                let term = self.edition.policy.settings().approval_timeout;
-                standing.ask(
-                    call_id,
-                    &approvals::subject(session, call),
-                    &trace.asking_rules(),
-                    term,
-                )
-            }
-            _ => Ok(Vec::new()),
-        }
-    }
-
     fn any_gate(&self, test: impl Fn(&Gate) -> bool) -> bool {
         self.edition.policy.gates_on(&self.request.call.tool).any(test)
     }
@@ -252,66 +211,6 @@ impl<'a> Admission<'a> {
             self.lookup_times.push((key.lookup.clone(), time));
             self.facts.insert(key, answer);
         }
-        Ok(())
-    }
-
-    async fn lock(&mut self) -> Result<(), Stop> {
-        let locks = loop {
-            let view = self.view().await;
-            let step = self
-                .ask(view.session(), |question| self.edition.policy.locks(question, &self.facts));
-            drop(view);
-            match step {
-                Step::Done(locks) => break locks,
-                Step::Needs(keys) => self.fetch(keys).await?,
-            }
-        };
-        // Whatever was read before the lock may have changed by the time that it is held.
-        self.facts.clear();
-        self.setbacks.extend(locks.setbacks);
-        let mut keys: Vec<_> = locks.keys.iter().map(|key| fingerprint(key)).collect();
-        keys.sort_unstable();
-        if keys.is_empty() || self.store_failed { Ok(()) } else { self.lease(&keys).await }
-    }
-
-    async fn lease(&mut self, keys: &[String]) -> Result<(), Stop> {
-        let Request { call_id, cancellation, call, .. } = self.request;
-        let mut turns = Vec::new();
-        for key in keys {
-            turns.push(
-                cancellation
-                    .run_until_cancelled(self.keeper.lock_queue.take(key))
-                    .await
-                    .ok_or(Stop::Cancelled)?,
-            );
-        }
-        let (term, started) = (self.edition.policy.settings().lock_timeout, Instant::now());
-        // Every holder runs out within one term, so a longer wait means losing to other processes.
-        while started.elapsed() < term.saturating_mul(2) {
-            let freed = self.keeper.lock_freed.notified();
-            match self.keeper.store.try_lease(keys, call_id, term).await {
-                Ok(false) => self.stop_if_repeated().await?,
-                Ok(true) => {
-                    self.may_hold_locks = true;
-                    return Ok(());
-                }
-                Err(failure) => {
-                    self.note_store_failure(&failure);
-                    return Ok(());
-                }
-            }
-            let _ = cancellation
-                .run_until_cancelled(tokio::time::timeout(LEASE_POLL, freed))
-                .await
-                .ok_or(Stop::Cancelled)?;
-        }
-        let locking = self.edition.policy.gates_on(&call.tool).filter(|gate| gate.has_lock());
-        self.setbacks.extend(locking.map(|gate| Setback {
-            gate: Some(gate.name.clone()),
-            message:
-                "other calls kept its lock for longer than twice the `lock_timeout`".to_owned(),
-            is_limit: true,
-        }));
         Ok(())
     }
 
