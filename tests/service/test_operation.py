@@ -91,7 +91,11 @@ def test_shutdown_finishes_the_requests_in_progress(service):
     assert service.process.wait(PATIENCE) == 0
 
 
-def test_schemathesis_finds_no_server_error(service, tmp_path):
+def test_schemathesis_finds_no_server_error(service, policy, tmp_path):
+    # The routes that review and approve need decisions to work on, under the ids that get tried.
+    replace(policy, "message: ${args.amount}", "otherwise: ask\n        message: ${args.amount}")
+    for session in "abc":
+        assert service.post("/v1/calls", CALL | {"session": session}).json["verdict"] == "hold"
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {OPERATOR_TOKEN}"),
@@ -100,5 +104,5 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
     ]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-    assert service.get("/v1/decisions").json["decisions"]
+    assert len(service.get("/v1/decisions").json["decisions"]) > 3
     assert "panicked" not in service.log
