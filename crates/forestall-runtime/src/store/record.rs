@@ -39,6 +39,7 @@ pub struct Record {
 /// The stored format of a decision's body. A field may be added, with a default; none may change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "most entries are of the larger kind")]
 pub enum Entry {
     Tool(ToolEntry),
     Status(StatusEntry),
