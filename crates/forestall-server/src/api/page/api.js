@@ -23,13 +23,17 @@ async function request(path, options) {
   const headers = { authorization: `Bearer ${token.get()}`, "content-type": "application/json" };
   const response = await fetch(`v1/${path}`, { ...options, headers });
   const body = JSON.parse(await response.text(), keepDigits);
-  if (response.status === 401 || response.status === 403) throw new SignedOut(body.error);
+  if (response.status === 401) throw new SignedOut("That is not the operator's token.");
+  if (response.status === 403) throw new SignedOut(body.error);
   if (!response.ok) throw new Error(body.error);
   return body;
 }
 
 // Whoever approves a call must see its id as it was sent, not rounded to a double.
 function keepDigits(_, value, context) {
-  const isRounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return isRounded && context?.source ? JSON.rawJSON(context.source) : value;
+  if (typeof value !== "number" || !context?.source) return value;
+  const isExact = Math.abs(value) <= Number.MAX_SAFE_INTEGER && significant(context.source) === significant(String(value));
+  return isExact ? value : JSON.rawJSON(context.source);
 }
+
+const significant = (number) => number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");

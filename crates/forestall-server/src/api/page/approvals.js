@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { evidence, objection, objections, title } from "./decision.js";
-import { el, empty, heading, refresh, time } from "./dom.js";
+import { el, empty, heading, saving, time } from "./dom.js";
 
 export async function approvals() {
   const { approvals: waiting } = await get("approvals");
@@ -15,10 +15,7 @@ export async function approvals() {
 
 function card({ decision, expires_at: expiry }) {
   const note = el("input", { placeholder: "Note (the agent reads it if you refuse)", "aria-label": "Note" });
-  const answer = (approve) => async () => {
-    await post("approvals", { decision: decision.id, approve, note: note.value });
-    refresh();
-  };
+  const answer = (approve) => saving(() => post("approvals", { decision: decision.id, approve, note: note.value }));
   return el("article.card",
     title(decision),
     objections(decision).map(objection),

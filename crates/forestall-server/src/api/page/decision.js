@@ -5,12 +5,17 @@ import { badge, el, section, time } from "./dom.js";
 
 const LINE = 140;
 
+const escaped = (text) => text.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`).join("");
+
+/** JSON with its invisible characters spelt out, since they can hide text or reverse it. */
+const spelt = (value, indent) => (JSON.stringify(value, null, indent) ?? "").replace(/\p{Cf}/gu, escaped);
+
 function brief(value) {
-  const text = JSON.stringify(value) ?? "";
+  const text = spelt(value);
   return text.length > LINE ? `${text.slice(0, LINE)}…` : text;
 }
 
-const json = (value) => el("pre", JSON.stringify(value, null, 2));
+const json = (value) => el("pre", spelt(value, 2));
 
 const folded = (summary, value) => el("details", el("summary", summary), json(value));
 
@@ -30,8 +35,9 @@ export const title = (decision) =>
   el("div.title",
     badge(decision.verdict),
     el("h2", subject(decision)),
-    el("span.muted", el("a", { href: `#/decision?id=${decision.id}` }, `#${decision.id}`), " · ", time(decision.at)),
-    sessionLink(decision.session));
+    el("p.muted",
+      el("a", { href: `#/decision?id=${decision.id}` }, `#${decision.id}`), " · ", time(decision.at),
+      decision.session && [" · session ", sessionLink(decision.session)]));
 
 export const objection = ({ gate, message, broken, parts }) =>
   el("div.objection",

@@ -29,6 +29,20 @@ export const reporting = (handler) => async (event) => {
 
 export const refresh = () => dispatchEvent(new Event("hashchange"));
 
+/** A handler that saves and then redraws. The screen takes no other input meanwhile. */
+export const saving = (save) => async (event) => {
+  // The second half of a double click may land on the next item.
+  if (event.detail > 1) return;
+  const main = document.querySelector("main");
+  main.inert = true;
+  try {
+    await save();
+  } finally {
+    main.inert = false;
+  }
+  refresh();
+};
+
 export const count = (number) => number.toLocaleString();
 
 export const percent = (share) => `${Math.round(share * 100)}%`;

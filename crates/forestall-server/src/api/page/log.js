@@ -41,9 +41,10 @@ function filters({ gate, session, verdict }) {
 
 export async function session({ session: id }) {
   const { events, truncated, success } = await get("timeline", { session: id });
+  if (events.length === 0) return [heading(`Session ${id}`), empty("No such session", "It may have been pruned.")];
   const ending = success == null ? "The host has not said how it ended." : `It ended ${success ? "well" : "badly"}.`;
   return [
     heading(`Session ${id}`, truncated ? `${ending} These are its last ${events.length} events.` : ending),
-    events.length ? el("div.card", timeline(events)) : empty("No such session", "It may have been pruned."),
+    el("div.card", timeline(events)),
   ];
 }

@@ -29,6 +29,10 @@ async function render() {
     alert.hidden = true;
     main.replaceChildren(el("div", content));
     scrollTo(0, 0);
+  } catch (error) {
+    if (turn !== latest) return;
+    main.replaceChildren();
+    throw error;
   } finally {
     if (turn === latest) main.inert = false;
   }
@@ -39,6 +43,8 @@ async function countWaiting() {
   if (!token.get()) return;
   const { length } = (await get("approvals")).approvals;
   Object.assign(waiting, { hidden: length === 0, textContent: length });
+  // A list in use is left alone, so that no call moves under the pointer.
+  if (length > 0 && location.hash === "#/approvals" && !main.inert && main.querySelector(".empty")) refresh();
 }
 
 function signIn() {
@@ -65,8 +71,7 @@ function signOut() {
 
 addEventListener("failure", ({ detail: error }) => {
   if (error instanceof SignedOut) signOut();
-  const text = error instanceof SignedOut ? "That is not the operator's token." : error.message;
-  Object.assign(alert, { hidden: false, textContent: text });
+  Object.assign(alert, { hidden: false, textContent: error.message });
 });
 
 addEventListener("keydown", (event) => {
@@ -83,6 +88,7 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("hashchange", reporting(render));
+nav.addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && refresh());
 document.querySelector("#sign-out").addEventListener("click", signOut);
 setInterval(reporting(countWaiting), POLL_MILLISECONDS);
 refresh();

@@ -40,10 +40,11 @@ function totals(gates) {
 
 function row(gate, report) {
   const mode = gate.enforce_percent == null ? gate.mode : `trial at ${gate.enforce_percent}%`;
+  const fired = gate.decisions > 0 ? `${count(gate.fires)} of ${count(gate.decisions)}` : "no calls yet";
   return el("details.gate", { "data-gate": gate.name },
     el("summary.columns",
-      el("div", el("strong", gate.name), el("div.muted", mode, gate.flags.map((flag) => badge(flag.kind)))),
-      el("div.figure", bars(gate.fires_over_time, report), el("span.muted", `${count(gate.fires)} of ${count(gate.decisions)}`)),
+      el("div", el("strong", gate.name), el("div.muted", mode, gate.decisions > 0 && gate.flags.map((flag) => badge(flag.kind)))),
+      el("div.figure", bars(gate.fires_over_time, report), el("span.muted", fired)),
       whisker(gate, report.threshold),
       el("div", badge(gate.advice), gate.fires > 0 && gate.reviews_needed && el("div.muted", `about ${count(gate.reviews_needed)} more reviews`))),
     el("div.more",

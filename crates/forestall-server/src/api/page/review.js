@@ -2,7 +2,7 @@
 
 import { get, post, search } from "./api.js";
 import { evidence, objection, objections, timeline, title } from "./decision.js";
-import { badge, el, empty, heading, refresh, section } from "./dom.js";
+import { badge, el, empty, heading, saving, section } from "./dom.js";
 
 const JUDGEMENTS = [["right", "r", "Right"], ["wrong", "w", "Wrong"], ["unsure", "u", "Unsure"]];
 
@@ -27,10 +27,12 @@ export async function one({ id }) {
   const each = objections(decision).map((found, at) => {
     const label = labels.find(({ gate }) => gate === found.gate);
     const weight = label?.sampled ? "Drawn at random, so its label counts toward precision." : "Picked by hand, so a label is kept but not counted.";
-    return [objection(found), judging(decision, found.gate, { withKeys: at === 0, label }), el("p.muted", weight)];
+    const question = judging(decision, found.gate, { withKeys: at === 0, label });
+    return el("div", objection(found), el("div.judging", question, el("p.muted", weight)));
   });
   const download = decision.kind === "tool" && el("button", { onclick: () => downloadCase(decision.id) }, "Download as a test case");
-  return [heading(`Decision ${decision.id}`, null, download), layout(review, each)];
+  const onward = el("a.button", { href: "#/review", "data-key": "q" }, "To the queue", el("kbd", "Q"));
+  return [heading(`Decision ${decision.id}`, null, download, onward), layout(review, each)];
 }
 
 const layout = ({ decision, around }, found) =>
@@ -44,11 +46,10 @@ function judging(decision, gate, { withKeys, label, done }) {
     el(`button.${judgement}`, {
       "data-key": withKeys && key,
       "aria-pressed": String(label?.judgement === judgement),
-      onclick: async () => {
+      onclick: saving(async () => {
         await post("labels", { decision: decision.id, gate, judgement, note: note.value });
         done?.(judgement);
-        refresh();
-      },
+      }),
     }, words, withKeys && el("kbd", key.toUpperCase())));
   return el("div.actions", note, buttons);
 }
