@@ -89,8 +89,9 @@ pub async fn report(
     Ok(Report { threshold, periods_start, period_hours, gates: gates.collect() })
 }
 
-/// The next objection to review, with its gate: drawn at random from the gate whose precision is
-/// least certain, or from the one named.
+/// The next objection to review, with its gate: drawn at random from the gate that is least
+/// certain, or from the one named. Doubt is counted in objections, as the width of a gate's interval
+/// times its fires, since a gate does harm each time that it fires. Settled gates come last.
 pub async fn next_review(
     store: &Store,
     subjects: Vec<Subject>,
@@ -105,12 +106,12 @@ pub async fn next_review(
             let GateEvidence { labels, fires, .. } = subject.evidence(&evidence);
             let sample = Sample::new(labels.right, labels.wrong);
             let [low, high] = sample.interval();
-            // Rounded, so that of two gates that are as uncertain, the one that fires more comes first.
-            (sample.excludes(threshold), ((high - low) * 1e6).round(), fires, subject)
+            (sample.excludes(threshold), (high - low) * fires as f64, subject)
         })
+        .filter(|(_, doubt, _)| *doubt > 0.0)
         .collect();
-    ranked.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(b.2.cmp(&a.2)));
-    for (.., subject) in ranked.into_iter().filter(|(_, _, fires, _)| *fires > 0) {
+    ranked.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    for (.., subject) in ranked {
         if let Some(decision) = store.draw(&subject.name, &subject.version).await? {
             return Ok(Some((decision, subject.name)));
         }

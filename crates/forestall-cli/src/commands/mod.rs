@@ -14,6 +14,7 @@ mod lint;
 mod log;
 mod proxy;
 mod replay;
+mod report;
 mod schema;
 mod serve;
 mod status;
@@ -58,6 +59,8 @@ pub(crate) enum Command {
     Log(log::Log),
     /// Show how a stored decision was reached
     Explain(explain::Explain),
+    /// Say which gates deserve to be enforced, from the decision log
+    Report(report::Report),
     /// Print the JSON Schema of a policy file
     Schema,
     /// Print a script that completes commands in a shell
@@ -83,6 +86,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Log(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Audit(command) => command.run(),
         }

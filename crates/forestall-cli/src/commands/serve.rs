@@ -81,7 +81,7 @@ impl Serve {
 }
 
 /// The status gate, if there is one, and the files that it comes from.
-fn status_gate(
+pub(super) fn status_gate(
     policy: &Path,
     registry: Option<&Path>,
 ) -> Result<(Option<StatusGate>, Vec<PathBuf>), LoadError> {
