@@ -198,6 +198,7 @@ def test_the_log_is_filtered_and_paged(service, binary):
     for query, ids in {
         "": [status, rejected, allowed],
         "session=s": [allowed],
+        "run=r": [status],
         "tool=pay": [rejected, allowed],
         "agent=analyst": [status],
         "gate=payment_cap&verdict=reject": [rejected],

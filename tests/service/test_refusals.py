@@ -86,7 +86,9 @@ def test_host_and_origin_are_checked(binary, policy):
         ("calls", {}, 422, "missing field `tool`"),
         ("calls", {"tool": "a", "arg": {}}, 422, "unknown field `arg`"),
         ("calls", {"tool": "a", "args": "{}"}, 422, "`args`: invalid type"),
-        ("calls", {"tool": "a", "facts": [{"lookup": "b"}]}, 422, "`facts[0]`: the policy has no"),
+        ("calls", {"tool": "a", "facts": [{"lookup": "b"}]}, 422, "policy has no lookup `b`"),
+        ("calls", {"tool": "a", "facts": [{"lookup": "balanse"}]}, 422, "did you mean `balance`?"),
+        ("calls", {"tool": "a", "facts": [{"lookup": "balance"}]}, 422, "takes 1 in `args`, not 0"),
         ("calls", {"tool": "a", "facts": ["b"]}, 422, "expected an object"),
         ("results", {"call_id": "c", "no_result": "x"}, 422, "`not_run` or `unknown`"),
         ("statuses", {"agent": "a", "status": "A", "output": {}}, 422, "not both"),
@@ -107,6 +109,7 @@ def test_a_bad_body_is_told_why(service, route, body, status, cause):
         ("/seven", 422, "`id`: "),
         ("?limit=0", 422, "`limit` must be from 1 to 1000"),
         ("?tool=a&agent=b", 422, "not both"),
+        ("?session=a&run=b", 422, "give `session` or `run`, not both"),
         ("?verdict=no", 422, "`verdict`: unknown variant `no`"),
     ],
 )

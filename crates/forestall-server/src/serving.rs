@@ -12,11 +12,18 @@ use crate::shutdown;
 
 /// How long open requests get at shutdown. An event stream would never end by itself.
 const GRACE: Duration = Duration::from_secs(5);
+const EXAMPLE_PORT: u16 = 8471;
 
 pub(crate) async fn bind(address: &str) -> io::Result<TcpListener> {
-    TcpListener::bind(address)
-        .await
-        .map_err(|why| io::Error::other(format!("cannot listen on `{address}`: {why}")))
+    TcpListener::bind(address).await.map_err(|why| {
+        let why = if why.kind() == io::ErrorKind::InvalidInput {
+            let port: u16 = address.parse().unwrap_or(EXAMPLE_PORT);
+            format!("give a host and a port, such as `127.0.0.1:{port}`")
+        } else {
+            why.to_string()
+        };
+        io::Error::other(format!("cannot listen on `{address}`: {why}"))
+    })
 }
 
 /// Logs the address, with `path`, once requests and signals are both taken.
@@ -35,5 +42,16 @@ pub(crate) async fn serve(listener: TcpListener, path: &str, router: Router) -> 
     tokio::select! {
         served = serving => served,
         () = deadline => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn half_an_address_gets_an_example() {
+        for (address, port) in [("18478", 18478), ("localhost", 8471)] {
+            let error = super::bind(address).await.unwrap_err().to_string();
+            assert!(error.ends_with(&format!("such as `127.0.0.1:{port}`")), "{error}");
+        }
     }
 }

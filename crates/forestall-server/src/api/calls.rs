@@ -1,6 +1,6 @@
 //! Deciding a tool call, and hearing how it ended.
 
-use forestall::internal::{Fact, parse_result};
+use forestall::internal::{Fact, near_miss, parse_result, shorten};
 use forestall::{Call, Decision, Policy};
 use forestall_runtime::store::{new_id, scoped_id};
 use forestall_runtime::{NotAdmitted, Request, SessionId};
@@ -87,14 +87,23 @@ fn session_of(id: Option<&str>) -> SessionId {
 }
 
 fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
-    let fits = |fact: &&Fact| {
-        policy.lookup(&fact.lookup).is_some_and(|lookup| lookup.params.len() == fact.args.len())
-    };
-    facts.iter().position(|fact| !fits(&fact)).map_or(Ok(()), |at| {
-        Err(ApiError::invalid(format!(
-            "`facts[{at}]`: the policy has no lookup of this name and number of `args`"
-        )))
+    facts.iter().enumerate().try_for_each(|(at, fact)| {
+        check_fact(fact, policy).map_err(|why| ApiError::invalid(format!("`facts[{at}]`: {why}")))
     })
+}
+
+fn check_fact(fact: &Fact, policy: &Policy) -> Result<(), String> {
+    let name = shorten(&fact.lookup, 120);
+    let Some(lookup) = policy.lookup(&fact.lookup) else {
+        let names = policy.lookups().iter().map(|lookup| lookup.name.as_str());
+        let hint = near_miss(&name, names).map(|meant| format!(": did you mean `{meant}`?"));
+        return Err(format!("the policy has no lookup `{name}`{}", hint.unwrap_or_default()));
+    };
+    let (wanted, given) = (lookup.params.len(), fact.args.len());
+    if wanted == given {
+        return Ok(());
+    }
+    Err(format!("`{name}({})` takes {wanted} in `args`, not {given}", lookup.params.join(", ")))
 }
 
 pub(super) async fn decide(

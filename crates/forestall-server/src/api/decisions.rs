@@ -18,6 +18,8 @@ const MAX_LIMIT: u32 = 1000;
 pub(super) struct DecisionsQuery {
     /// Only this session or run.
     session: Option<String>,
+    /// Another name for `session`, as statuses have it.
+    run: Option<String>,
     /// Only calls of this tool.
     tool: Option<String>,
     /// Only statuses of this agent.
@@ -57,6 +59,9 @@ pub(super) async fn list(
     if !(1..=MAX_LIMIT).contains(&limit) {
         return Err(ApiError::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
     }
+    if query.session.is_some() && query.run.is_some() {
+        return Err(ApiError::invalid("give `session` or `run`, not both"));
+    }
     let (kind, subject) = match (query.tool, query.agent) {
         (Some(_), Some(_)) => return Err(ApiError::invalid("give `tool` or `agent`, not both")),
         (tool, agent) => {
@@ -66,7 +71,7 @@ pub(super) async fn list(
     let filter = Filter {
         kind,
         subject,
-        session: query.session,
+        session: query.session.or(query.run),
         gate: query.gate,
         verdict: query.verdict,
         errored: query.errors.unwrap_or_default(),
