@@ -33,7 +33,7 @@ cases:
     expect: {verdict: allow}
   - name: pushing untested
     call: {tool: run_shell_command, args: {command: git add . && git push}}
-    expect: {verdict: reject, gate: test_before_push, message: have not passed}
+    expect: {verdict: reject, gate: test_before_push, message: Run `cargo test`}
   - name: pushing after the tests pass
     history: [&passed {tool: Bash, args: {command: cargo test}, result: 3 passed; 0 failed, at: 2026-01-05T11:00:00}]
     call: &push {tool: Bash, args: {command: git push origin main}}
@@ -50,3 +50,36 @@ cases:
     history: [*passed, {tool: Edit, args: {file_path: main.rs}, at: 2026-01-05T11:30:00}]
     call: *push
     expect: {verdict: reject, gate: test_before_push, message: Files have changed}
+
+  - name: a pipe hides the exit code
+    history: [{tool: Bash, args: {command: 'cargo test 2>&1 | tail -5'}, result: {stdout: 'test result: FAILED. 1 failed', interrupted: false}}]
+    call: *push
+    expect: {verdict: reject, gate: test_before_push, message: have not passed}
+  - name: a failure on standard error
+    history: [{tool: Bash, args: {command: 'cargo test || true'}, result: {stdout: '', stderr: 'error: could not compile `app`'}}]
+    call: *push
+    expect: {verdict: reject, gate: test_before_push, message: have not passed}
+  - name: a failure in Gemini's words
+    history: [{tool: Bash, args: {command: 'pytest | tail'}, result: {llmContent: 'Output: 1 error in 0.1s', error: null}}]
+    call: *push
+    expect: {verdict: reject, gate: test_before_push, message: have not passed}
+  - name: a pass in an object
+    history: [{tool: Bash, args: {command: 'cargo test | tail'}, result: {stdout: 'test result: ok. 3 passed; 0 failed'}}]
+    call: *push
+    expect: {verdict: allow}
+  - name: tests with a time limit
+    history: [{tool: Bash, args: {command: 'timeout 60 cargo test'}, result: 3 passed}]
+    call: *push
+    expect: {verdict: allow}
+  - name: tests by their path
+    history: [{tool: Bash, args: {command: '.venv/bin/pytest'}, result: 3 passed}]
+    call: *push
+    expect: {verdict: allow}
+  - name: tests behind several launchers
+    history: [{tool: Bash, args: {command: 'cd app && env CI=1 timeout -k 5 2m .venv/bin/python3.12 -m pytest -q'}, result: 3 passed}]
+    call: *push
+    expect: {verdict: allow}
+  - name: a command that only mentions the tests
+    history: [{tool: Bash, args: {command: 'timeout 60 pip install pytest'}, result: done}]
+    call: *push
+    expect: {verdict: reject, gate: test_before_push, message: No tests have run}

@@ -60,17 +60,30 @@ gates:
     tools: [Bash, Shell, run_shell_command]
     when: args.command.matches(r'(?m)(^|[;&|(])\s*git(\s+-[cC]\s+\S+)*\s+push\b')
     let:
-      # Put your project's test command here.
+      # In order: a command's start, variables and launchers, a folder, and the test command.
+      # Put your project's own in the last part and in the message.
       runs: >
         history.filter(h, h.tool in shells && h.args.command.matches(
-          r'(?m)(^|[;&|(])\s*(\w+=\S*\s+)*(uv run |python3? -m )?(pytest|cargo nextest|(cargo|go|make|npm|npm run|pnpm|yarn) test|(\./)?scripts/test)\b'))
+          r'(?m)(^|[;&|(])\s*'
+          + r'((\w+=\S*|(\S*/)?(env|time|nice|timeout|npx|(uv|poetry|pipenv) run|python[\d.]* -m)(\s+(-\S+|\d\S*|[A-Z]+))*)\s+)*'
+          + r'([^\s;&|]*/)?'
+          + r'(pytest|cargo nextest|(cargo( \+\S+)?|go|make|npm|npm run|pnpm|yarn) test|scripts/test)($|[\s;&|):])'))
       last: runs[size(runs) - 1]
+      # Codex gives the output as text. The others give an object, such as `stdout` and `stderr`.
+      output: >
+        (type(last.result) == map ? last.result.map(key, last.result[key]) : [last.result])
+          .filter(part, type(part) == string).join('\n')
     rules:
-      # Codex may give a command's output without its exit code.
-      - require: >
-          size(runs) > 0 && last.ok
-          && !(type(last.result) == string && last.result.matches(r'\bFAIL(ED)?\b|\b[1-9]\d* fail(ed|ing)\b'))
-        message: The tests have not passed in this session. Run them as a command of their own, then push.
+      - require: size(runs) > 0
+        message: >-
+          No tests have run in this session. Run `cargo test`, `pytest`, `go test`, `npm test`,
+          `make test` or `scripts/test` as a command of its own, then push.
+      # A pipe hides the exit code, and Codex leaves it out, so the output is read too.
+      - when: size(runs) > 0
+        require: >
+          last.ok && !output.matches(
+            r'(?m)\bFAIL(ED)?\b|\b[1-9]\d* (failed|failing|errors? in)\b|^error: (could not compile|test failed)|^make.*: \*\*\*')
+        message: The tests have not passed. Fix them, run them again with no pipe, then push.
       - when: size(runs) > 0
         require: history.all(h, !(h.ok && h.tool in edits && h.at > last.at))
         message: Files have changed since the tests ran. Run them again, then push.

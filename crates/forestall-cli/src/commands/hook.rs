@@ -1,5 +1,6 @@
 //! `forestall hook`: the gates as a coding agent's hook.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::absolute;
 
@@ -96,6 +97,20 @@ impl Hook {
         if changed && agent == Agent::Codex {
             writeln!(terminal::out(), "Codex skips it until you trust it in `/hooks`.")?;
         }
+        warn_of_shared_store(&installation);
         Ok(Exit::Clean)
+    }
+}
+
+/// An agent runs the hooks of both the project and the home folder.
+fn warn_of_shared_store(installation: &Installation<'_>) {
+    let folders = std::env::current_dir().into_iter().chain(std::env::home_dir());
+    let others: BTreeSet<_> =
+        folders.flat_map(|folder| installation.sharing_store(&folder)).collect();
+    for (settings, policy) in others {
+        let (settings, policy) = (settings.display(), policy.display());
+        terminal::warn(format_args!(
+            "`{settings}` also runs `{policy}` on the same store, so each call enters the history twice: delete its entries there, or install again with another `--store`"
+        ));
     }
 }

@@ -19,6 +19,9 @@ use crate::terminal::{self, BOLD, Plain};
 /// Each example's name, with the path and the text of its files.
 const EXAMPLES: &[(&str, &[(&str, &str)])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
+/// The example that is meant to be installed as a hook.
+const HOOK_EXAMPLE: &str = "coding-agent";
+
 /// A launcher such as `npx` may have to download the server first.
 const PATIENCE: Duration = Duration::from_mins(1);
 
@@ -62,6 +65,12 @@ impl Init {
         if has_tests {
             writeln!(out, "  forestall test {policy}")?;
         }
+        if self.example.as_deref() == Some(HOOK_EXAMPLE) {
+            writeln!(
+                out,
+                "  forestall hook {policy} --install claude  # or codex, gemini, cursor"
+            )?;
+        }
         if self.example.is_none() {
             // The server's own command may hold a secret, so it is not repeated.
             writeln!(out, "  forestall proxy {policy} -- SERVER...")?;
@@ -73,7 +82,9 @@ impl Init {
     fn starter(&self, folder: &Path) -> Result<Starter> {
         let example = EXAMPLES.iter().find(|(name, _)| self.example.as_deref() == Some(name));
         if let Some((_, files)) = example {
-            return Ok(Starter::of(files.iter().map(|&(name, text)| (name, text.to_owned()))));
+            // The user's project has a README of its own.
+            let files = files.iter().filter(|(name, _)| !Path::new(name).ends_with("README.md"));
+            return Ok(Starter::of(files.map(|&(name, text)| (name, text.to_owned()))));
         }
         let Some(path) = &self.tools_file else {
             let tools =

@@ -249,3 +249,25 @@ fn settings_that_cannot_be_understood_are_left_alone() {
         assert_eq!(fs::read_to_string(folder.path().join(".claude/settings.json")).unwrap(), text);
     }
 }
+
+#[test]
+fn a_second_policy_on_the_same_store_is_pointed_out() {
+    for agent in AGENTS {
+        let folder = folder(POLICY).with("more.yaml", POLICY);
+        let second = ["hook", "more.yaml", "--install", agent];
+        assert_eq!(folder.run(&["hook", "gates.yaml", "--install", agent]).exits(0).stderr, "");
+        folder.run(&second).exits(0).complains("gates.yaml` on the same store");
+        assert_eq!(folder.run(&[&second[..], &["--store", "own.db"]].concat()).exits(0).stderr, "");
+    }
+}
+
+#[test]
+fn an_event_that_is_not_handled_is_named() {
+    for folder in [folder(POLICY), Folder::new()] {
+        let misspelt = merged(write("a"), &json!({"hook_event_name": "PreToolUze"}));
+        assert_eq!(answer(&folder, &misspelt), json!({}));
+        send(&folder, &misspelt)
+            .complains("the event `PreToolUze` is not handled")
+            .complains("did you mean `PreToolUse`?");
+    }
+}

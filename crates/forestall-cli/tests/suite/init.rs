@@ -119,7 +119,7 @@ fn a_source_that_gives_no_tools_is_explained() {
 
 #[test]
 fn every_example_stands_alone_and_fits_the_schema() {
-    for example in ["airline", "cookbook", "pipeline", "retail"] {
+    for example in ["airline", "coding-agent", "cookbook", "pipeline", "retail"] {
         let folder = Folder::new();
         folder.run(&["init", "--example", example]).exits(0).prints("forestall lint");
         let schema = serde_json::from_str(&read(&folder, "policy.schema.json")).unwrap();
@@ -136,6 +136,15 @@ fn every_example_stands_alone_and_fits_the_schema() {
             }
         }
     }
+}
+
+#[test]
+fn an_example_leaves_the_projects_readme_alone() {
+    let folder = Folder::new().with("README.md", "Mine");
+    let arguments = ["init", "--example", "coding-agent"];
+    folder.run(&arguments).exits(0).prints("forestall hook gates.yaml --install claude");
+    folder.run(&[&arguments[..], &["--force"]].concat()).exits(0);
+    assert_eq!(read(&folder, "README.md"), "Mine");
 }
 
 #[test]

@@ -22,6 +22,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     ..claude::PROTOCOL
 };
 
+/// A shell command's text may be its bare output, in which case its exit code is unknown.
 fn outcome(payload: &Payload, _: Event, policy: &Policy) -> Outcome {
     let (result, failed) = match payload.result("tool_response") {
         Json::String(text) => {

@@ -1,5 +1,6 @@
 //! Adding the hook to an agent's settings.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, slice};
@@ -41,13 +42,23 @@ impl Installation<'_> {
         }
     }
 
+    /// The other policies that the settings under `folder` run on the same store, each after its
+    /// settings file.
+    pub fn sharing_store(&self, folder: &Path) -> BTreeSet<(PathBuf, PathBuf)> {
+        let file = folder.join(self.agent.protocol().settings);
+        let mut settings = read(&file).unwrap_or_default();
+        let events = settings.get_mut("hooks").and_then(Json::as_object_mut).into_iter().flatten();
+        let entries = events.filter_map(|(_, entries)| entries.as_array_mut()).flatten();
+        entries
+            .flat_map(handlers)
+            .filter_map(|handler| self.target_of(handler))
+            .filter(|one| one.policy != self.policy_file && one.store.as_deref() == self.store)
+            .map(|one| (file.clone(), one.policy))
+            .collect()
+    }
+
     fn edit(&self, file: &Path) -> io::Result<bool> {
-        let before = match read_text(file) {
-            Ok(text) if !text.trim().is_empty() => strict_json::parse(text.as_bytes())
-                .map_err(|why| io::Error::other(format!("it is not valid JSON: {why}")))?,
-            Err(why) if why.kind() != io::ErrorKind::NotFound => return Err(why),
-            _ => json!({}),
-        };
+        let before = read(file)?;
         let mut after = before.clone();
         self.merge(&mut after).map_err(io::Error::other)?;
         if after != before {
@@ -96,13 +107,32 @@ impl Installation<'_> {
         shlex::try_join(words).map_err(|why| why.to_string())
     }
 
-    /// Whether a handler runs this policy, even if the program has since moved.
     fn is_ours(&self, handler: &Json) -> bool {
-        let words = handler.get("command").and_then(Json::as_str).and_then(shlex::split);
-        matches!(words.as_deref(), Some([program, command, policy, ..])
-            if Path::new(program).file_name() == self.program.file_name()
-                && command == "hook"
-                && Path::new(policy) == self.policy_file)
+        self.target_of(handler).is_some_and(|target| target.policy == self.policy_file)
+    }
+
+    /// What a handler runs this program on, even if the program has since moved.
+    fn target_of(&self, handler: &Json) -> Option<Target> {
+        let words = shlex::split(handler.get("command")?.as_str()?)?;
+        let [program, command, policy, flags @ ..] = words.as_slice() else { return None };
+        let store = flags.iter().skip_while(|word| *word != "--store").nth(1);
+        (Path::new(program).file_name() == self.program.file_name() && command == "hook")
+            .then(|| Target { policy: policy.into(), store: store.map(PathBuf::from) })
+    }
+}
+
+/// The files that an installed hook names.
+struct Target {
+    policy: PathBuf,
+    store: Option<PathBuf>,
+}
+
+fn read(settings: &Path) -> io::Result<Json> {
+    match read_text(settings) {
+        Ok(text) if !text.trim().is_empty() => strict_json::parse(text.as_bytes())
+            .map_err(|why| io::Error::other(format!("it is not valid JSON: {why}"))),
+        Err(why) if why.kind() != io::ErrorKind::NotFound => Err(why),
+        _ => Ok(json!({})),
     }
 }
 

@@ -16,8 +16,9 @@ use std::io::Read;
 use std::path::Path;
 
 use forestall::Timestamp;
+use forestall::internal::{near_miss, shorten};
 use forestall_runtime::Gatekeeper;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 pub use self::install::{Installation, Installed};
 use self::payload::Payload;
@@ -57,7 +58,7 @@ impl Invocation {
             Event::Before | Event::Unknown => calls::decide(self, keeper, now).await,
             Event::After | Event::Failed => calls::record(self, keeper).await,
             Event::SubagentStop => stops::decide(self, keeper, now).await,
-            Event::Other => Ruling::default(),
+            Event::Other => self.unhandled(),
         })
     }
 
@@ -67,8 +68,18 @@ impl Invocation {
             Event::Before | Event::Unknown => setbacks::broken_setup(path, why),
             Event::SubagentStop => Ruling::notice(format!("the status was not checked: {why}")),
             // The user was told before the call.
-            Event::After | Event::Failed | Event::Other => Ruling::default(),
+            Event::After | Event::Failed => Ruling::default(),
+            Event::Other => self.unhandled(),
         })
+    }
+
+    fn unhandled(&self) -> Ruling {
+        let name = self.payload.text("hook_event_name").unwrap_or_default();
+        let events = Agent::ALL.iter().flat_map(|agent| agent.protocol().events);
+        let hint = near_miss(&name, events.map(|&(known, _)| known))
+            .map(|meant| format!(": did you mean `{meant}`?"));
+        let (name, hint) = (shorten(&name, 120), hint.unwrap_or_default());
+        Ruling::notice(format!("the event `{name}` is not handled, so nothing was checked{hint}"))
     }
 
     fn reply(&self, Ruling { objection, notice }: Ruling) -> Reply {
@@ -76,6 +87,8 @@ impl Invocation {
             (Some(reason), Event::Unknown) => return Reply::Refusal(reason),
             (Some(reason), Event::SubagentStop) => (self.protocol.resume)(&reason),
             (Some(reason), _) => (self.protocol.deny)(&reason),
+            // What such an event accepts is unknown, and Codex fails a hook for a stray field.
+            (None, Event::Other) => json!({}),
             // Never "allow", which would skip the user's own permission prompt.
             (None, _) => notice.iter().map(|text| (self.protocol.notice_key, &**text)).collect(),
         };

@@ -21,6 +21,8 @@ pub enum Agent {
 }
 
 impl Agent {
+    pub(super) const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor];
+
     pub(super) fn protocol(self) -> &'static Protocol {
         match self {
             Self::Claude => &claude::PROTOCOL,
