@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use forestall::internal::{Answer, FactKey, parse_result};
+use forestall::internal::{Answer, FactKey, unquoted};
 use forestall::{Call, CustomGate, Policy, Timestamp};
 use forestall_runtime::lookups::HostLookups;
 use forestall_runtime::store::Store;
@@ -264,12 +264,4 @@ impl Admission {
         })
         .map(drop)
     }
-}
-
-/// A function that returns `json.dumps(record)` means the record.
-pub(crate) fn unquoted(json: Json) -> Json {
-    json.as_str()
-        .map(parse_result)
-        .filter(|inner| inner.is_object() || inner.is_array())
-        .unwrap_or(json)
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use forestall::internal::unquoted;
 use forestall::{StatusGate, Timestamp};
 use forestall_runtime::store::Store;
 use pyo3::prelude::*;
@@ -10,7 +11,7 @@ use serde_json::json;
 
 use crate::background::{Post, spawn};
 use crate::convert::to_json;
-use crate::engine::{unquoted, word};
+use crate::engine::word;
 use crate::policy_error;
 
 #[pyclass(frozen, module = "forestall._native")]

@@ -35,6 +35,12 @@ pub fn parse_result(text: &str) -> Json {
     serde_json::from_str(text).unwrap_or_else(|_| Json::String(text.to_owned()))
 }
 
+/// Model APIs and tools hand over maps and lists as JSON in a string. Other strings stay as they are.
+pub fn unquoted(json: Json) -> Json {
+    let parsed = json.as_str().map(parse_result);
+    parsed.filter(|inner| inner.is_object() || inner.is_array()).unwrap_or(json)
+}
+
 /// The same JSON with sorted keys and one spelling for each number, so that equal values are
 /// equal as text.
 pub fn canonical(json: &Json) -> Json {

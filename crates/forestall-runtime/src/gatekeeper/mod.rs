@@ -9,7 +9,7 @@ mod turns;
 use std::sync::Arc;
 use std::time::Duration;
 
-use forestall::internal::{FactTable, Trace, canonical, fingerprint, shorten};
+use forestall::internal::{FactTable, Trace, canonical, shorten};
 use forestall::{Call, Decision, Policy};
 use serde_json::Value as Json;
 use tokio::sync::Notify;
@@ -19,11 +19,8 @@ use self::admission::Admission;
 use self::turns::Turns;
 use crate::lookups::{HostLookups, LiveLookups};
 use crate::redaction::Redaction;
-use crate::store::{SessionCopy, Store, StoreError, new_id};
+use crate::store::{SessionCopy, Store, StoreError, new_id, session_key};
 use crate::watched::Watched;
-
-/// A longer session id is replaced by its hash.
-const MAX_SESSION_BYTES: usize = 256;
 
 #[derive(Debug)]
 pub struct Gatekeeper {
@@ -64,7 +61,7 @@ pub enum SessionId {
 
 impl SessionId {
     pub fn known(id: &str) -> Self {
-        Self::Known(if id.len() > MAX_SESSION_BYTES { fingerprint(id) } else { id.to_owned() })
+        Self::Known(session_key(id))
     }
 
     pub fn id(&self) -> Option<&str> {

@@ -72,6 +72,8 @@ const TOTALS: &str = "
     SELECT gate, version, count(*), CAST(sum(fired) AS BIGINT), CAST(sum(errored) AS BIGINT), max(decision)
     FROM outcomes GROUP BY gate, version";
 
+const FIRES: &str = "SELECT gate, version, count(*) FROM outcomes WHERE fired = 1 GROUP BY 1, 2";
+
 const LABELS: &str = "
     SELECT gate, version, sampled, judgement, count(*) FROM labels
     WHERE judgement IS NOT NULL GROUP BY 1, 2, 3, 4";
@@ -108,15 +110,12 @@ fn count(row: &mut Row) -> Result<u64, StoreError> {
 }
 
 impl Store {
-    /// The totals and the labels alone, which is quick enough to ask after every review.
+    /// The fires and the labels alone. An index holds them, so it can be asked after every review.
     pub async fn review_evidence(&self) -> Result<Evidence, StoreError> {
         let mut evidence = Evidence::new();
-        let totals = |gate: &mut GateEvidence, row: &mut Row| {
-            (gate.decisions, gate.fires, gate.errors, gate.last_decision) =
-                (count(row)?, count(row)?, count(row)?, row.integer()?);
-            Ok(())
-        };
-        self.gather(&mut evidence, Statement::new(TOTALS), totals).await?;
+        let fires =
+            |gate: &mut GateEvidence, row: &mut Row| count(row).map(|fires| gate.fires = fires);
+        self.gather(&mut evidence, Statement::new(FIRES), fires).await?;
         let labels = |gate: &mut GateEvidence, row: &mut Row| {
             let tally = match (row.integer()?, row.json()?) {
                 (0, _) => &mut gate.labels.hand_picked,
@@ -133,6 +132,12 @@ impl Store {
 
     pub async fn evidence(&self, now: Timestamp) -> Result<Evidence, StoreError> {
         let mut evidence = self.review_evidence().await?;
+        let totals = |gate: &mut GateEvidence, row: &mut Row| {
+            (gate.decisions, gate.fires, gate.errors, gate.last_decision) =
+                (count(row)?, count(row)?, count(row)?, row.integer()?);
+            Ok(())
+        };
+        self.gather(&mut evidence, Statement::new(TOTALS), totals).await?;
         let sequels = |gate: &mut GateEvidence, row: &mut Row| {
             let tally = match row.text()?.as_str() {
                 "corrected" => &mut gate.next.corrected,
@@ -172,7 +177,7 @@ impl Store {
         query: Statement,
         add: impl Fn(&mut GateEvidence, &mut Row) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        for mut row in self.rows([query]).await? {
+        for mut row in self.search(query).await? {
             add(evidence.entry((row.text()?, row.text()?)).or_default(), &mut row)?;
         }
         Ok(())
@@ -183,7 +188,7 @@ impl Store {
         let select = "SELECT o.gate, d.at / 3600000000, count(*) FROM outcomes o
                       JOIN decisions d ON d.id = o.decision WHERE o.fired = 1 GROUP BY 1, 2";
         let mut fires = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for mut row in self.rows([Statement::new(select)]).await? {
+        for mut row in self.search(Statement::new(select)).await? {
             fires.entry(row.text()?).or_default().insert(row.integer()?, count(&mut row)?);
         }
         Ok(fires)

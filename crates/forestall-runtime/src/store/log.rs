@@ -34,7 +34,7 @@ impl Store {
 
     /// The last `limit` matches, newest first.
     pub async fn newest(&self, filter: &Filter, limit: u32) -> Result<Vec<Record>, StoreError> {
-        self.rows([select(filter, "DESC", limit)]).await?.into_iter().map(record).collect()
+        self.search(select(filter, "DESC", limit)).await?.into_iter().map(record).collect()
     }
 
     /// The text of a policy that made a decision.

@@ -124,6 +124,16 @@ impl Store {
         })
     }
 
+    /// Runs a query that may read much of the log, without making decisions wait for it.
+    async fn search(&self, query: Statement) -> Result<Vec<Row>, StoreError> {
+        match &self.database {
+            Database::Sqlite(file) => {
+                Self { database: Database::Sqlite(file.for_searches()) }.rows([query]).await
+            }
+            Database::Postgres(_) => self.rows([query]).await,
+        }
+    }
+
     /// The rows of the last of the statements.
     async fn rows(&self, statements: impl Into<Vec<Statement>>) -> Result<Vec<Row>, StoreError> {
         Ok(self.run(statements.into()).await?.pop().unwrap_or_default())
@@ -158,4 +168,10 @@ pub fn scoped_id(session: Option<&str>, call_id: &str) -> String {
 /// A token that cannot be guessed.
 pub fn new_secret() -> String {
     uuid::Uuid::new_v4().simple().to_string()
+}
+
+/// A session's or a run's id as the store keeps it. One too long for an index becomes its hash.
+pub fn session_key(id: &str) -> String {
+    const MAX_BYTES: usize = 256;
+    if id.len() > MAX_BYTES { forestall::internal::fingerprint(id) } else { id.to_owned() }
 }

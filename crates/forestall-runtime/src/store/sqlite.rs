@@ -1,11 +1,12 @@
 //! The store in a SQLite file, which any number of processes on one machine may share.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
+use tokio::sync::Mutex;
 
 use super::statement::{Cell, Row, Statement};
 use super::{MIGRATIONS, StoreError, pending_migrations};
@@ -19,11 +20,21 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) struct Sqlite {
     path: PathBuf,
     connection: Arc<Mutex<Option<Connection>>>,
+    searcher: Arc<Mutex<Option<Connection>>>,
 }
 
 impl Sqlite {
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, connection: Arc::default() }
+        let connection = Arc::default();
+        // A second connection to `:memory:` would be a second database.
+        let searcher =
+            if path == Path::new(":memory:") { Arc::clone(&connection) } else { Arc::default() };
+        Self { path, connection, searcher }
+    }
+
+    /// The same file on a connection of its own, which reads while the other writes.
+    pub(super) fn for_searches(&self) -> Self {
+        Self { connection: Arc::clone(&self.searcher), ..self.clone() }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -34,9 +45,10 @@ impl Sqlite {
         &self,
         statements: Vec<Statement>,
     ) -> Result<Vec<Vec<Row>>, StoreError> {
-        let Self { path, connection } = self.clone();
+        let Self { path, connection, .. } = self.clone();
+        // Waiting here, and not on the blocking pool, keeps that to one thread however many wait.
+        let mut slot = connection.lock_owned().await;
         let work = move || {
-            let mut slot = connection.lock().unwrap_or_else(PoisonError::into_inner);
             let connection = match &mut *slot {
                 Some(connection) => connection,
                 None => slot.insert(open(&path)?),

@@ -4,7 +4,7 @@ use forestall::{StatusDecision, StatusGate, Timestamp};
 
 use super::record::{Entry, Kind, StatusEntry};
 use super::sessions::SessionState;
-use super::{Store, StoreError, new_id};
+use super::{Store, StoreError, new_id, session_key};
 
 impl Store {
     /// Applies the cap of `run` to a decision of `gate`, logs it, and gives it with its id.
@@ -28,7 +28,8 @@ impl Store {
         at: Timestamp,
         call_id: &str,
     ) -> Result<(StatusDecision, i64), StoreError> {
-        let version = gate.version();
+        let (version, run) = (gate.version(), run.map(session_key));
+        let run = run.as_deref();
         loop {
             let (mut decision, mut changes) = (uncounted.clone(), Vec::new());
             if let Some(run) = run {

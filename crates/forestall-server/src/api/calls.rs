@@ -1,6 +1,6 @@
 //! Deciding a tool call, and hearing how it ended.
 
-use forestall::internal::{Fact, near_miss, parse_result, shorten};
+use forestall::internal::{Fact, near_miss, shorten, unquoted};
 use forestall::{Call, Decision, Policy};
 use forestall_runtime::store::{new_id, scoped_id};
 use forestall_runtime::{NotAdmitted, Request, SessionId};
@@ -156,17 +156,8 @@ pub(super) async fn report(
         Some(NoResult::NotRun) => gatekeeper.withdraw(&call_id).await,
         Some(NoResult::Unknown) => gatekeeper.abandon(&call_id).await,
         None => {
-            let result = input
-                .result
-                .as_str()
-                .map(parse_result)
-                .filter(|json| json.is_object() || json.is_array());
-            let finishing = gatekeeper.finish(
-                &call_id,
-                None,
-                result.unwrap_or(input.result),
-                input.ok.unwrap_or(true),
-            );
+            let finishing =
+                gatekeeper.finish(&call_id, None, unquoted(input.result), input.ok.unwrap_or(true));
             return Ok(Recorded { recorded: finishing.await? });
         }
     }

@@ -3,6 +3,8 @@
 mod answers;
 mod batch;
 mod catalog;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod http;
 mod in_flight;
 mod message;

@@ -1,6 +1,6 @@
 //! Tool results: reading the server's, and writing a rejection.
 
-use forestall::internal::parse_result;
+use forestall::internal::{parse_result, unquoted};
 use forestall_runtime::Admitted;
 use serde_json::{Value as Json, json};
 
@@ -34,7 +34,7 @@ impl ToolOutput {
             .and_then(|fields| fields.get("result"));
         match only_field.filter(|_| parse_result(&text) != *structured) {
             Some(plain) => {
-                Self { ok: true, value: unquoted(plain), wrapped: Some(structured.clone()) }
+                Self { ok: true, value: unquoted(plain.clone()), wrapped: Some(structured.clone()) }
             }
             None => Self { ok: true, value: structured.clone(), wrapped: None },
         }
@@ -49,13 +49,6 @@ impl ToolOutput {
 fn as_list(texts: &[&str]) -> Option<Json> {
     let items = texts.iter().map(|text| serde_json::from_str(text).ok());
     (texts.len() > 1).then(|| items.collect::<Option<_>>().map(Json::Array))?
-}
-
-/// A tool that returns `json.dumps(record)` means the record.
-fn unquoted(plain: &Json) -> Json {
-    let parsed =
-        plain.as_str().map(parse_result).filter(|json| json.is_object() || json.is_array());
-    parsed.unwrap_or_else(|| plain.clone())
 }
 
 /// A tool error, which reaches the model where a JSON-RPC error may not. It has no

@@ -12,6 +12,9 @@ use crate::facts::{Fact, FactKey, FactTable};
 use crate::history::History;
 use crate::policy::{CALLED, Lookup, Policy, Variable};
 
+/// A source fails on a huge key, and that failure would follow `on_error` and not `on_limit`.
+const MAX_ARGUMENT_BYTES: usize = 4096;
+
 pub(super) struct DecisionHost<'a> {
     pub(super) policy: &'a Policy,
     pub(super) question: &'a Question<'a>,
@@ -105,6 +108,11 @@ impl<'a> DecisionHost<'a> {
             let message = format!("the limit of {limit} lookups was passed");
             return Err(Failure::new(Cause::Limit, message));
         }
+        if arguments.iter().any(|argument| is_too_large(*argument)) {
+            let message =
+                format!("a lookup's argument passes the limit of {MAX_ARGUMENT_BYTES} bytes");
+            return Err(Failure::new(Cause::Limit, message));
+        }
         match self.answer(lookup, arguments, workspace) {
             Err(failure) if failure.cause() >= Cause::Pending => Err(failure),
             outcome => {
@@ -162,6 +170,14 @@ impl<'a> DecisionHost<'a> {
             .history_unknown
             .as_ref()
             .map_or(Ok(&session.history), |why| Err(Failure::error(why)))
+    }
+}
+
+fn is_too_large(argument: Value<'_>) -> bool {
+    match argument {
+        Value::String(text) => text.len() > MAX_ARGUMENT_BYTES,
+        Value::Decimal(_) | Value::Int(_) => false,
+        other => other.quoted(MAX_ARGUMENT_BYTES).len() > MAX_ARGUMENT_BYTES,
     }
 }
 

@@ -146,7 +146,7 @@ impl Gate {
     }
 
     /// The gate's mode in a session. A trial gives each session one mode for good, and splits
-    /// sessions differently for each gate. With no session to assign, it only warns.
+    /// sessions differently for each gate. With no session to assign, it warns below 100%.
     pub(crate) fn mode_in(&self, session: Option<&str>) -> Mode {
         let Some(percent) = self.enforce_percent else { return self.mode };
         let bucket = session.and_then(|session| {

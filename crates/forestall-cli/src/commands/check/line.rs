@@ -3,7 +3,7 @@
 use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, bail};
-use forestall::internal::{near_miss, parse_result};
+use forestall::internal::{near_miss, unquoted};
 use forestall::{Call, Policy, Timestamp};
 use serde_json::Value as Json;
 
@@ -70,10 +70,4 @@ impl Line {
         let result = take("result").map(unquoted).unwrap_or_default();
         Ok(Self { call, session, result, ok: ok.context("`ok` must be true or false")? })
     }
-}
-
-/// Model APIs and tools hand over maps and lists as JSON in a string.
-fn unquoted(json: Json) -> Json {
-    let parsed = json.as_str().map(parse_result);
-    parsed.filter(|inner| inner.is_object() || inner.is_array()).unwrap_or(json)
 }

@@ -4,7 +4,7 @@ use crate::mcp::MAX_SERVER_MESSAGE_BYTES;
 
 /// Reads server-sent events. It only looks: the chunks themselves are what is relayed.
 #[derive(Default)]
-pub(super) struct Events {
+pub(in crate::mcp) struct Events {
     line: Vec<u8>,
     data: Vec<u8>,
     after_return: bool,
@@ -12,7 +12,7 @@ pub(super) struct Events {
 
 impl Events {
     /// The data of each event that `chunk` completes. One past the limit is cut short.
-    pub(super) fn feed(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
+    pub(in crate::mcp) fn feed(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
         let mut completed = Vec::new();
         for &byte in chunk {
             match (byte, std::mem::replace(&mut self.after_return, byte == b'\r')) {

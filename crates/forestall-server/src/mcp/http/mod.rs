@@ -2,7 +2,7 @@
 
 mod body;
 mod client;
-mod events;
+pub(super) mod events;
 mod exchange;
 mod headers;
 mod remote;
