@@ -63,33 +63,48 @@ struct Service {
 
 fn routes() -> Routes {
     use Role::{Agent, Anyone, Operator};
+    use routes::Method::{Get, Post};
     Routes::default()
-        .post("/v1/calls", Agent, "Decide a tool call", calls::decide)
-        .post("/v1/results", Agent, "Report how a call ended, which frees its locks", calls::report)
-        .post("/v1/statuses", Agent, "Decide a status, and route it", statuses::decide)
-        .post("/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
-        .get("/v1/decisions", Operator, "Read the decision log", decisions::list)
-        .get("/v1/decisions/{id}", Operator, "Read one decision", decisions::one)
-        .get(
+        .on(Post, "/v1/calls", Agent, "Decide a tool call", calls::decide)
+        .on(
+            Post,
+            "/v1/results",
+            Agent,
+            "Report how a call ended, which frees its locks",
+            calls::report,
+        )
+        .on(Post, "/v1/statuses", Agent, "Decide a status, and route it", statuses::decide)
+        .on(Post, "/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
+        .on(Get, "/v1/decisions", Operator, "Read the decision log", decisions::list)
+        .on(Get, "/v1/decisions/{id}", Operator, "Read one decision", decisions::one)
+        .on(
+            Get,
             "/v1/decisions/{id}/review",
             Operator,
             "Read a decision with its labels and the calls around it",
             reviews::review,
         )
-        .get(
+        .on(
+            Get,
             "/v1/decisions/{id}/case",
             Operator,
             "Turn a decision into a test case",
             cases::of_decision,
         )
-        .get("/v1/timeline", Operator, "Read a session as it happened", timeline::of_session)
-        .get("/v1/report", Operator, "Read which gates deserve to be enforced", reviews::report)
-        .post("/v1/draws", Operator, "Draw the next objection to review", reviews::draw)
-        .post("/v1/labels", Operator, "Mark an objection as right or wrong", reviews::label)
-        .get("/v1/approvals", Operator, "List the calls that wait for approval", approvals::list)
-        .post("/v1/approvals", Operator, "Approve or refuse a held call", approvals::answer)
-        .get("/healthz", Anyone, "Whether the service is running", health::live)
-        .get("/readyz", Anyone, "Whether it can reach its store", health::ready)
+        .on(Get, "/v1/timeline", Operator, "Read a session as it happened", timeline::of_session)
+        .on(Get, "/v1/report", Operator, "Read which gates deserve to be enforced", reviews::report)
+        .on(Post, "/v1/draws", Operator, "Draw the next objection to review", reviews::draw)
+        .on(Post, "/v1/labels", Operator, "Mark an objection as right or wrong", reviews::label)
+        .on(
+            Get,
+            "/v1/approvals",
+            Operator,
+            "List the calls that wait for approval",
+            approvals::list,
+        )
+        .on(Post, "/v1/approvals", Operator, "Approve or refuse a held call", approvals::answer)
+        .on(Get, "/healthz", Anyone, "Whether the service is running", health::live)
+        .on(Get, "/readyz", Anyone, "Whether it can reach its store", health::ready)
 }
 
 fn router(service: Arc<Service>) -> Router {

@@ -6,6 +6,7 @@ use axum::Router;
 use axum::extract::{RawPathParams, Request, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
+use axum::routing::{self, MethodFilter};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,6 +22,14 @@ pub(super) struct Context {
     pub(super) headers: HeaderMap,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Method {
+    /// The input is the path's parameters and the query.
+    Get,
+    /// The input is the JSON body.
+    Post,
+}
+
 #[derive(Default)]
 pub(super) struct Routes {
     pub(super) router: Router<Arc<Service>>,
@@ -28,8 +37,9 @@ pub(super) struct Routes {
 }
 
 impl Routes {
-    pub(super) fn post<I, O, F>(
+    pub(super) fn on<I, O, F>(
         mut self,
+        method: Method,
         path: &'static str,
         role: Role,
         summary: &'static str,
@@ -40,42 +50,30 @@ impl Routes {
         O: Serialize + JsonSchema,
         F: Future<Output = Reply<O>> + Send + 'static,
     {
-        self.document.add::<I, O>(&Operation { method: "post", path, role, summary });
-        let serve = async move |State(service): State<Arc<Service>>, request: Request| {
-            let (head, body) = request.into_parts();
-            let _place = service.admit(&head.headers, role)?;
-            let input = input::body(&head.headers, body, service.settings.max_body_bytes).await?;
-            let context = Context { service: Arc::clone(&service), headers: head.headers };
-            Ok::<_, ApiError>(json(&handler(context, input).await?))
+        let (name, filter) = match method {
+            Method::Get => ("get", MethodFilter::GET),
+            Method::Post => ("post", MethodFilter::POST),
         };
-        Self { router: self.router.route(path, axum::routing::post(serve)), ..self }
-    }
-
-    pub(super) fn get<I, O, F>(
-        mut self,
-        path: &'static str,
-        role: Role,
-        summary: &'static str,
-        handler: fn(Context, I) -> F,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + Send + 'static,
-        O: Serialize + JsonSchema,
-        F: Future<Output = Reply<O>> + Send + 'static,
-    {
-        self.document.add::<I, O>(&Operation { method: "get", path, role, summary });
+        self.document.add::<I, O>(&Operation { method: name, path, role, summary });
         let serve = async move |State(service): State<Arc<Service>>,
                                 params: Result<RawPathParams, _>,
                                 request: Request| {
-            let (head, _) = request.into_parts();
+            let (head, body) = request.into_parts();
             let _place = service.admit(&head.headers, role)?;
-            let params: RawPathParams =
-                params.map_err(|_| ApiError::invalid("the path is not UTF-8"))?;
-            let input = input::query(head.uri.query().unwrap_or_default(), params.iter())?;
+            let input = match method {
+                Method::Get => {
+                    let params: RawPathParams =
+                        params.map_err(|_| ApiError::invalid("the path is not UTF-8"))?;
+                    input::query(head.uri.query().unwrap_or_default(), params.iter())?
+                }
+                Method::Post => {
+                    input::body(&head.headers, body, service.settings.max_body_bytes).await?
+                }
+            };
             let context = Context { service: Arc::clone(&service), headers: head.headers };
             Ok::<_, ApiError>(json(&handler(context, input).await?))
         };
-        Self { router: self.router.route(path, axum::routing::get(serve)), ..self }
+        Self { router: self.router.route(path, routing::on(filter, serve)), ..self }
     }
 }
 

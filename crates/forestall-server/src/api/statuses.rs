@@ -1,8 +1,7 @@
 //! Deciding a status, and hearing how a session or a run ended.
 
 use forestall::{Route, StatusDecision};
-use forestall_runtime::SessionId;
-use forestall_runtime::store::{Kind, StoreError, new_id, scoped_id};
+use forestall_runtime::store::{Kind, StoreError, new_id, scoped_id, session_key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -65,8 +64,8 @@ pub(super) async fn decide(
         (status, output) => status.or_else(|| gate.status_of(&output?)),
     };
     let (now, run) =
-        (service.now(), input.run.as_deref().filter(|run| !run.is_empty()).map(SessionId::known));
-    let run = run.as_ref().and_then(SessionId::id);
+        (service.now(), input.run.as_deref().filter(|run| !run.is_empty()).map(session_key));
+    let run = run.as_deref();
     let call_id = scoped_id(run, &format!("status {}", input.call_id.unwrap_or_else(new_id)));
     let uncounted = gate.decide(&input.agent, status.as_deref(), now);
     let (decision, id) = match service
@@ -94,12 +93,6 @@ pub(super) async fn end(Context { service, .. }: Context, input: EndingRequest) 
         (None, Some(id)) => (Kind::Status, id),
         _ => return Err(ApiError::invalid("give one of `session` and `run`")),
     };
-    let id = SessionId::known(&id);
-    Ok(Recorded {
-        recorded: service
-            .gatekeeper
-            .store()
-            .end_session(kind, id.id().unwrap_or_default(), input.success)
-            .await?,
-    })
+    let store = service.gatekeeper.store();
+    Ok(Recorded { recorded: store.end_session(kind, &session_key(&id), input.success).await? })
 }

@@ -1,7 +1,6 @@
 //! A session's calls and statuses, in the order in which they happened.
 
-use forestall_runtime::SessionId;
-use forestall_runtime::store::{Entry, Filter, Record, Store, UngatedCall};
+use forestall_runtime::store::{Entry, Filter, Record, Store, UngatedCall, session_key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -39,17 +38,16 @@ pub(super) async fn of_session(
     Context { service, .. }: Context,
     query: TimelineQuery,
 ) -> Reply<Timeline> {
-    let (store, session) = (service.gatekeeper.store(), SessionId::known(&query.session));
-    let session = session.id().unwrap_or_default();
-    let filter = Filter { session: Some(session.to_owned()), ..Filter::default() };
+    let (store, session) = (service.gatekeeper.store(), session_key(&query.session));
+    let filter = Filter { session: Some(session.clone()), ..Filter::default() };
     let decisions = store.newest(&filter, MAX_EVENTS + 1).await?;
     let mut events =
-        merge(&decisions, store.ungated_calls(session, i64::MAX, MAX_EVENTS + 1).await?);
+        merge(&decisions, store.ungated_calls(&session, i64::MAX, MAX_EVENTS + 1).await?);
     let earlier = events.len().saturating_sub(MAX_EVENTS as usize);
     Ok(Timeline {
         events: events.split_off(earlier),
         truncated: earlier > 0,
-        success: store.ending(session).await?,
+        success: store.ending(&session).await?,
     })
 }
 

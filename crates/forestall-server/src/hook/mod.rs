@@ -18,6 +18,7 @@ use std::path::Path;
 use forestall::Timestamp;
 use forestall::internal::{near_miss, shorten};
 use forestall_runtime::Gatekeeper;
+use forestall_runtime::store::session_key;
 use serde_json::{Value as Json, json};
 
 pub use self::install::{Installation, Installed};
@@ -96,7 +97,6 @@ impl Invocation {
     }
 
     fn session(&self) -> Option<String> {
-        let id = self.payload.text(self.protocol.session_key)?;
-        forestall_runtime::SessionId::known(&id).id().map(str::to_owned)
+        self.payload.text(self.protocol.session_key).map(|id| session_key(&id))
     }
 }
