@@ -41,12 +41,18 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// A README is left out, because the user's project has one of its own.
+fn is_embedded(file: &Path) -> bool {
+    !file.ends_with("README.md")
+        && file.extension().is_some_and(|own| EMBEDDED.iter().any(|kind| own == *kind))
+}
+
 fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for path in entries(folder)? {
         if path.is_dir() {
             found.extend(files(&path)?);
-        } else if path.extension().is_some_and(|own| EMBEDDED.iter().any(|kind| own == *kind)) {
+        } else if is_embedded(&path) {
             found.push(path);
         }
     }

@@ -82,9 +82,7 @@ impl Init {
     fn starter(&self, folder: &Path) -> Result<Starter> {
         let example = EXAMPLES.iter().find(|(name, _)| self.example.as_deref() == Some(name));
         if let Some((_, files)) = example {
-            // The user's project has a README of its own.
-            let files = files.iter().filter(|(name, _)| !Path::new(name).ends_with("README.md"));
-            return Ok(Starter::of(files.map(|&(name, text)| (name, text.to_owned()))));
+            return Ok(Starter::of(files.iter().map(|&(name, text)| (name, text.to_owned()))));
         }
         let Some(path) = &self.tools_file else {
             let tools =
