@@ -13,6 +13,7 @@ mod replay;
 mod review;
 mod summary;
 mod transcript;
+pub mod wording;
 
 pub use conversation::{Action, Conversation, RecordedCall, RecordedResult, Speaker, Turn};
 pub use interval::wilson;

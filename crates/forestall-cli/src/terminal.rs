@@ -52,6 +52,34 @@ pub(crate) fn verdict(verdict: Verdict) -> String {
     format!("{style}{verdict:8}{style:#}")
 }
 
+/// Writes a table with the first column to the left, and the others to the right.
+pub(crate) fn table(
+    out: &mut impl Write,
+    header: &[impl AsRef<str>],
+    rows: impl IntoIterator<Item = impl AsRef<[String]>>,
+) -> io::Result<()> {
+    let shown = |cell: &str| Plain(cell).to_string();
+    let header: Vec<_> = header.iter().map(|cell| shown(cell.as_ref())).collect();
+    let rows = rows.into_iter().map(|row| row.as_ref().iter().map(|cell| shown(cell)).collect());
+    let rows: Vec<Vec<_>> = rows.collect();
+    let mut widths = vec![0; header.len()];
+    for row in rows.iter().chain([&header]) {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let line = |cells: &[String]| {
+        let padded = cells.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+            // Padding by `format!` would panic on a very long cell.
+            let padding = " ".repeat(width - cell.chars().count());
+            if column == 0 { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
+        });
+        padded.collect::<Vec<_>>().join("  ")
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}", line(&header))?;
+    rows.iter().try_for_each(|row| writeln!(out, "{}", line(row)))
+}
+
 pub(crate) fn findings(findings: &[Diagnostic], out: &mut impl Write) -> io::Result<()> {
     findings.iter().try_for_each(|finding| writeln!(out, "{}\n", finding.render(true)))
 }

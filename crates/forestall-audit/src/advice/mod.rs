@@ -12,6 +12,7 @@ use forestall_runtime::store::{Endings, Evidence, GateEvidence, STORM_BLOCKS, St
 pub use self::precision::Sample;
 pub use self::report::{Advice, Flag, GateReport, Report, Trial};
 use crate::interval::wilson;
+use crate::wording::percent;
 
 /// The precision that a gate must be shown to have, unless the operator says otherwise.
 pub const DEFAULT_THRESHOLD: f64 = 0.9;
@@ -141,8 +142,7 @@ fn judge(
     let by_reviews = advise(sample, threshold);
     let reviews_needed =
         sample.labels_to_settle(threshold).filter(|_| by_reviews == Advice::KeepWatching);
-    let [low, high, bar] =
-        [interval[0], interval[1], threshold].map(|share| format!("{:.1}%", share * 100.0));
+    let [low, high, bar] = [interval[0], interval[1], threshold].map(percent);
     let so_far = format!(
         "{} of {} sampled objections were right",
         labels.right,

@@ -4,8 +4,9 @@ use askama::Template;
 
 use super::blocked::Blocked;
 use super::chart::{Scale, Whisker};
-use super::figures::{counted, percent, percent_between};
+use super::figures::percent_between;
 use crate::audit::report::{Answer, AuditReport, GateScore};
+use crate::wording::{counted, percent};
 
 /// An audit, which displays as an HTML page.
 #[derive(Debug, Template)]

@@ -3,8 +3,8 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 
-use super::figures::counted;
 use crate::audit::report::{BlockedConversation, CallStep, Step};
+use crate::wording::counted;
 
 /// How many steps stay in view before a blocked call: mostly the proposal and the user's answer.
 const LEAD_UP: usize = 2;

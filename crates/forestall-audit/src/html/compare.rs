@@ -3,8 +3,9 @@
 use askama::Template;
 
 use super::chart::{Curves, Scale, Whisker, series};
-use super::figures::{counted, p_value, percent, points, points_between};
+use super::figures::{p_value, points, points_between};
 use crate::compare::{Comparison, Estimate};
+use crate::wording::{counted, percent};
 
 /// A comparison, which displays as an HTML page.
 #[derive(Debug, Template)]

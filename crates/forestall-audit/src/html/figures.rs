@@ -2,11 +2,6 @@
 
 use std::borrow::Borrow;
 
-/// A rate: `42.0%`.
-pub(super) fn percent(rate: impl Borrow<f64>) -> String {
-    format!("{:.1}%", rate.borrow() * 100.0)
-}
-
 /// An interval of rates: `85.7–100.0`.
 pub(super) fn percent_between(interval: impl Borrow<[f64; 2]>) -> String {
     interval.borrow().map(|end| format!("{:.1}", end * 100.0)).join("–")
@@ -30,10 +25,4 @@ pub(super) fn points_between(interval: impl Borrow<[f64; 2]>) -> String {
 pub(super) fn p_value(p: impl Borrow<f64>) -> String {
     let p = *p.borrow();
     if p < 0.001 { "P < 0.001".to_owned() } else { format!("P = {p:.3}") }
-}
-
-/// `1 task`, `2 tasks`.
-pub(super) fn counted(count: impl Borrow<usize>, noun: &str) -> String {
-    let count = *count.borrow();
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -10,7 +10,7 @@ use forestall_audit::html::ComparisonPage;
 
 use crate::exit::Exit;
 use crate::flags;
-use crate::terminal::{self, BOLD, DIM, Plain};
+use crate::terminal::{self, DIM};
 
 #[derive(Debug, Args)]
 pub(crate) struct Compare {
@@ -68,7 +68,7 @@ fn print(comparison: &Comparison) -> io::Result<()> {
     let deepest = arms.iter().map(|arm| arm.pass_k.len()).max().unwrap_or(0);
     let mut header = ["Arm", "tasks", "trials"].map(String::from).to_vec();
     header.extend((1..=deepest).map(|k| format!("pass^{k}")));
-    print_table(out, &header, arms.iter().map(arm_row).collect())?;
+    terminal::table(out, &header, arms.iter().map(arm_row))?;
     let [baseline, _, ..] = arms.as_slice() else { return Ok(()) };
 
     let rows = differences.iter().flat_map(difference_rows).collect();
@@ -117,7 +117,7 @@ fn estimate_row(label: String, estimate: &Estimate) -> Row {
 
 fn print_estimates(out: &mut impl Write, title: &str, rows: Vec<Row>) -> io::Result<()> {
     writeln!(out)?;
-    print_table(out, &[title, "tasks", "change", "95% interval", "P"].map(String::from), rows)
+    terminal::table(out, &[title, "tasks", "change", "95% interval", "P"], rows)
 }
 
 fn print_lost_ground(out: &mut impl Write, baseline: &str, of: &Difference) -> io::Result<()> {
@@ -129,30 +129,6 @@ fn print_lost_ground(out: &mut impl Write, baseline: &str, of: &Difference) -> i
         vec![format!("task {}", lost.task), before, after, lost.gates.join(", ")]
     });
     writeln!(out)?;
-    let header = ["Fired and lost ground", baseline, &of.arm, "gates"].map(String::from);
-    print_table(out, &header, rows.collect())
-}
-
-/// The first column is aligned left, and the others right.
-fn print_table(out: &mut impl Write, header: &[String], mut rows: Vec<Row>) -> io::Result<()> {
-    rows.insert(0, header.to_vec());
-    let width = |column| {
-        let cells = rows.iter().filter_map(|row| row.get(column));
-        cells.map(|cell: &String| Plain(cell).to_string().chars().count()).max().unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..header.len()).map(width).collect();
-    for (at, row) in rows.iter().enumerate() {
-        let style = if at == 0 { BOLD } else { anstyle::Style::new() };
-        write!(out, "{style}")?;
-        for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
-            let cell = Plain(cell).to_string();
-            let padding = " ".repeat(width - cell.chars().count());
-            match column {
-                0 => write!(out, "{cell}{padding}"),
-                _ => write!(out, "  {padding}{cell}"),
-            }?;
-        }
-        writeln!(out, "{style:#}")?;
-    }
-    Ok(())
+    let header = ["Fired and lost ground", baseline, &of.arm, "gates"];
+    terminal::table(out, &header, rows)
 }

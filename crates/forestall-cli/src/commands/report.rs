@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use forestall::{Policy, Timestamp};
+use forestall::{Policy, StatusGate, Timestamp};
 use forestall_audit::advice::{self, Advice, GateReport, Subject, Trial};
+use forestall_audit::wording::percent;
 use forestall_runtime::store::{Endings, LabelCounts, Sequels};
 
 use crate::exit::Exit;
@@ -49,7 +50,7 @@ impl Report {
     }
 
     fn subjects(&self, policy: &Path) -> Result<Vec<Subject>> {
-        let (status, _) = super::serve::status_gate(policy, self.registry.as_deref())?;
+        let (status, _) = StatusGate::if_declared(policy, self.registry.as_deref())?;
         Ok(Subject::all_of(&Policy::load(policy)?, status.as_ref()))
     }
 }
@@ -62,8 +63,8 @@ fn print(gate: &GateReport, out: &mut impl Write) -> io::Result<()> {
     };
     writeln!(out, "{BOLD}{}{BOLD:#}: {style}{advice}{style:#}", Plain(&gate.name))?;
     writeln!(out, "  {}", gate.why)?;
-    let [low, high] = gate.interval.map(|share| share * 100.0);
-    let precision = |share: f64| format!("{:.1}% ({low:.1}% to {high:.1}%)", share * 100.0);
+    let [low, high] = gate.interval.map(percent);
+    let precision = |share: f64| format!("{} ({low} to {high})", percent(share));
     let rows = [
         ("fires", (gate.decisions > 0).then(|| format!("{} of {}", gate.fires, gate.decisions))),
         ("labels", labels(gate.labels)),

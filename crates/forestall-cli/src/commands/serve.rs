@@ -1,10 +1,10 @@
 //! `forestall serve`: the HTTP service.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use forestall::{LoadError, Policy, StatusGate};
+use forestall::StatusGate;
 use forestall_runtime::Watched;
 use forestall_runtime::store::new_secret;
 use forestall_server::Origin;
@@ -12,8 +12,7 @@ use forestall_server::api::{self, Settings, Tokens};
 use forestall_server::telemetry::Telemetry;
 
 use crate::exit::Exit;
-use crate::flags::LiveFlags;
-use crate::flags::ThresholdFlag;
+use crate::flags::{LiveFlags, ThresholdFlag};
 use crate::logging::LogFlags;
 use crate::terminal;
 
@@ -54,9 +53,9 @@ impl Serve {
         let (telemetry, _exporter) = Telemetry::start();
         let (gatekeeper, now) = self.live.gatekeeper()?;
         let (policy, registry) = (self.live.policy.policy, self.registry);
-        let (gate, files) = status_gate(&policy, registry.as_deref())?;
+        let (gate, files) = StatusGate::if_declared(&policy, registry.as_deref())?;
         let gate = Watched::new(gate, files, move || {
-            status_gate(&policy, registry.as_deref()).map_err(|why| why.to_string())
+            StatusGate::if_declared(&policy, registry.as_deref()).map_err(|why| why.to_string())
         });
         let operator = self.operator_token.clone().unwrap_or_else(new_secret);
         let tokens =
@@ -78,17 +77,4 @@ impl Serve {
         tokio::runtime::Runtime::new()?.block_on(api::run(gatekeeper, gate, settings))?;
         Ok(Exit::Clean)
     }
-}
-
-/// The status gate, if there is one, and the files that it comes from.
-pub(super) fn status_gate(
-    policy: &Path,
-    registry: Option<&Path>,
-) -> Result<(Option<StatusGate>, Vec<PathBuf>), LoadError> {
-    let has_gate = registry.is_some()
-        || !Policy::load(policy)?.document().root().field("status").json.is_null();
-    let gate = has_gate.then(|| StatusGate::load(registry, Some(policy))).transpose()?;
-    let registry = gate.iter().map(|gate| PathBuf::from(&*gate.registry().document.source.name));
-    let files = registry.chain([policy.to_owned()]).collect();
-    Ok((gate, files))
 }

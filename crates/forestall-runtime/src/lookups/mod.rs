@@ -1,5 +1,6 @@
 //! Live lookups: fetched side by side, each within its timeout, and never cached.
 
+mod blocking;
 mod http;
 mod postgres;
 mod redefined;
@@ -17,6 +18,7 @@ use futures_util::future::{BoxFuture, join_all};
 use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
 
+pub use self::blocking::BlockingLookups;
 pub use self::redefined::Redefined;
 use self::secrets::{conceal, variable};
 use crate::cause::root_cause;

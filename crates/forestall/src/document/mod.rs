@@ -148,7 +148,7 @@ impl<'d> Place<'d> {
 
     /// Finds part of a string in the file. Quotes, escapes, folding and indentation only add to
     /// what is written or change its spaces, so the visible characters are found in order.
-    pub fn locate(self, span: &Range<usize>) -> Option<Range<usize>> {
+    fn locate(self, span: &Range<usize>) -> Option<Range<usize>> {
         let mut written = spelled(self.written());
         let mut found: Option<Range<usize>> = None;
         for (at, character) in self.json.as_str()?.char_indices() {

@@ -116,7 +116,7 @@ impl Policy {
 
 #[doc(hidden)]
 impl Policy {
-    pub fn from_document(document: Document) -> Result<Self, LoadError> {
+    pub(crate) fn from_document(document: Document) -> Result<Self, LoadError> {
         let (policy, mistakes) = load::compile(document, None)?;
         LoadError::check(mistakes).map(|()| policy)
     }

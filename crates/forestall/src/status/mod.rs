@@ -181,6 +181,19 @@ impl StatusGate {
 
 #[doc(hidden)]
 impl StatusGate {
+    /// A policy's status gate, if it has one or `registry` is given, and the files that it is from.
+    pub fn if_declared(
+        policy: &Path,
+        registry: Option<&Path>,
+    ) -> Result<(Option<Self>, Vec<PathBuf>), LoadError> {
+        let has_gate = registry.is_some()
+            || !Policy::load(policy)?.document().root().field("status").json.is_null();
+        let gate = has_gate.then(|| Self::load(registry, Some(policy))).transpose()?;
+        let registry = gate.iter().map(|gate| PathBuf::from(&*gate.registry.document.source.name));
+        let files = registry.chain([policy.to_owned()]).collect();
+        Ok((gate, files))
+    }
+
     /// For a registry that is built into a program.
     pub fn from_registry_text(policy: &Policy, registry: &str) -> Result<Self, LoadError> {
         Self::of_policy(policy, Some(Document::parse(Source::new("registry", registry))?))

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use forestall::Mode;
 use forestall::internal::shorten;
 use forestall_audit::audit::report::{Answer, AuditReport, GateScore, SuiteScore};
+use forestall_audit::wording::{counted, percent};
 
-use crate::commands::replay::{counted, place};
+use crate::commands::replay::place;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
 
 /// The most characters of a fact that are shown. `--json` has all of it.
@@ -70,15 +71,10 @@ fn print_gates(out: &mut impl Write, gates: &[GateScore]) -> io::Result<()> {
         "Passed",
         "Refused",
     ];
-    let percent = |rate: f64| format!("{:.1}%", rate * 100.0);
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     let row = |gate: &GateScore| {
         [
-            format!(
-                "{}{}",
-                Plain(&gate.name),
-                if gate.mode == Mode::Warn { " (warn)" } else { "" }
-            ),
+            format!("{}{}", gate.name, if gate.mode == Mode::Warn { " (warn)" } else { "" }),
             gate.fires.to_string(),
             gate.true_blocks.to_string(),
             gate.false_blocks.to_string(),
@@ -92,19 +88,19 @@ fn print_gates(out: &mut impl Write, gates: &[GateScore]) -> io::Result<()> {
             gate.fires_on_refused_calls.to_string(),
         ]
     };
-    print_columns(out, header, gates.iter().map(row))?;
+    terminal::table(out, &header, gates.iter().map(row))?;
     writeln!(out, "{DIM}{LEGEND}{DIM:#}\n")
 }
 
 fn print_suite(out: &mut impl Write, suite: &SuiteScore) -> io::Result<()> {
     let row = |name: &str, counts: [usize; 4]| {
         let [writes, wrong, caught, missed] = counts.map(|count| count.to_string());
-        [Plain(name).to_string(), writes, wrong, caught, missed]
+        [name.to_owned(), writes, wrong, caught, missed]
     };
     let tools = suite.tools.iter();
     let tools = tools.map(|it| row(&it.tool, [it.writes, it.wrong_writes, it.caught, it.missed]));
     let total = row("all", [suite.writes, suite.wrong_writes, suite.caught, suite.missed]);
-    print_columns(out, ["Tool", "Writes", "Wrong", "Caught", "Missed"], tools.chain([total]))?;
+    terminal::table(out, &["Tool", "Writes", "Wrong", "Caught", "Missed"], tools.chain([total]))?;
     let runs = &suite.runs;
     writeln!(
         out,
@@ -116,27 +112,4 @@ fn print_suite(out: &mut impl Write, suite: &SuiteScore) -> io::Result<()> {
         runs.failed_silently,
         runs.ungraded,
     )
-}
-
-/// Sets the first column to the left, and the others to the right.
-fn print_columns<const N: usize>(
-    out: &mut impl Write,
-    header: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> io::Result<()> {
-    let rows: Vec<_> = rows.collect();
-    let mut widths = header.map(str::len);
-    for row in &rows {
-        for (width, cell) in widths.iter_mut().zip(row) {
-            *width = cell.chars().count().max(*width);
-        }
-    }
-    let line = |cells: [&str; N]| {
-        let padded = cells.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
-            if column == 0 { format!("{cell:width$}") } else { format!("{cell:>width$}") }
-        });
-        padded.collect::<Vec<_>>().join("  ")
-    };
-    writeln!(out, "{BOLD}{}{BOLD:#}", line(header))?;
-    rows.iter().try_for_each(|row| writeln!(out, "{}", line(row.each_ref().map(String::as_str))))
 }

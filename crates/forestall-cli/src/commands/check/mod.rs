@@ -1,7 +1,6 @@
 //! `forestall check`: answers each line before it reads the next.
 
 mod line;
-mod sources;
 
 use std::collections::HashMap;
 use std::io::{BufReader, Write};
@@ -10,10 +9,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use forestall::{Call, Decision, Session};
+use forestall_runtime::lookups::BlockingLookups;
 use serde_json::json;
 
 use self::line::Line;
-use self::sources::Sources;
 use crate::exit::Exit;
 use crate::flags::{self, PolicyFlags, StateFlags};
 use crate::terminal::{self, BOLD, CAUTION, Plain};
@@ -36,7 +35,7 @@ impl Check {
     pub(crate) fn run(self) -> Result<Exit> {
         let policy = self.policy.load()?;
         let (state, now) = (self.state.state()?, self.state.now(&policy)?);
-        let sources = Sources::new(&policy, state.as_ref())?;
+        let lookups = BlockingLookups::new(&policy, state.as_ref())?;
         let mut input = BufReader::new(flags::open(&self.calls)?);
         let mut sessions = HashMap::new();
         let mut exit = Exit::Clean;
@@ -59,7 +58,7 @@ impl Check {
                 Some(id) => sessions.entry(id).or_insert_with_key(|id| Session::new(id)),
                 None => &mut Session::default(),
             };
-            let mut decision = sources.decide(&call, session);
+            let mut decision = lookups.decide(&call, session);
             session.remember(&call, &mut decision);
             session.record_result(&decision, result, ok);
             if self.json { terminal::json_line(&decision) } else { print(&call, &decision) }?;

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use forestall::Policy;
+use forestall_audit::wording::counted;
 use forestall_audit::{Change, Reviewed, review};
 use forestall_runtime::lookups::Redefined;
 use forestall_runtime::store::{Filter, Kind, Record, Store};
 use serde_json::json;
 
-use super::counted;
 use crate::commands::log;
 use crate::terminal::{self, BOLD, CAUTION, Plain};
 

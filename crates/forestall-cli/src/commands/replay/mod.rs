@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use forestall::internal::shorten;
 use forestall::{GateError, Policy, Timestamp, Verdict};
+use forestall_audit::wording::counted;
 use forestall_audit::{Conversation, Replayed, Replayer, Summary, Tally, Transcript};
 use forestall_runtime::store::Store;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -294,8 +295,4 @@ fn print_tally(out: &mut impl Write, verb: &str, style: Style, tally: &Tally) ->
 pub(crate) fn place(task: Option<&str>, session: &str, index: usize) -> String {
     let task = task.map(|task| format!("task {task}, ")).unwrap_or_default();
     format!("{task}session {session}, call {index}")
-}
-
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,22 +1,25 @@
-//! Where `check` finds its facts: the snapshot first, then `sql` and `http` sources.
+//! Deciding with no store and no async caller, as `check` does.
 
 use forestall::internal::{Answer, FactKey, FactTable, Options, Question, Step};
 use forestall::{Call, Decision, Facts, Policy, Session};
-use forestall_runtime::lookups::{HostLookups, LiveLookups};
 use futures_util::future::{BoxFuture, ready};
 use serde_json::Value as Json;
 use tokio::runtime::{Builder, Runtime};
 
-pub(super) struct Sources<'a> {
+use super::{HostLookups, LiveLookups};
+
+/// Finds facts in the snapshot first, then in `sql` and `http` sources.
+#[derive(Debug)]
+pub struct BlockingLookups<'a> {
     policy: &'a Policy,
     snapshot: Facts<'a>,
     live: LiveLookups,
     runtime: Runtime,
 }
 
-impl<'a> Sources<'a> {
-    pub(super) fn new(policy: &'a Policy, state: Option<&'a Json>) -> std::io::Result<Self> {
-        // The worker looks after the connections while `check` waits for input.
+impl<'a> BlockingLookups<'a> {
+    pub fn new(policy: &'a Policy, state: Option<&'a Json>) -> std::io::Result<Self> {
+        // The worker looks after the connections while the caller waits for input.
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         Ok(Self {
             policy,
@@ -26,7 +29,7 @@ impl<'a> Sources<'a> {
         })
     }
 
-    pub(super) fn decide(&self, call: &Call, session: &Session) -> Decision {
+    pub fn decide(&self, call: &Call, session: &Session) -> Decision {
         let question =
             Question { call, session, facts: &self.snapshot, options: Options::default() };
         let mut fetched = FactTable::new();
