@@ -63,7 +63,10 @@ impl Syntax {
             let message = format!("the expression passes the limit of {MAX_BYTES} bytes");
             return Err(Problem::new(&(0..1), message));
         }
-        stacker::grow(PARSER_STACK_BYTES, || Self::read(source))
+        // Optimised, the parser needs a fraction of that, and a new stack costs page faults.
+        let needed =
+            if cfg!(debug_assertions) { PARSER_STACK_BYTES } else { PARSER_STACK_BYTES / 4 };
+        stacker::maybe_grow(needed, PARSER_STACK_BYTES, || Self::read(source))
     }
 
     fn read(source: &str) -> Result<Self, Problem> {

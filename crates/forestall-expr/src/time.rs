@@ -45,7 +45,9 @@ pub(crate) fn since_epoch(text: &str, zone: &TimeZone) -> Outcome<SignedDuration
         let offset = SignedDuration::from_secs(offset.seconds().into());
         return Ok(civil.duration_since(EPOCH) - offset);
     }
-    let named = pieces.to_time_zone().map_err(|_| unreadable())?;
+    // Asking for the zone opens the zone database, which takes milliseconds, even if none is named.
+    let named = pieces.time_zone_annotation().map(|_| pieces.to_time_zone()).transpose();
+    let named = named.map_err(|_| unreadable())?.flatten();
     let instant = named.as_ref().unwrap_or(zone).to_timestamp(civil);
     // The last day of 9999, a common "never", is past what `jiff` resolves in a zone.
     Ok(instant.map_or_else(|_| civil.duration_since(EPOCH), Timestamp::as_duration))
