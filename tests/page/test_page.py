@@ -130,6 +130,13 @@ def test_an_approval_lets_one_call_through_and_a_refusal_says_why(page, service)
     assert "It has a debt." in call(service, "close", session="bob", account="bob")["message"]
 
 
+def test_an_approved_call_names_the_waived_rule(page, service):
+    answer = {"decision": call(service, "close", account="ann")["id"], "approve": True}
+    service.request("POST", "/v1/approvals", answer, service.operator_token)
+    page.goto(f"/#/decision?id={call(service, 'close', account='ann')['id']}")
+    expect(page.get_by_text("rule 1 was waived by a person.")).to_be_visible()
+
+
 def test_a_wrong_decision_downloads_as_a_case_that_fails(page, service, binary, policy, tmp_path):
     decision = call(service, "pay", amount=101)["id"]
     page.goto(f"/#/decision?id={decision}")

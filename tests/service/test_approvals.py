@@ -37,6 +37,7 @@ gates:
 """
 ARGS = {"id": "A", "amount": 500}
 ACCOUNT = {"balance": 1000, "flagged": False}
+STORE_FAILED = "No approval can be requested or used, because the store failed."
 ECHO_SERVER = """
 import json, sys
 request = json.loads(sys.stdin.readline() or sys.exit())
@@ -103,7 +104,9 @@ def test_an_approval_is_used_once(service):
     again = answer(service, held["id"])
     assert again.status == 409
     assert again.json["error"] == (
-        "decision 1 is not waiting for approval: it was answered, has lapsed, or never asked"
+        "decision 1 is not waiting for approval: it was answered, has lapsed, or never asked. "
+        "Of a call that was held more than once, only the first hold's id is answered; "
+        "`GET /v1/approvals` lists it"
     )
     assert refund(service)["verdict"] == "hold"
 
@@ -236,8 +239,53 @@ def test_a_failing_store_lets_nothing_through(service, store, damage):
     with closing(sqlite3.connect(store)) as database:
         database.executescript(damage)
     retry = refund(service)
-    assert (retry["verdict"], retry["id"]) == ("hold", None)
+    assert (retry["verdict"], retry["id"]) == ("reject", None)
+    assert retry["message"].endswith(STORE_FAILED)
     assert "store" in retry["errors"][0]["message"]
+
+
+def test_a_request_that_cannot_be_stored_is_not_called_pending(service, store):
+    assert refund(service, session="another")["verdict"] == "hold"
+    with closing(sqlite3.connect(store)) as database:
+        database.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON approvals BEGIN SELECT raise(ABORT, 'full'); END"
+        )
+    decision = refund(service)
+    assert decision["verdict"] == "reject"
+    assert decision["message"].endswith(STORE_FAILED)
+
+
+def test_the_id_of_a_held_retry_points_to_the_first_hold(service):
+    first, retry = refund(service), refund(service)
+    reply = answer(service, retry["id"])
+    assert (reply.status, waiting(service)) == (409, [first["id"]])
+    assert "only the first hold's id is answered" in reply.json["error"]
+
+
+@pytest.mark.parametrize(("flagged", "rules"), [(True, [1, 2]), (False, [1])])
+def test_an_approved_call_shows_the_rules_that_were_waived(binary, service, store, flagged, rules):
+    assert answer(service, refund(service, {"flagged": True})["id"]).status == 200
+    allowed = refund(service, {"flagged": flagged})["id"]
+    approved = service.get(f"/v1/decisions/{allowed}").json["approved"]
+    assert [(it["gate"], it["rule"]) for it in approved] == [("large_refund", it) for it in rules]
+    explained = run(binary, "explain", str(allowed), "--store", store).stdout
+    assert "(enforce) passed with approval\n    rule 1 was waived by a person" in explained
+    assert "covered_refund (enforce) passed\n" in explained
+
+
+def test_a_case_from_a_call_that_needed_approval_expects_a_hold(binary, policy, service):
+    approve_a_refund(service)
+    decisions = [refund(service, {"flagged": True}), refund(service), refund(service, session=None)]
+    assert answer(service, refund(service)["id"], False).status == 200
+    decisions += [refund(service) for _ in range(3)]
+    verdicts = [decision["verdict"] for decision in decisions]
+    assert verdicts == ["hold", "allow", "reject", "reject", "reject", "escalate"]
+    cases = policy.with_name("cases.yaml")
+    for decision in decisions:
+        cases.write_text(service.get(f"/v1/decisions/{decision['id']}/case").json["yaml"])
+        assert '"verdict":"hold"' in cases.read_text()
+        tested = run(binary, "test", policy, cases)
+        assert tested.returncode == 0, tested.stdout
 
 
 def test_the_agent_cannot_approve(service):

@@ -146,6 +146,7 @@ def test_enough_right_labels_make_a_gate_ready(service, policy, binary):
     for left in range(53, 0, -1):
         gate = report(service, "watched")
         assert (gate["advice"], gate["reviews_needed"]) == ("keep_watching", left)
+        assert ("One more review like" in gate["why"]) == (left == 1)
         review(service, "right")
     assert "watched: ready to enforce\n  53 of 53 sampled objections were right" in run(binary)
     assert "watched: keep watching" in run(binary, "--threshold", "0.99")
@@ -166,7 +167,24 @@ def test_a_trial_is_stable_and_compares_its_groups(service, binary):
     assert gate["trial"]["warned"] == {"sessions": 200 - enforced, "ended_well": 200 - enforced}
     assert gate["trial"]["interval"] == pytest.approx([-1, -0.93], abs=0.02)
     assert (gate["advice"], gate["flags"][0]["kind"]) == ("keep_watching", "trial_harm")
-    assert "when warned: -100.0 points" in run(binary)
+    assert "when warned: -100.0 percentage points in the share that ended well" in run(binary)
+
+
+def test_a_trial_enforces_under_a_policy_that_warns(service, policy):
+    policy.write_text(POLICY.replace("percent: 30", "percent: 100") + "mode: warn\n")
+    assert [call(service, tool, "s")["verdict"] for tool in ("pay", "lend")] == ["warn", "reject"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "advice"),
+    [("wached", "did you mean `watched`?"), ("zzz", "`GET /v1/report` lists those that it has")],
+)
+def test_a_draw_from_an_unknown_gate_is_refused(service, gate, advice):
+    reply = operate(service, "/v1/draws", gate=gate)
+    assert (reply.status, reply.json["error"]) == (
+        404,
+        f"the policy has no gate `{gate}`; {advice}",
+    )
 
 
 def test_a_gate_that_is_off_stays_off_in_a_trial(service, policy):

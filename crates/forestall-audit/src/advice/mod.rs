@@ -47,6 +47,11 @@ impl Subject {
         of_tools.chain(of_statuses).collect()
     }
 
+    /// The gate's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// With no policy at hand, each gate's version is the one that decided last.
     fn latest(evidence: &Evidence) -> Vec<Self> {
         let mut by_age: Vec<_> = evidence.iter().collect();
@@ -161,6 +166,13 @@ fn judge(
         }
         _ if evidence.fires == 0 => {
             (by_reviews, "It has not fired, so there is nothing to review.".to_owned())
+        }
+        (_, Some(1)) if sample.estimate().is_none() => (
+            by_reviews,
+            "Nothing is reviewed yet. One review would settle it, if it is right.".to_owned(),
+        ),
+        (_, Some(1)) => {
+            (by_reviews, format!("{so_far}. One more review like these would settle it."))
         }
         (_, Some(more)) if sample.estimate().is_none() => (
             by_reviews,

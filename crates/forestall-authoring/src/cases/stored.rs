@@ -60,7 +60,15 @@ impl StoredCase<'_> {
         if self.corrected {
             return Expectation { verdict: Verdict::Allow, gate: None, message: None, errors: 0 };
         }
-        let decision = &self.entry.decision;
+        let ToolEntry { decision, trace, .. } = self.entry;
+        let is_plain_hold = decision.verdict == Verdict::Hold && trace.approved.is_empty();
+        if trace.needs_approval() && !is_plain_hold {
+            // A case has nobody to ask, so it stops at the hold. With approvals, the stored gate
+            // need not be the first that asks.
+            let gate = decision.gate.clone().filter(|_| trace.approved.is_empty());
+            let errors = decision.errors.len();
+            return Expectation { verdict: Verdict::Hold, gate, message: None, errors };
+        }
         // An escalation's own message adds the hand-over to the gate's.
         let message = decision.rejections.last().map(|rejection| &rejection.message);
         // A message may quote an error, whose words depend on where the facts came from.

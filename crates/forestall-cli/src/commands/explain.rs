@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use forestall::internal::{Finding, GateOutcome, Part, shorten};
+use forestall::internal::{Finding, GateOutcome, Part, Trace, shorten};
 use forestall::{Decision, Rejection};
 use forestall_authoring::cases::StoredCase;
 use forestall_runtime::store::{Entry, Record, StatusEntry, Store, ToolEntry, ToolResult};
@@ -99,7 +99,7 @@ fn print_call(
     decision.message.iter().try_for_each(|message| row(out, "message", message))?;
     row(out, "result", &tool_outcome(decision, result))?;
     writeln!(out, "\n{BOLD}Gates{BOLD:#}")?;
-    trace.gates.iter().try_for_each(|gate| print_gate(out, gate))?;
+    trace.gates.iter().try_for_each(|gate| print_gate(out, gate, trace))?;
     let facts = trace.facts.iter().map(|fact| match &fact.error {
         Some(why) => format!("{} failed: {why}", fact.key()),
         None => format!("{} = {}", fact.key(), brief(&fact.value)),
@@ -118,8 +118,10 @@ fn tool_outcome(decision: &Decision, result: Option<&ToolResult>) -> String {
     }
 }
 
-fn print_gate(out: &mut impl Write, gate: &GateOutcome) -> io::Result<()> {
+fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Result<()> {
+    let waived: Vec<_> = trace.waived_rules().filter(|id| id.gate == gate.gate).collect();
     let (style, finding) = match gate.finding {
+        Finding::Passed if !waived.is_empty() => (CAUTION, "passed with approval"),
         Finding::Passed => (GOOD, "passed"),
         Finding::Objected => (BAD, "objected"),
         Finding::Asked => (CAUTION, "asked for approval"),
@@ -129,6 +131,9 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome) -> io::Result<()> {
     };
     let (name, mode) = (Plain(&gate.gate), gate.mode.as_str());
     writeln!(out, "  {BOLD}{name}{BOLD:#} ({mode}) {style}{finding}{style:#}")?;
+    waived
+        .iter()
+        .try_for_each(|id| writeln!(out, "    rule {} was waived by a person", id.rule))?;
     gate.message.iter().try_for_each(|message| writeln!(out, "    {}", Plain(message.trim())))?;
     gate.broken.iter().try_for_each(|rule| writeln!(out, "    rule {rule} does not hold"))?;
     print_parts(out, &gate.parts, "    ")

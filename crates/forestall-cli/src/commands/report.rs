@@ -120,5 +120,8 @@ fn trial(trial: &Trial) -> String {
         return groups;
     };
     let [difference, low, high] = [difference, low, high].map(|share| share * 100.0);
-    format!("{groups}: {difference:+.1} points ({low:+.1} to {high:+.1})")
+    format!(
+        "{groups}: {difference:+.1} percentage points in the share that ended well \
+         (95% interval {low:+.1} to {high:+.1})"
+    )
 }

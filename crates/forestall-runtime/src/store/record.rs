@@ -164,6 +164,7 @@ impl Record {
                 "errors": entry.decision.errors,
                 "policy_version": entry.policy_version,
                 "gates": entry.trace.gates,
+                "approved": entry.trace.waived_rules().collect::<Vec<_>>(),
                 "facts": entry.trace.facts,
                 "result": self.result,
             }),

@@ -60,7 +60,9 @@ pub(super) async fn answer(Context { service, .. }: Context, input: Answer) -> R
         return Ok(Recorded { recorded: true });
     }
     Err(ApiError::conflict(format!(
-        "decision {} is not waiting for approval: it was answered, has lapsed, or never asked",
+        "decision {} is not waiting for approval: it was answered, has lapsed, or never asked. \
+         Of a call that was held more than once, only the first hold's id is answered; \
+         `GET /v1/approvals` lists it",
         input.decision
     )))
 }

@@ -12,7 +12,8 @@ use super::routes::Context;
 /// A file for `forestall test`.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(super) struct Case {
-    /// It expects `allow` if every objection in the decision is marked wrong, and else its verdict.
+    /// It expects `allow` if every objection in the decision is marked wrong, and else the
+    /// policy's verdict, which is `hold` for a call that needed approval.
     yaml: String,
 }
 

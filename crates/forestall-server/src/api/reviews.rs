@@ -1,6 +1,7 @@
 //! The report on the gates, the review queue, and labels.
 
 use forestall::Timestamp;
+use forestall::internal::did_you_mean;
 use forestall_audit::advice::{self, Report, Subject};
 use forestall_runtime::store::{Judgement, Label};
 use schemars::JsonSchema;
@@ -95,9 +96,16 @@ pub(super) async fn report(Context { service, .. }: Context, query: ReportQuery)
 
 pub(super) async fn draw(context: Context, input: DrawRequest) -> Reply<Drawn> {
     let service = &context.service;
+    let subjects = service.subjects();
+    let names = || subjects.iter().map(Subject::name);
+    if let Some(gate) = input.gate.as_deref().filter(|gate| names().all(|name| name != *gate)) {
+        let help = did_you_mean(gate, names());
+        let help = help.as_deref().unwrap_or("`GET /v1/report` lists those that it has");
+        return Err(ApiError::not_found(format!("the policy has no gate `{gate}`; {help}")));
+    }
     let drawing = advice::next_review(
         service.gatekeeper.store(),
-        service.subjects(),
+        subjects,
         input.gate.as_deref(),
         service.settings.threshold,
     );

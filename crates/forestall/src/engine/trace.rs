@@ -33,6 +33,25 @@ impl Trace {
         asking.flat_map(|gate| gate.broken.iter().map(move |&rule| id(gate, rule))).collect()
     }
 
+    /// The approved rules that the call got past without meeting them.
+    pub fn waived_rules(&self) -> impl Iterator<Item = &RuleId> {
+        self.approved.iter().filter(|id| {
+            self.gates.iter().any(|gate| {
+                (&gate.gate, &gate.version) == (&id.gate, &id.version)
+                    && !matches!(gate.finding, Finding::NotApplicable | Finding::NotReached)
+                    && !gate.held.contains(&id.rule)
+            })
+        })
+    }
+
+    /// Whether the policy alone holds the call, whatever a person then said of it.
+    pub fn needs_approval(&self) -> bool {
+        let found = |finding| {
+            self.gates.iter().any(|gate| gate.finding == finding && gate.mode == Mode::Enforce)
+        };
+        !found(Finding::Objected) && (found(Finding::Asked) || self.waived_rules().next().is_some())
+    }
+
     /// The gates that objected, whatever their mode.
     pub fn fired(&self) -> impl Iterator<Item = &GateOutcome> {
         self.gates.iter().filter(|gate| matches!(gate.finding, Finding::Objected | Finding::Asked))

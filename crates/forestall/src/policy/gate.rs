@@ -192,6 +192,12 @@ fn check_keys(file: &GateFile, place: Place<'_>, loader: &mut Loader) {
             "a schema gate has no `rules`: make two gates",
         ),
         (file.enforce_percent > Some(100), "enforce_percent", "a percentage is at most 100"),
+        (
+            file.mode == Some(Mode::Warn) && file.enforce_percent.is_some(),
+            "mode",
+            "a gate in `warn` mode only warns, but `enforce_percent` blocks calls: \
+             remove `mode` to run the trial",
+        ),
     ];
     for (_, key, message) in mistakes.into_iter().filter(|(made, ..)| *made) {
         loader.report(place.field(key).error(message));

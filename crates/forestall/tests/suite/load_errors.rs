@@ -101,6 +101,11 @@ fn top_level_mistakes_are_named() {
         ("constants: {a-b: 1}", "2:13 `a-b` cannot be used as a name in expressions"),
         ("lookups: {f: {params: [a, a]}}", "2:27 `a` cannot name this parameter"),
         ("gates: [{name: g, tools: t}]", "2:16 the gate has no `rules`"),
+        (
+            "gates: [{name: g, tools: t, mode: warn, enforce_percent: 50, rules: [{require: true}]}]",
+            "2:35 a gate in `warn` mode only warns, but `enforce_percent` blocks calls: \
+             remove `mode` to run the trial",
+        ),
         ("gates: [{name: g}]", "2:9 the key `tools` is missing"),
         ("definitions: {f: {expr: f()}}", "2:15 `f` depends on itself"),
         ("definitions: {f: {expr: g()}, g: {expr: f()}}", "2:31 `g` depends on itself"),

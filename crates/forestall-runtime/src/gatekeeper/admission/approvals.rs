@@ -23,6 +23,10 @@ impl Admission<'_> {
                 Err(failure) => self.note_store_failure(&failure),
             },
         }
+        if self.store_failed {
+            let why = "No approval can be requested or used, because the store failed.";
+            standing.refusal.get_or_insert_with(|| why.to_owned());
+        }
         self.standing = Some(standing);
     }
 

@@ -55,8 +55,9 @@ export function evidence(decision) {
   if (decision.kind === "status") {
     return [section("Status", json(decision.status)), section("Vocabulary", el("p", decision.allowed.join(", ")))];
   }
-  const { args, context, facts, errors, result } = decision;
+  const { approved, args, context, facts, errors, result } = decision;
   return [
+    approved.length > 0 && section("Approved", approved.map(({ gate, rule }) => el("p", `${gate}: rule ${rule} was waived by a person.`))),
     section("Arguments", json(args)),
     Object.keys(context ?? {}).length > 0 && section("Context", json(context)),
     facts.length > 0 && section("Facts", facts.map(fact)),

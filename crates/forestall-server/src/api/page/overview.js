@@ -46,7 +46,7 @@ function row(gate, report) {
       el("div", el("strong", gate.name), el("div.muted", mode, gate.decisions > 0 && gate.flags.map((flag) => badge(flag.kind)))),
       el("div.figure", bars(gate.fires_over_time, report), el("span.muted", fired)),
       whisker(gate, report.threshold),
-      el("div", badge(gate.advice), gate.fires > 0 && gate.reviews_needed && el("div.muted", `about ${count(gate.reviews_needed)} more reviews`))),
+      el("div", badge(gate.advice), gate.fires > 0 && gate.reviews_needed && el("div.muted", `about ${count(gate.reviews_needed)} more ${gate.reviews_needed === 1 ? "review" : "reviews"}`))),
     el("div.more",
       gate.description && el("p.muted", gate.description),
       el("p", gate.why),
@@ -66,7 +66,7 @@ function signals({ next, endings, trial, labels }) {
     ["After a rejection", sequels.map(([key, words]) => `${count(next[key])} ${words}`).join(", ")],
     ["Sessions it blocked in", endings.sessions > 0 && well(endings)],
     ["Trial", trial && `Enforced, ${well(trial.enforced)}. Warned, ${well(trial.warned)}.`],
-    ["Difference", trial?.interval && `${points(trial.difference)} points (${trial.interval.map(points).join(" to ")})`],
+    ["Difference", trial?.interval && `${points(trial.difference)} percentage points in the share that ended well (95% interval ${trial.interval.map(points).join(" to ")})`],
   ].filter(([, text]) => text).map(([name, text]) => [el("dt", name), el("dd", text)]));
 }
 
