@@ -1,12 +1,13 @@
 //! The store in a SQLite file, which any number of processes on one machine may share.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
-use tokio::sync::Mutex;
+use tokio::sync::oneshot;
 
 use super::statement::{Cell, Row, Statement};
 use super::{MIGRATIONS, StoreError, pending_migrations};
@@ -14,63 +15,128 @@ use super::{MIGRATIONS, StoreError, pending_migrations};
 /// "Fstl": marks the file as ours, so that another program's database is never altered.
 const APPLICATION_ID: i32 = 0x4673_746c;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// How many waiting transactions share one commit.
+const BATCH: usize = 64;
 
-/// The connection is made at first use, so a store that cannot be opened is tried again.
+type Results = Result<Vec<Vec<Row>>, StoreError>;
+
 #[derive(Clone, Debug)]
 pub(super) struct Sqlite {
-    path: PathBuf,
-    connection: Arc<Mutex<Option<Connection>>>,
-    searcher: Arc<Mutex<Option<Connection>>>,
+    path: Arc<Path>,
+    line: Arc<Line>,
+    searches: Arc<Line>,
 }
+
+/// A connection, and the transactions that wait for it.
+#[derive(Debug, Default)]
+struct Line {
+    /// Made at first use, so a store that cannot be opened is tried again.
+    connection: Mutex<Option<Connection>>,
+    /// `None` while no thread is serving the line.
+    waiting: Mutex<Option<VecDeque<Job>>>,
+}
+
+type Job = (Vec<Statement>, oneshot::Sender<Results>);
 
 impl Sqlite {
     pub(super) fn new(path: PathBuf) -> Self {
-        let connection = Arc::default();
+        let line = Arc::default();
         // A second connection to `:memory:` would be a second database.
-        let searcher =
-            if path == Path::new(":memory:") { Arc::clone(&connection) } else { Arc::default() };
-        Self { path, connection, searcher }
+        let searches =
+            if path == Path::new(":memory:") { Arc::clone(&line) } else { Arc::default() };
+        Self { path: path.into(), line, searches }
     }
 
     /// The same file on a connection of its own, which reads while the other writes.
     pub(super) fn for_searches(&self) -> Self {
-        Self { connection: Arc::clone(&self.searcher), ..self.clone() }
+        Self { line: Arc::clone(&self.searches), ..self.clone() }
     }
 
     pub(super) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(super) async fn run(
-        &self,
-        statements: Vec<Statement>,
-    ) -> Result<Vec<Vec<Row>>, StoreError> {
-        let Self { path, connection, .. } = self.clone();
-        // Waiting here, and not on the blocking pool, keeps that to one thread however many wait.
-        let mut slot = connection.lock_owned().await;
-        let work = move || {
-            let connection = match &mut *slot {
-                Some(connection) => connection,
-                None => slot.insert(open(&path)?),
-            };
-            transaction(connection, &statements)
+    pub(super) async fn run(&self, statements: Vec<Statement>) -> Results {
+        let (reply, results) = oneshot::channel();
+        let is_served = {
+            let mut waiting = locked(&self.line.waiting);
+            let is_served = waiting.is_some();
+            waiting.get_or_insert_default().push_back((statements, reply));
+            is_served
         };
-        tokio::task::spawn_blocking(work).await.map_err(StoreError::failed)?
+        if !is_served {
+            let (line, path) = (Arc::clone(&self.line), Arc::clone(&self.path));
+            tokio::task::spawn_blocking(move || line.serve(&path));
+        }
+        results.await.map_err(StoreError::failed)?
     }
 }
 
-fn transaction(
-    connection: &mut Connection,
+impl Line {
+    /// A commit costs far more than its statements, so all who wait share one. Each is answered
+    /// only after it.
+    fn serve(&self, path: &Path) {
+        while let Some(jobs) = self.next_batch() {
+            let (transactions, replies): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
+            match self.commit(path, &transactions) {
+                Ok(all) => {
+                    replies.into_iter().zip(all).for_each(|(reply, one)| drop(reply.send(one)))
+                }
+                Err(why) => {
+                    replies.into_iter().for_each(|reply| drop(reply.send(Err(why.clone()))))
+                }
+            }
+        }
+    }
+
+    fn next_batch(&self) -> Option<Vec<Job>> {
+        let mut waiting = locked(&self.waiting);
+        waiting.take_if(|jobs| jobs.is_empty());
+        waiting.as_mut().map(|jobs| jobs.drain(..jobs.len().min(BATCH)).collect())
+    }
+
+    fn commit(
+        &self,
+        path: &Path,
+        transactions: &[Vec<Statement>],
+    ) -> Result<Vec<Results>, StoreError> {
+        let mut slot = locked(&self.connection);
+        let connection = match &mut *slot {
+            Some(connection) => connection,
+            None => slot.insert(open(path)?),
+        };
+        // A writer takes the lock first: upgrading a reader's fails at once, without waiting.
+        let writes = transactions.iter().flatten().any(Statement::writes);
+        let behavior =
+            if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
+        let shared = connection.transaction_with_behavior(behavior)?;
+        let all = transactions.iter().map(|statements| {
+            let command = |sql| shared.prepare_cached(sql)?.execute([]);
+            command("SAVEPOINT job")?;
+            let results = execute(&shared, statements)?.ok_or(StoreError::Conflict);
+            if results.is_err() {
+                command("ROLLBACK TO job")?;
+            }
+            command("RELEASE job").map(|_| results)
+        });
+        let all = all.collect::<rusqlite::Result<_>>()?;
+        shared.commit()?;
+        Ok(all)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `None` if a guard gave no row.
+fn execute(
+    connection: &Connection,
     statements: &[Statement],
-) -> Result<Vec<Vec<Row>>, StoreError> {
-    // A writer takes the lock first: upgrading a reader's fails at once, without waiting.
-    let writes = statements.iter().any(Statement::writes);
-    let behavior =
-        if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
-    let transaction = connection.transaction_with_behavior(behavior)?;
+) -> rusqlite::Result<Option<Vec<Vec<Row>>>> {
     let mut results = Vec::with_capacity(statements.len());
     for statement in statements {
-        let mut prepared = transaction.prepare_cached(&statement.sql)?;
+        let mut prepared = connection.prepare_cached(&statement.sql)?;
         let width = prepared.column_count();
         let rows = prepared.query_map(params_from_iter(&statement.parameters), |row| {
             (0..width)
@@ -80,12 +146,11 @@ fn transaction(
         })?;
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
         if statement.is_guard && rows.is_empty() {
-            return Err(StoreError::Conflict);
+            return Ok(None);
         }
         results.push(rows);
     }
-    transaction.commit()?;
-    Ok(results)
+    Ok(Some(results))
 }
 
 fn open(path: &Path) -> Result<Connection, StoreError> {
@@ -100,6 +165,7 @@ fn open(path: &Path) -> Result<Connection, StoreError> {
     }
     // With a write-ahead log this survives the death of the process, and spares a flush per call.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
+    connection.pragma_update(None, "temp_store", "MEMORY")?;
     connection.pragma_update(None, "journal_size_limit", 64 << 20)?;
     Ok(connection)
 }
