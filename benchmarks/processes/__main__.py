@@ -1,0 +1,19 @@
+"""Benchmarks of the `forestall` command, each as a ratio measured in one run."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from . import hook, proxy, replay, service
+from .bench import Bench
+
+BENCHMARKS = {"proxy": proxy.run, "hook": hook.run, "replay": replay.run, "serve": service.run}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("forestall", type=Path, help="a release build of the command")
+parser.add_argument("database", type=Path, help="the airline's db.json")
+parser.add_argument("--only", choices=BENCHMARKS, action="append")
+arguments = parser.parse_args()
+for name in arguments.only or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as scratch:
+        BENCHMARKS[name](Bench(arguments.forestall.resolve(), arguments.database, Path(scratch)))

@@ -1,0 +1,27 @@
+//! An expression, then a line of JSON arguments. Explaining a decision never changes it.
+
+#![no_main]
+
+use forestall::internal::{Document, Lint, Options, Question, Source};
+use forestall::{Call, Facts, Policy, Session, Timestamp};
+use serde_json::json;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let (source, args) = text.split_once('\n').unwrap_or((text, ""));
+    let args = serde_json::from_str(args)
+        .unwrap_or_else(|_| json!({"n": 2.5, "s": "é", "l": [1, "a", null], "m": {"k": 1}}));
+    let rule = json!({"require": source, "message": format!("${{{source}}}")});
+    let policy = json!({"version": 1, "limits": {"steps": 20_000}, "gates": [{"name": "g", "tools": "t", "rules": [rule]}]}).to_string();
+    let Ok(document) = Document::parse(Source::new("policy", &policy)) else { return };
+    for finding in Lint::of(document, None).findings {
+        drop(finding.to_string());
+    }
+    let Ok(policy) = Policy::from_yaml(&policy) else { return };
+    let (call, session, facts) =
+        (&Call::new("t", args, Timestamp::UNIX_EPOCH), &Session::default(), &Facts::new());
+    let (explained, _) = policy
+        .decide_with(&Question { call, session, facts, options: Options::EXPLAINED }, |_| {
+            Err(String::new())
+        });
+    assert_eq!(policy.decide(call, session, facts), explained);
+});
