@@ -78,13 +78,10 @@ impl Line {
     fn serve(&self, path: &Path) {
         while let Some(jobs) = self.next_batch() {
             let (transactions, replies): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
-            match self.commit(path, &transactions) {
-                Ok(all) => {
-                    replies.into_iter().zip(all).for_each(|(reply, one)| drop(reply.send(one)))
-                }
-                Err(why) => {
-                    replies.into_iter().for_each(|reply| drop(reply.send(Err(why.clone()))))
-                }
+            let all = self.commit(path, &transactions);
+            let all = all.unwrap_or_else(|why| replies.iter().map(|_| Err(why.clone())).collect());
+            for (reply, results) in replies.into_iter().zip(all) {
+                drop(reply.send(results));
             }
         }
     }
