@@ -158,6 +158,12 @@ def test_a_call_id_names_one_call_of_its_session(service, first, second):
     assert not decide(service, "pay", {"amount": 2}, call_id="c", session="t")["repeated"]
 
 
+def test_an_empty_call_id_is_none(service):
+    calls = [decide(service, "pay", {"amount": 1}, call_id="") for _ in range(2)]
+    statuses = [emit(service, status="DONE", call_id="") for _ in range(2)]
+    assert len({one["id"] for one in calls + statuses}) == 4
+
+
 def test_a_status_is_decided_and_routed(service):
     routes = [emit(service, status="DONE")["next"]["route"] for _ in range(3)]
     assert routes == ["retry", "retry", "failed"]
@@ -170,6 +176,7 @@ def test_a_repeated_status_is_counted_once(service):
     answers = at_once(lambda: emit(service, status="DONE", call_id="c"))
     assert {(one["verdict"], one["id"]) for one in answers} == {("reject", log(service)[0]["id"])}
     assert emit(service, status="DONE")["verdict"] == "reject"
+    assert [one["repeated"] for one in answers].count(False) == 1
     other = {"agent": "analyst", "run": "r", "status": "OK", "call_id": "c"}
     assert "used for another status" in service.post("/v1/statuses", other).json["error"]
 

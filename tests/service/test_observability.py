@@ -215,7 +215,8 @@ def test_metrics_count_each_gate_and_take_no_label_from_an_agent(running):
         pay(service, 1, call_id="repeated")
         pay(service, 1, call_id="repeated")
         pay(service, 1, tool="invented")
-        service.post("/v1/statuses", {"agent": "analyst", "status": "invented"})
+        for _ in range(2):
+            service.post("/v1/statuses", {"agent": "analyst", "status": "invented", "call_id": "c"})
         service.post("/v1/statuses", {"agent": "invented", "status": "DONE"})
         page = service.get("/metrics").text
         assert counts(page) == {

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import closing, suppress
 
 import pytest
 
@@ -46,6 +47,8 @@ def test_without_tokens_the_log_needs_the_printed_one(binary, policy):
         ("0.0.0.0:0", [], "`0.0.0.0:0` is not a loopback address: set FORESTALL_AGENT_TOKEN"),
         ("127.0.0.1:0", ["--agent-token", ""], "a token must be visible ASCII"),
         ("127.0.0.1:0", ["--agent-token", "t", "--operator-token", "t"], "must differ"),
+        ("18478", [], "give a host and a port, such as `127.0.0.1:18478`"),
+        ("localhost", [], "give a host and a port, such as `127.0.0.1:8471`"),
     ],
 )
 def test_an_unsafe_start_is_refused(binary, policy, address, flags, cause):
@@ -91,6 +94,7 @@ def test_host_and_origin_are_checked(binary, policy):
         ("calls", {"tool": "a", "facts": [{"lookup": "balance"}]}, 422, "takes 1 in `args`, not 0"),
         ("calls", {"tool": "a", "facts": ["b"]}, 422, "expected an object"),
         ("results", {"call_id": "c", "no_result": "x"}, 422, "`not_run` or `unknown`"),
+        ("results", {"call_id": "c", "result": 1, "no_result": "unknown"}, 422, "not both"),
         ("statuses", {"agent": "a", "status": "A", "output": {}}, 422, "not both"),
         ("endings", {"success": True}, 422, "give one of `session` and `run`"),
         ("nothing", {}, 404, "there is no such route"),
@@ -137,3 +141,46 @@ def test_size_is_limited(binary, policy):
         chunked = (b"65\r\n" + b" " * 101 + b"\r\n0\r\n\r\n", {"Transfer-Encoding": "chunked"})
         for body, headers in [(b" " * 101, {}), chunked]:
             assert_refused(service.post("/v1/calls", body, headers), 413, "the limit of 100 bytes")
+
+
+@pytest.mark.parametrize("connection", ["keep-alive", "close"])
+@pytest.mark.parametrize(
+    ("path", "headers", "status", "cause"),
+    [
+        ("/v1/calls", {}, 413, "the limit of 16777216 bytes"),
+        ("/v1/calls", {"Authorization": "Bearer wrong"}, 401, "the agent's token"),
+        ("/v1/calls", {"Content-Type": "text/plain"}, 415, "application/json"),
+        ("/v1/nothing", {}, 404, "no such route"),
+    ],
+)
+def test_a_client_that_is_still_sending_reads_its_refusal(
+    service, connection, path, headers, status, cause
+):
+    reply = service.post(path, b" " * (40 << 20), headers | {"Connection": connection})
+    assert_refused(reply, status, cause)
+
+
+def start_chunks(service):
+    connection = service.connect()
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {AGENT_TOKEN}"}
+    connection.request("POST", "/v1/calls", None, headers | {"Transfer-Encoding": "chunked"})
+    return closing(connection)
+
+
+def test_an_endless_body_is_refused_at_the_limit_and_then_cut_off(service):
+    mebibyte, sent = b"100000\r\n" + b" " * (1 << 20) + b"\r\n", 17
+    with start_chunks(service) as connection:
+        connection.send(mebibyte * sent)
+        assert connection.sock.recv(12) == b"HTTP/1.1 413"
+        with suppress(ConnectionError):
+            while sent < 200:
+                connection.send(mebibyte)
+                sent += 1
+    assert sent < 200
+
+
+def test_a_broken_body_is_not_called_too_large(service):
+    with start_chunks(service) as connection:
+        connection.send(b"no length\r\n")
+        response = connection.getresponse()
+        assert (response.status, response.read()) == (400, b'{"error":"the body is incomplete"}')

@@ -8,6 +8,7 @@ pub mod api;
 pub mod hook;
 pub mod mcp;
 mod origins;
+mod request_body;
 mod serving;
 mod shutdown;
 mod strict_json;

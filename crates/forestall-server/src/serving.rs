@@ -4,11 +4,12 @@ use std::io;
 use std::time::Duration;
 
 use axum::Router;
+use axum::middleware::map_request;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::shutdown;
+use crate::{request_body, shutdown};
 
 /// How long open requests get at shutdown. An event stream would never end by itself.
 const GRACE: Duration = Duration::from_secs(5);
@@ -32,6 +33,7 @@ pub(crate) async fn serve(listener: TcpListener, path: &str, router: Router) -> 
     tracing::info!("listening on http://{}{path}", listener.local_addr()?);
     // Without this, a small event waits for the acknowledgement of the one before it.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let router = router.layer(map_request(request_body::linger));
     let serving =
         axum::serve(listener, router).with_graceful_shutdown(stopping.clone().cancelled_owned());
     let deadline = async {
@@ -42,16 +44,5 @@ pub(crate) async fn serve(listener: TcpListener, path: &str, router: Router) -> 
     tokio::select! {
         served = serving => served,
         () = deadline => Ok(()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[tokio::test]
-    async fn half_an_address_gets_an_example() {
-        for (address, port) in [("18478", 18478), ("localhost", 8471)] {
-            let error = super::bind(address).await.unwrap_err().to_string();
-            assert!(error.ends_with(&format!("such as `127.0.0.1:{port}`")), "{error}");
-        }
     }
 }

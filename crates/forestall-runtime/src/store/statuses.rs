@@ -6,6 +6,15 @@ use super::record::{Entry, Kind, StatusEntry};
 use super::sessions::SessionState;
 use super::{Store, StoreError, new_id, session_key};
 
+/// A status decision that is in the log.
+#[derive(Debug)]
+pub struct CountedStatus {
+    pub decision: StatusDecision,
+    pub id: i64,
+    /// Whether this is the stored decision on an earlier request with the same call id.
+    pub is_repeat: bool,
+}
+
 impl Store {
     /// Applies the cap of `run` to a decision of `gate`, logs it, and gives it with its id.
     pub async fn count_status(
@@ -15,7 +24,8 @@ impl Store {
         run: Option<&str>,
         at: Timestamp,
     ) -> Result<(StatusDecision, i64), StoreError> {
-        self.count_status_once(gate, uncounted, run, at, &new_id()).await
+        let counted = self.count_status_once(gate, uncounted, run, at, &new_id()).await?;
+        Ok((counted.decision, counted.id))
     }
 
     /// A `call_id` that is already logged gives its first decision, or a conflict if that was on
@@ -27,7 +37,7 @@ impl Store {
         run: Option<&str>,
         at: Timestamp,
         call_id: &str,
-    ) -> Result<(StatusDecision, i64), StoreError> {
+    ) -> Result<CountedStatus, StoreError> {
         let (version, run) = (gate.version(), run.map(session_key));
         let run = run.as_deref();
         loop {
@@ -48,7 +58,9 @@ impl Store {
             match self.commit((changes, Vec::new()), call_id, at, run, &Entry::Status(entry)).await
             {
                 Err(StoreError::Conflict) => {}
-                committed => return committed.map(|id| (decision, id)),
+                committed => {
+                    return Ok(CountedStatus { decision, id: committed?, is_repeat: false });
+                }
             }
             if let Some(first) = self.decision_on(call_id).await? {
                 return match first.entry {
@@ -56,7 +68,7 @@ impl Store {
                         if (&decision.agent, &decision.status)
                             == (&uncounted.agent, &uncounted.status) =>
                     {
-                        Ok((decision, first.id))
+                        Ok(CountedStatus { decision, id: first.id, is_repeat: true })
                     }
                     _ => Err(StoreError::Conflict),
                 };

@@ -1,6 +1,6 @@
 //! Deciding a tool call, and hearing how it ended.
 
-use forestall::internal::{Fact, near_miss, shorten, unquoted};
+use forestall::internal::{Fact, did_you_mean, shorten, unquoted};
 use forestall::{Call, Decision, Policy};
 use forestall_runtime::store::{new_id, scoped_id};
 use forestall_runtime::{NotAdmitted, Request, SessionId};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::error::{ApiError, Reply};
+use super::input::given;
 use super::routes::Context;
 use crate::telemetry::{Start, TraceParent};
 
@@ -81,9 +82,8 @@ pub(super) struct Recorded {
     pub(super) recorded: bool,
 }
 
-fn session_of(id: Option<&str>) -> SessionId {
-    id.filter(|id| !id.is_empty())
-        .map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), SessionId::known)
+fn session_of(id: Option<String>) -> SessionId {
+    given(id).map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), |id| SessionId::known(&id))
 }
 
 fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
@@ -96,7 +96,7 @@ fn check_fact(fact: &Fact, policy: &Policy) -> Result<(), String> {
     let name = shorten(&fact.lookup, 120);
     let Some(lookup) = policy.lookup(&fact.lookup) else {
         let names = policy.lookups().iter().map(|lookup| lookup.name.as_str());
-        let hint = near_miss(&name, names).map(|meant| format!(": did you mean `{meant}`?"));
+        let hint = did_you_mean(&name, names).map(|help| format!(": {help}"));
         return Err(format!("the policy has no lookup `{name}`{}", hint.unwrap_or_default()));
     };
     let (wanted, given) = (lookup.params.len(), fact.args.len());
@@ -115,10 +115,11 @@ pub(super) async fn decide(
     check_facts(&input.facts, &edition.policy)?;
     let call =
         Call::new(input.tool, input.args.into(), service.now()).with_context(input.context.into());
-    let mut request = Request::new(call, session_of(input.session.as_deref()));
-    request.may_repeat = input.call_id.is_some();
+    let mut request = Request::new(call, session_of(input.session));
+    let call_id = given(input.call_id);
+    request.may_repeat = call_id.is_some();
     request.facts = Fact::table(&input.facts);
-    let call_id = input.call_id.unwrap_or_else(new_id);
+    let call_id = call_id.unwrap_or_else(new_id);
     request.call_id = scoped_id(request.session.id(), &call_id);
     // A client that hangs up drops this future. The decision then ends by itself, and frees its locks.
     let _cancel_on_drop = request.cancellation.clone().drop_guard();
@@ -145,7 +146,10 @@ pub(super) async fn report(
     Context { service, .. }: Context,
     input: ResultRequest,
 ) -> Reply<Recorded> {
-    let call_id = scoped_id(session_of(input.session.as_deref()).id(), &input.call_id);
+    if input.no_result.is_some() && !input.result.is_null() {
+        return Err(ApiError::invalid("give `result` or `no_result`, not both"));
+    }
+    let call_id = scoped_id(session_of(input.session).id(), &input.call_id);
     let gatekeeper = &service.gatekeeper;
     if input.no_result.is_some() && !gatekeeper.store().is_pending(&call_id).await? {
         // A decision that could not be stored may hold locks all the same.

@@ -1,7 +1,5 @@
 //! Reading a request's body or query, within limits.
 
-use std::time::Duration;
-
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
@@ -11,10 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::error::{ApiError, Reply};
+use crate::request_body::{self, Unread};
 use crate::strict_json;
 
-/// A client that stalls must not keep one of the limited places for ever.
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// Well below the parser's own limit, because the store wraps a value in more levels.
 const MAX_DEPTH: usize = 64;
 
@@ -44,11 +41,11 @@ pub(super) async fn body<T: DeserializeOwned>(
     if text(CONTENT_LENGTH).parse().is_ok_and(|length: usize| length > limit) {
         return Err(too_large());
     }
-    let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit)).await;
-    let bytes = reading.map_err(|_| {
-        ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")
-    })?;
-    let bytes = bytes.map_err(|_| too_large())?;
+    let bytes = match request_body::read(&mut body.into_data_stream(), limit).await {
+        Ok(bytes) => bytes,
+        Err(Unread::TooLarge(_)) => return Err(too_large()),
+        Err(Unread::Unfinished(status, why)) => return Err(ApiError::new(status, why)),
+    };
     let json = parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
         .map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, why))?;
     if json.is_object() {
@@ -83,6 +80,11 @@ pub(super) fn query<'p, T: DeserializeOwned>(
 ) -> Reply<T> {
     let all = form_urlencoded::Serializer::new(query.to_owned()).extend_pairs(path).finish();
     typed(serde_urlencoded::Deserializer::new(form_urlencoded::parse(all.as_bytes())))
+}
+
+/// An empty id is none: some languages send one for a field that was never set.
+pub(super) fn given(id: Option<String>) -> Option<String> {
+    id.filter(|id| !id.is_empty())
 }
 
 fn typed<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Reply<T> {

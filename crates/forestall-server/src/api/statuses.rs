@@ -8,8 +8,9 @@ use serde_json::Value as Json;
 
 use super::calls::Recorded;
 use super::error::{ApiError, Reply};
+use super::input::given;
 use super::routes::Context;
-use crate::telemetry::{Observation, Start, TraceParent};
+use crate::telemetry::{Start, TraceParent};
 
 /// A status that an agent has emitted.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -36,6 +37,8 @@ pub(super) struct StatusReply {
     next: Route,
     /// The decision's id in the log. It is null if the store failed, and then nothing was counted.
     id: Option<i64>,
+    /// Whether this call id had been decided before.
+    repeated: bool,
 }
 
 /// How a conversation or a run ended. Give one of `session` and `run`.
@@ -63,32 +66,34 @@ pub(super) async fn decide(
         (Some(_), Some(_)) => return Err(ApiError::invalid("give `status` or `output`, not both")),
         (status, output) => status.or_else(|| gate.status_of(&output?)),
     };
-    let (now, run) =
-        (service.now(), input.run.as_deref().filter(|run| !run.is_empty()).map(session_key));
+    let (now, run) = (service.now(), given(input.run).map(|run| session_key(&run)));
     let run = run.as_deref();
-    let call_id = scoped_id(run, &format!("status {}", input.call_id.unwrap_or_else(new_id)));
+    let call_id =
+        scoped_id(run, &format!("status {}", given(input.call_id).unwrap_or_else(new_id)));
     let uncounted = gate.decide(&input.agent, status.as_deref(), now);
-    let (decision, id) = match service
+    let (decision, id, repeated) = match service
         .gatekeeper
         .store()
         .count_status_once(gate, &uncounted, run, now, &call_id)
         .await
     {
-        Ok((decision, id)) => (decision, Some(id)),
+        Ok(counted) => (counted.decision, Some(counted.id), counted.is_repeat),
         Err(StoreError::Conflict) => {
             return Err(ApiError::conflict("this `call_id` was used for another status"));
         }
         Err(failure) => {
             tracing::error!("a status was neither logged nor counted: {failure}");
-            (uncounted, None)
+            (uncounted, None, false)
         }
     };
-    service.settings.telemetry.record(&Observation::of_status(start, &decision, run, id));
-    Ok(StatusReply { next: gate.route(&decision), decision, id })
+    if !repeated {
+        service.settings.telemetry.record_status(start, &decision, run, id);
+    }
+    Ok(StatusReply { next: gate.route(&decision), decision, id, repeated })
 }
 
 pub(super) async fn end(Context { service, .. }: Context, input: EndingRequest) -> Reply<Recorded> {
-    let (kind, id) = match (input.session, input.run) {
+    let (kind, id) = match (given(input.session), given(input.run)) {
         (Some(id), None) => (Kind::Tool, id),
         (None, Some(id)) => (Kind::Status, id),
         _ => return Err(ApiError::invalid("give one of `session` and `run`")),

@@ -11,13 +11,15 @@ mod traceparent;
 
 use std::sync::Arc;
 
+use forestall::StatusDecision;
 use forestall_runtime::{Admitted, Request};
 
 use self::destination::Destination;
 pub use self::exporter::Exporter;
 use self::exporter::Queue;
 use self::metrics::Metrics;
-pub(crate) use self::observation::{Observation, Start};
+use self::observation::Observation;
+pub(crate) use self::observation::Start;
 pub(crate) use self::traceparent::TraceParent;
 
 #[derive(Debug)]
@@ -43,8 +45,18 @@ impl Telemetry {
         }
     }
 
+    pub(crate) fn record_status(
+        &self,
+        start: Start,
+        decision: &StatusDecision,
+        run: Option<&str>,
+        id: Option<i64>,
+    ) {
+        self.record(&Observation::of_status(start, decision, run, id));
+    }
+
     /// Never waits.
-    pub(crate) fn record(&self, observation: &Observation<'_>) {
+    fn record(&self, observation: &Observation<'_>) {
         self.metrics.record(observation);
         if let Some(queue) = &self.spans
             && observation.start.parent.is_none_or(|parent| parent.is_sampled)

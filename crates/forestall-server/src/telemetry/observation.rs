@@ -40,7 +40,7 @@ impl Subject<'_> {
 }
 
 #[derive(Debug)]
-pub(crate) struct Observation<'a> {
+pub(super) struct Observation<'a> {
     pub(super) start: Start,
     pub(super) duration: Duration,
     pub(super) subject: Subject<'a>,
@@ -57,7 +57,7 @@ pub(crate) struct Observation<'a> {
 
 impl<'a> Observation<'a> {
     /// `None` if nothing was decided: no gate covers the tool, or the request is a repeat.
-    pub(crate) fn of_call(
+    pub(super) fn of_call(
         start: Start,
         request: &'a Request,
         admitted: &'a Admitted,
@@ -79,7 +79,7 @@ impl<'a> Observation<'a> {
     }
 
     /// A status without an `id` could not be counted toward the cap, which is an evaluation error.
-    pub(crate) fn of_status(
+    pub(super) fn of_status(
         start: Start,
         decision: &'a StatusDecision,
         run: Option<&'a str>,

@@ -25,9 +25,12 @@ impl Telemetry {
         let listener = serving::bind(address).await?;
         let address = listener.local_addr()?;
         let origins = Arc::new(OriginCheck::new(Vec::new(), address.ip()));
-        let scrape = async move |headers: HeaderMap| match origins.check(&headers) {
-            Ok(()) => self.scrape(),
-            Err(why) => (StatusCode::FORBIDDEN, why).into_response(),
+        let scrape = async move |headers: HeaderMap| {
+            if origins.check(&headers).is_ok() {
+                return self.scrape();
+            }
+            // Not the check's own words: `--allow-origin` does not reach this address.
+            (StatusCode::FORBIDDEN, "the `Host` or `Origin` is not a loopback one").into_response()
         };
         let router = Router::new().route("/metrics", axum::routing::get(scrape));
         tokio::spawn(axum::serve(listener, router).into_future());

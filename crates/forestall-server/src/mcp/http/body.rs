@@ -2,39 +2,30 @@
 
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, StatusCode};
-use futures_util::StreamExt;
 use serde_json::Value as Json;
 
 use super::client::Refusal;
 use super::headers;
 use crate::mcp::message::{self, Payload};
+use crate::request_body::{self, Unread};
 
-/// How much is skipped past the limit. A client that is cut off while sending never reads the 413.
-const MAX_SKIPPED_BYTES: usize = 64 << 20;
 /// Enough of a message's end to hold its id.
 const TAIL_BYTES: usize = 512;
 
 pub(super) async fn read(body: Body, limit: usize) -> Result<Bytes, Refusal> {
     let mut chunks = body.into_data_stream();
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.next().await {
-        let broken = |_| Refusal::new(StatusCode::BAD_REQUEST, "the body is incomplete");
-        bytes.extend_from_slice(&chunk.map_err(broken)?);
-        if bytes.len() > limit {
-            let mut tail = bytes.iter().rev().take(TAIL_BYTES).rev().copied().collect::<Vec<_>>();
-            let mut skipped = 0;
-            while skipped < MAX_SKIPPED_BYTES
-                && let Some(Ok(chunk)) = chunks.next().await
-            {
-                skipped += chunk.len();
-                tail.extend_from_slice(&chunk);
-                tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
-            }
-            let answer = message::too_large(&bytes, &tail, limit);
-            return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, answer));
-        }
-    }
-    Ok(bytes.into())
+    let head = match request_body::read(&mut chunks, limit).await {
+        Ok(bytes) => return Ok(bytes),
+        Err(Unread::Unfinished(status, why)) => return Err(Refusal::new(status, why)),
+        Err(Unread::TooLarge(head)) => head,
+    };
+    let mut tail = head.rchunks(TAIL_BYTES).next().unwrap_or_default().to_vec();
+    let keep_end = |chunk: &[u8]| {
+        tail.extend_from_slice(chunk);
+        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+    };
+    request_body::skip(chunks, keep_end).await;
+    Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, message::too_large(&head, &tail, limit)))
 }
 
 /// `None` for a body that can hold no message: an empty one, or a form such as OAuth's.

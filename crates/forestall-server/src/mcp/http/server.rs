@@ -1,6 +1,5 @@
 //! The upstream server, and how a client's request is addressed to it.
 
-use std::error::Error;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use axum::body::Bytes;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, EXPECT, HOST, LOCATION, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method};
-use forestall_runtime::tls;
+use forestall_runtime::{root_cause, tls};
 use reqwest::{Response, Url};
 
 use super::headers;
@@ -115,7 +114,5 @@ impl Route {
 
 /// The root cause, without the URL, which may hold a secret.
 pub(super) fn failure_text(failure: reqwest::Error) -> String {
-    let failure = failure.without_url();
-    let causes = std::iter::successors(Some(&failure as &dyn Error), |cause| (*cause).source());
-    format!("no answer from the server: {}", causes.last().unwrap_or(&failure))
+    format!("no answer from the server: {}", root_cause(&failure.without_url()))
 }
