@@ -170,6 +170,55 @@ fn a_payload_past_a_limit_follows_on_limit() {
     }
 }
 
+fn with_repeated_key(payload: &Json) -> String {
+    payload.to_string().replace("\"path\":", "\"path\":0,\"path\":")
+}
+
+#[test]
+fn a_gates_when_does_not_excuse_arguments_that_cannot_be_read() {
+    for when in ["args.path != ''", "args != null"] {
+        let policy = POLICY.replace("tools: write", &format!("tools: write\n    when: {when}"));
+        let payload = with_repeated_key(&write("a"));
+        send(&folder(&policy), &payload).prints("deny").prints("is repeated");
+        for lax in ["mode: warn", "on_limit: allow"] {
+            let ran = send(&folder(&format!("{policy}{lax}")), &payload).complains("is repeated");
+            assert!(!ran.stdout.contains("deny"), "{lax}");
+        }
+    }
+}
+
+#[test]
+fn a_payload_that_cannot_be_read_is_logged_and_counted() {
+    let folder = folder(POLICY);
+    for _ in 0..3 {
+        send(&folder, &with_repeated_key(&write("a"))).prints("deny");
+    }
+    send(&folder, &"{").exits(0);
+    let log = folder.run(&["log", "--json"]).exits(0).json_lines();
+    let seen: Vec<_> = log.iter().map(|one| json!([one["tool"], one["verdict"]])).collect();
+    let verdicts = ["reject", "reject", "escalate"].map(|verdict| json!(["write", verdict]));
+    assert_eq!(seen, [&verdicts[..], &[json!(["(unknown)", "allow"])]].concat());
+    assert!(log.iter().all(|one| one["errors"][0]["gate"] == "hook_payload"));
+    folder.run(&["explain", "1"]).exits(0).prints("the key `path` is repeated");
+    folder.run(&["report"]).exits(0).prints("hook_payload");
+}
+
+#[test]
+fn a_call_that_goes_ahead_unread_stays_out_of_the_history() {
+    let folder = folder(&POLICY.replace("called('read', {'path': args.path})", "history == []"));
+    let read = before("claude", "r", "read", &json!({"path": "a"}));
+    send(&folder, &with_repeated_key(&read)).complains("is repeated");
+    assert_eq!(answer(&folder, &write("a")), json!({}));
+}
+
+#[test]
+fn a_result_that_cannot_be_read_is_reported() {
+    let whole = after("claude", write("a"), true).to_string();
+    send(&folder(POLICY), &whole.trim_end_matches('}'))
+        .exits(0)
+        .prints("a result is missing from the history: the payload is not a JSON object");
+}
+
 #[test]
 fn a_subagent_is_sent_back_until_the_cap() {
     let registry = fs::read(repository().join("examples/pipeline/registry.yaml")).unwrap();

@@ -6,20 +6,17 @@ use forestall_runtime::{Gatekeeper, Request, SessionId};
 
 use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
-use super::{Invocation, setbacks};
+use super::{Invocation, unreadable};
 
 pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Timestamp) -> Ruling {
     let edition = keeper.edition();
     let (tool, args) = match invocation.payload.call() {
         Ok(call) => call,
-        Err(flaw) => return setbacks::unreadable_call(invocation, &edition.policy, flaw, now),
+        Err(flaw) => return unreadable::decide(invocation, keeper, &flaw, now).await,
     };
     let workspace = Workspace::of(invocation);
     let call = Call::new(tool, args, now).with_context(workspace.context(invocation));
-    let unknown =
-        || SessionId::Unknown(format!("the payload has no `{}`", invocation.protocol.session_key));
-    let mut request =
-        Request::new(call, invocation.session().map_or_else(unknown, SessionId::Known));
+    let mut request = Request::new(call, session_of(invocation));
     if let Some(id) = call_id(invocation, &edition.policy) {
         (request.call_id, request.may_repeat) = (id, true);
     }
@@ -30,6 +27,12 @@ pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Ti
         // The id belongs to another call, which must not excuse this one from the gates.
         (request.call_id, request.may_repeat) = (new_id(), false);
     }
+}
+
+pub(super) fn session_of(invocation: &Invocation) -> SessionId {
+    let key = invocation.protocol.session_key;
+    let unknown = || SessionId::Unknown(format!("the payload has no `{key}`"));
+    invocation.session().map_or_else(unknown, SessionId::Known)
 }
 
 pub(super) fn ruling(decision: &Decision) -> Ruling {
@@ -52,10 +55,10 @@ fn call_id(invocation: &Invocation, policy: &Policy) -> Option<String> {
 }
 
 pub(super) async fn record(invocation: &Invocation, keeper: &Gatekeeper) -> Ruling {
-    match finish(invocation, keeper).await {
-        Ok(()) => Ruling::default(),
-        Err(failure) => Ruling::notice(format!("a result is missing from the history: {failure}")),
-    }
+    let failure = finish(invocation, keeper).await.err().map(|why| why.to_string());
+    let flaw = || Some(invocation.payload.flaw()?.message.clone());
+    let notice = |why| Ruling::notice(format!("a result is missing from the history: {why}"));
+    failure.or_else(flaw).map(notice).unwrap_or_default()
 }
 
 async fn finish(invocation: &Invocation, keeper: &Gatekeeper) -> Result<(), StoreError> {

@@ -8,15 +8,16 @@ mod gemini;
 mod install;
 mod payload;
 mod protocol;
-mod setbacks;
 mod stops;
+mod unchecked;
+mod unreadable;
 mod workspace;
 
 use std::io::Read;
 use std::path::Path;
 
 use forestall::Timestamp;
-use forestall::internal::{near_miss, shorten};
+use forestall::internal::{did_you_mean, shorten};
 use forestall_runtime::Gatekeeper;
 use forestall_runtime::store::session_key;
 use serde_json::{Value as Json, json};
@@ -66,7 +67,7 @@ impl Invocation {
     /// The reply when the policy at `path` cannot be put to work.
     pub fn answer_broken(&self, path: &Path, why: &str) -> Reply {
         self.reply(match self.event {
-            Event::Before | Event::Unknown => setbacks::broken_setup(path, why),
+            Event::Before | Event::Unknown => unchecked::broken_setup(path, why),
             Event::SubagentStop => Ruling::notice(format!("the status was not checked: {why}")),
             // The user was told before the call.
             Event::After | Event::Failed => Ruling::default(),
@@ -77,8 +78,8 @@ impl Invocation {
     fn unhandled(&self) -> Ruling {
         let name = self.payload.text("hook_event_name").unwrap_or_default();
         let events = Agent::ALL.iter().flat_map(|agent| agent.protocol().events);
-        let hint = near_miss(&name, events.map(|&(known, _)| known))
-            .map(|meant| format!(": did you mean `{meant}`?"));
+        let hint =
+            did_you_mean(&name, events.map(|&(known, _)| known)).map(|help| format!(": {help}"));
         let (name, hint) = (shorten(&name, 120), hint.unwrap_or_default());
         Ruling::notice(format!("the event `{name}` is not handled, so nothing was checked{hint}"))
     }

@@ -62,6 +62,10 @@ impl Payload {
         self.get(key).or_else(|| Some(self.fields.get(key)?.get().into())).unwrap_or_default()
     }
 
+    pub(super) fn flaw(&self) -> Option<&Flaw> {
+        self.flaw.as_ref()
+    }
+
     /// The tool and its arguments.
     pub(super) fn call(&self) -> Result<(String, Json), Flaw> {
         self.flaw.clone().map_or(Ok(()), Err)?;

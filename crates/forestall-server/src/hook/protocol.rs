@@ -47,9 +47,9 @@ impl FromStr for Agent {
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         match name {
-            "claude" | "claude-code" => Ok(Self::Claude),
-            "codex" | "codex-cli" => Ok(Self::Codex),
-            "gemini" | "gemini-cli" => Ok(Self::Gemini),
+            "claude" => Ok(Self::Claude),
+            "codex" => Ok(Self::Codex),
+            "gemini" => Ok(Self::Gemini),
             "cursor" => Ok(Self::Cursor),
             _ => Err("the agents are claude, codex, gemini and cursor"),
         }
