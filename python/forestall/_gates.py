@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
+from forestall._attempt import Attempt
 from forestall._mailbox import log, store_location
 from forestall._native import Engine, PolicyError
 from forestall._session import Session, entered
@@ -61,6 +62,8 @@ class Gates:
     ) -> None:
         self._engine, self._lookups, self._state, self._now = engine, dict(lookups), state, now
         self._predicates: dict[str, Callable[..., Any]] = {}
+        # Allowed calls that have not ended, by the `id()` of their decisions.
+        self._open: dict[int, Attempt] = {}
         declared = json.loads(engine.describe())["lookups"]
         self._timeouts: dict[str, float] = {one["name"]: one["timeout"] for one in declared}
         for name in self._lookups.keys() - self._timeouts.keys():
@@ -72,12 +75,6 @@ class Gates:
                 raise TypeError(f"the lookup `{name}` must be a function, such as `records.get`")
             if not (name in self._lookups or has_path or one["is_live"]):
                 log.warning("nothing answers the lookup %s: pass it in `lookups`", name)
-
-    @property
-    def descriptions(self) -> dict[str, str | None]:
-        """Each gate's name and description, in order."""
-        gates = json.loads(self._engine.describe())["gates"]
-        return {gate["name"]: gate["description"] for gate in gates}
 
     def session(self, id: str | None = None, *, context: object = None) -> Session:
         """The session with this id, or a new one. Rules see `context` under that name."""
@@ -161,6 +158,11 @@ class Gates:
         """The innermost session entered, or else that of `id`. With neither, history is unknown."""
         ours = (session for session in reversed(entered.get()) if session._gates is self)
         return next(ours, None) or Session(self, id, {})
+
+    def _descriptions(self) -> dict[str, str | None]:
+        """Each gate's name and description, in order."""
+        gates = json.loads(self._engine.describe())["gates"]
+        return {gate["name"]: gate["description"] for gate in gates}
 
     def _time(self) -> str | None:
         now = self._now() if callable(self._now) else self._now

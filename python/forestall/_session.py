@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import weakref
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -30,7 +31,6 @@ class Session:
         self.id = id
         self.context = context
         self._gates = gates
-        self._open: dict[int, tuple[Decision, Attempt]] = {}
 
     def __enter__(self) -> Self:
         entered.set((*entered.get(), self))
@@ -122,11 +122,13 @@ class Session:
 
     def _keep(self, decision: Decision, attempt: Attempt) -> Decision:
         if decision.allowed:
-            self._open[id(decision)] = (decision, attempt)
+            # Not on this object: another one for the same session may end the call.
+            self._gates._open[id(decision)] = attempt
+            weakref.finalize(decision, self._gates._open.pop, id(decision), None)
         return decision
 
     def _take(self, decision: Decision) -> Attempt | None:
-        return self._open.pop(id(decision), (None, None))[1]
+        return self._gates._open.pop(id(decision), None)
 
     def _succeeded(self, result: object) -> bool:
         return not (isinstance(result, str) and self._gates._engine.is_error_text(result))

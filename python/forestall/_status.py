@@ -11,7 +11,7 @@ from forestall._native import StatusEngine
 
 @dataclass(frozen=True, kw_only=True)
 class StatusDecision:
-    """What the gate made of a status."""
+    """What the gate made of a status. It is false if blocked, and as text it is the message."""
 
     verdict: Verdict
     reason: Literal["ALLOWED", "EXEMPT_OBSERVER", "UNKNOWN_AGENT", "NO_STATUS", "REJECTED"]
@@ -30,6 +30,9 @@ class StatusDecision:
 
     def __bool__(self) -> bool:
         return self.allowed
+
+    def __str__(self) -> str:
+        return self.message or self.verdict
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,13 +4,15 @@ import copy
 import json
 from collections.abc import Awaitable, Callable, Iterable
 from decimal import Decimal
+from importlib.metadata import version
 from types import FunctionType
 from typing import Any, TypeAlias
 
 from forestall import Gates, Rejected
 
 try:
-    from agents import FunctionTool, ModelBehaviorError, Tool
+    import agents.tool
+    from agents import FunctionTool, ModelBehaviorError, Tool, function_tool
     from agents.tool_context import ToolContext
 except ImportError as error:
     raise ImportError("this adapter needs an extra: install `forestall[openai-agents]`") from error
@@ -20,23 +22,41 @@ __all__ = ["guard"]
 _Invoke: TypeAlias = Callable[[ToolContext[Any], str], Awaitable[Any]]
 
 
+# The SDK has no public place that sees every end of a call. A guardrail is not told that its call
+# was dropped, so it could not free the locks, and around `on_invoke_tool` an exception is already
+# text, so a failure would pass for a result. Hence two private names, which `guard` checks.
+_INNER_INVOKE = "_invoke_tool_impl"
+_ERROR_MARK = "_function_tool_default_failure_handled"
+
+
 def guard(gates: Gates, tools: Iterable[FunctionTool]) -> list[Tool]:
     """Gated copies of the tools: `Agent(tools=guard(gates, [refund]))`.
 
     Calls belong to the session entered, or else to that of the run's `group_id`.
     """
+    _check_sdk()
     return [_gated_copy(gates, tool) for tool in tools]
 
 
+def _check_sdk() -> None:
+    sample = function_tool(lambda: None, name_override="sample")
+    invoker = copy.copy(sample).on_invoke_tool
+    can_wrap = hasattr(invoker, _INNER_INVOKE) and invoker is not sample.on_invoke_tool
+    if not can_wrap or getattr(agents.tool, "_DEFAULT_FAILURE_HANDLED_ATTR", None) != _ERROR_MARK:
+        raise RuntimeError(
+            f"this version of Forestall cannot gate the tools of `openai-agents` "
+            f"{version('openai-agents')}: upgrade Forestall, or install `openai-agents==0.28.*`"
+        )
+
+
 def _gated_copy(gates: Gates, tool: FunctionTool) -> FunctionTool:
-    # Not a guardrail: nothing tells one that its call was dropped, so it could not free the locks.
     if not isinstance(tool, FunctionTool):
         raise TypeError(f"only function tools can be gated, not `{type(tool).__name__}`")
     gated = copy.copy(tool)
-    invoker: Any = gated.on_invoke_tool
-    if hasattr(invoker, "_invoke_tool_impl"):
-        # This layer turns exceptions into text. Outside it, a failure would pass for a result.
-        invoker._invoke_tool_impl = _gated(gates, tool.name, invoker._invoke_tool_impl)
+    invoker = gated.on_invoke_tool
+    # A tool that was built by hand has no inner layer, and its exceptions come through.
+    if inner := getattr(invoker, _INNER_INVOKE, None):
+        setattr(invoker, _INNER_INVOKE, _gated(gates, tool.name, inner))
     else:
         gated.on_invoke_tool = _gated(gates, tool.name, invoker)
     return gated
@@ -50,8 +70,8 @@ def _gated(gates: Gates, name: str, invoke: _Invoke) -> _Invoke:
                 name, _parse(name, arguments), lambda **_: invoke(context, arguments), raises=True
             )
         except Rejected as rejected:
-            # The SDK's mark for an error, which need not fit the tool's output schema.
-            vars(context)["_function_tool_default_failure_handled"] = True
+            # An error need not fit the tool's output schema.
+            setattr(context, _ERROR_MARK, True)
             return str(rejected)
 
     # The SDK keeps what its approvals need in attributes of the function.

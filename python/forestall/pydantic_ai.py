@@ -51,13 +51,14 @@ class _GatedToolset(WrapperToolset[Any]):
             raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
         try:
             reply = await super().call_tool(name, tool_args, ctx, tool)
-        except BaseException as error:
-            if isinstance(error, ApprovalRequired | CallDeferred) or not isinstance(
-                error, Exception
-            ):
-                session.abandon(decision, may_have_run=not isinstance(error, ApprovalRequired))
-            else:
-                await session.arecord(decision, str(error), ok=False)
+        except (ApprovalRequired, CallDeferred) as pause:
+            session.abandon(decision, may_have_run=isinstance(pause, CallDeferred))
+            raise
+        except Exception as error:
+            await session.arecord(decision, str(error), ok=False)
+            raise
+        except BaseException:
+            session.abandon(decision)
             raise
         result = reply.return_value if isinstance(reply, ToolReturn) else reply
         await session.arecord(decision, result)

@@ -113,12 +113,20 @@ def test_only_a_call_that_succeeded_counts_as_called():
     assert session.decide("write", {}).allowed
 
 
+def test_any_object_for_a_session_can_end_its_call():
+    gate = "{name: g, tools: write, rules: [{require: \"called('read')\"}]}"
+    gates = forestall.load(text=f"{{version: 1, gates: [{gate}]}}")
+    decision = gates.session("s").decide("read", {})
+    assert gates.session("s").decide("write", {}).verdict == "reject"
+    gates.session("s").record(decision, "contents")
+    assert gates.session("s").decide("write", {}).allowed
+
+
 def test_the_example_policy_with_a_fixed_time(root):
     folder = root / "examples/airline"
     gates = forestall.load(
         folder / "gates.yaml", now=datetime(2024, 5, 15, 15), only="passenger_limit"
     )
-    assert gates.descriptions["passenger_limit"] == "A reservation has at most five passengers."
     assert gates.session().decide("book_reservation", {"passengers": [1] * 6}).verdict == "reject"
 
 
@@ -151,7 +159,6 @@ def test_predicates_stand_in_order_with_the_files_gates():
         seen.append((tool, state["balances"]["a"]))
         return "Too much." if args["amount"] > 1000 else None
 
-    assert list(gates.descriptions) == ["first", "covered", "last"]
     assert str(by_call(gates, SMALL | {"amount": 1001})) == "Too much."
     assert by_call(gates, LARGE).gate == "covered"
     assert seen == [("refund", 100)] * 2

@@ -41,5 +41,6 @@ def test_both_kinds_of_decision_are_false_when_blocked(root):
     rejected = gate.decide("analyst", "SUCCESS")
     assert not rejected
     assert not rejected.allowed
+    assert str(rejected) == rejected.message
     assert "ANALYSIS_COMPLETE" in rejected.vocabulary
     assert gate.dispatch("analyst", '{"status": "ANALYSIS_COMPLETE"}', run="r").kind == "next"

@@ -66,9 +66,10 @@ impl Engine {
     /// The gates and the lookups, as JSON.
     fn describe(&self) -> String {
         let policy = &self.edition().policy;
-        let gates = policy.gates().iter().map(
-            |gate| json!({"name": gate.name, "description": gate.description, "mode": gate.mode}),
-        );
+        let gates = policy
+            .gates()
+            .iter()
+            .map(|gate| json!({"name": gate.name, "description": gate.description}));
         let lookups = policy.lookups().iter().map(|lookup| {
             let is_live = lookup.sql.is_some() || lookup.http.is_some();
             json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot(), "is_live": is_live})

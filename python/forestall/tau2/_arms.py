@@ -52,7 +52,7 @@ def _expand(name: str, policy: Path, paper_gates: Sequence[str]) -> Iterator[Arm
         )
     suite, variant, removed = parts.groups()
     enforced = paper_gates if suite == "paper" else ()
-    descriptions = load(policy, only=enforced, store=":memory:").descriptions
+    descriptions = load(policy, only=enforced, store=":memory:")._descriptions()
     if removed not in (None, "each", *descriptions):
         known = ", ".join(descriptions)
         raise ValueError(f"the arm `{suite}` has no gate `{removed}`; it has: {known}")
