@@ -11,8 +11,6 @@ pub struct Conversation {
     pub id: String,
     /// The benchmark task that it attempts.
     pub task: Option<String>,
-    /// Which attempt at that task it is.
-    pub trial: Option<u64>,
     /// The benchmark's score.
     pub reward: Option<f64>,
     /// The actions that the task expects of the agent, if the file says.

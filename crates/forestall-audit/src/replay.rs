@@ -49,6 +49,13 @@ pub struct ReplayedCall {
     pub lacked: Vec<FactKey>,
 }
 
+impl ReplayedCall {
+    /// Whether a gate judged it at the present time, for want of any other.
+    pub(crate) fn was_judged_undated(&self) -> bool {
+        self.undated && !self.trace.gates.is_empty()
+    }
+}
+
 /// A recorded result as history and lookups see it.
 struct Outcome {
     result: Json,

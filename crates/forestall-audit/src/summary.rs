@@ -116,7 +116,7 @@ impl Summary {
             let (first, last) = self.recorded_times.unwrap_or((at, at));
             self.recorded_times = Some((first.min(at), last.max(at)));
         }
-        self.undated += usize::from(call.undated && !call.trace.gates.is_empty());
+        self.undated += usize::from(call.was_judged_undated());
         for key in &call.lacked {
             let none_yet = || LackedFacts { count: 0, first: key.clone() };
             self.lacked.entry(key.lookup.clone()).or_insert_with(none_yet).count += 1;

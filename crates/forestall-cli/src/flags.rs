@@ -1,13 +1,12 @@
 //! Flags that mean the same wherever they appear.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use encoding_rs_io::DecodeReaderBytes;
+use clap::builder::{StringValueParser, TypedValueParser};
 use forestall::{Policy, StatusGate, Timestamp};
+use forestall_audit::input::Input;
 use forestall_runtime::store::Store;
 use forestall_runtime::{Edition, Gatekeeper, Watched};
 use serde_json::Value as Json;
@@ -17,10 +16,10 @@ pub(crate) struct PolicyFlags {
     /// The policy file
     pub(crate) policy: PathBuf,
     /// Run only these gates
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = list_item())]
     pub(crate) only: Vec<String>,
     /// Leave these gates out
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = list_item())]
     pub(crate) without: Vec<String>,
 }
 
@@ -30,6 +29,18 @@ impl PolicyFlags {
         policy.select(&self.only, &self.without)?;
         Ok(policy)
     }
+}
+
+/// A space after a comma is no part of the next name.
+fn list_item() -> impl TypedValueParser<Value = String> {
+    StringValueParser::new().map(|item| item.trim().to_owned())
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct SkipFlag {
+    /// Leave out these benchmark tasks
+    #[arg(long, value_name = "2,7", value_delimiter = ',', value_parser = list_item())]
+    pub(crate) skip_tasks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -98,8 +109,8 @@ impl StoreFlags {
 
 #[derive(Clone, Copy, Debug, Args)]
 pub(crate) struct ThresholdFlag {
-    /// The precision that a gate must be shown to have, as a fraction
-    #[arg(long, value_name = "P", default_value_t = forestall_audit::advice::DEFAULT_THRESHOLD, value_parser = fraction)]
+    /// The precision that a gate must be shown to have
+    #[arg(long, value_name = "FRACTION", default_value_t = forestall_audit::advice::DEFAULT_THRESHOLD, value_parser = fraction)]
     pub(crate) threshold: f64,
 }
 
@@ -135,20 +146,8 @@ impl LiveFlags {
     }
 }
 
-/// A file, or standard input for `-`, as UTF-8 with no byte-order mark.
-pub(crate) fn open(path: &Path) -> Result<impl Read + use<>> {
-    let bytes: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).with_context(|| format!("cannot read `{}`", path.display()))?)
-    };
-    Ok(DecodeReaderBytes::new(bytes))
-}
-
 pub(crate) fn read_json(path: &Path) -> Result<Json> {
-    let name = path.display();
-    let text = io::read_to_string(open(path)?).with_context(|| format!("cannot read `{name}`"))?;
-    serde_json::from_str(&text).with_context(|| format!("`{name}` is not valid JSON"))
+    Ok(Input::named(path).json()?)
 }
 
 /// Writes a file that a flag names, in place of any that is there.

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use forestall::internal::Part;
 use forestall::{Diagnostic, LoadError, Verdict};
 use serde::Serialize;
 
@@ -78,6 +79,21 @@ pub(crate) fn table(
     };
     writeln!(out, "{BOLD}{}{BOLD:#}", line(&header))?;
     rows.iter().try_for_each(|row| writeln!(out, "{}", line(row)))
+}
+
+/// Writes an expression's parts: a list of siblings, each followed by those that it encloses.
+pub(crate) fn tree(out: &mut impl Write, mut parts: &[Part], indent: &str) -> io::Result<()> {
+    while let Some((part, after)) = parts.split_first() {
+        let inner;
+        (inner, parts) =
+            after.split_at(after.iter().take_while(|it| it.depth > part.depth).count());
+        let (branch, stem) =
+            if parts.is_empty() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let (text, value) = (Plain(&part.text), Plain(&part.value));
+        writeln!(out, "{indent}{branch}{text}  →  {BOLD}{value}{BOLD:#}")?;
+        tree(out, inner, &format!("{indent}{stem}"))?;
+    }
+    Ok(())
 }
 
 pub(crate) fn findings(findings: &[Diagnostic], out: &mut impl Write) -> io::Result<()> {

@@ -138,13 +138,13 @@ pub(super) fn draw(
     Conclusion { worthwhile, text: sentences.join(" ") }
 }
 
-pub(super) fn caveats(suite: &SuiteScore, policy: &Policy) -> Vec<String> {
-    let mut caveats = Vec::new();
+pub(super) fn warnings(suite: &SuiteScore, policy: &Policy) -> Vec<String> {
+    let mut warnings = Vec::new();
     if policy.settings().writes.is_empty() {
         let why = "the policy has no `writes:`, so no call counts as a wrong write";
-        caveats.push(format!("{why}; list the tools that write there"));
+        warnings.push(format!("{why}; list the tools that write there"));
     } else if suite.writes == 0 {
-        caveats.push("no recorded call is to a tool in the policy's `writes:`".to_owned());
+        warnings.push("no recorded call is to a tool in the policy's `writes:`".to_owned());
     }
     let counts = [
         ("conversations left out because they have no expected actions", suite.unscored),
@@ -152,6 +152,6 @@ pub(super) fn caveats(suite: &SuiteScore, policy: &Policy) -> Vec<String> {
         ("calls on which a rule could not be evaluated", suite.errors),
     ];
     let present = counts.into_iter().filter(|&(_, count)| count > 0);
-    caveats.extend(present.map(|(what, count)| format!("{what}: {count}")));
-    caveats
+    warnings.extend(present.map(|(what, count)| format!("{what}: {count}")));
+    warnings
 }

@@ -1,10 +1,68 @@
 //! A conversation as a report shows it, with the gates' objections in their places.
 
-use forestall::internal::GateOutcome;
+use forestall::internal::{Fact, GateOutcome};
+use serde_json::Value as Json;
 
 use super::matching::Scored;
-use super::report::{BlockedConversation, CallStep, Objection, Step};
 use crate::conversation::{Conversation, Speaker, Turn};
+
+/// A conversation in which a gate objected to a call.
+#[derive(Clone, Debug)]
+pub(crate) struct BlockedConversation {
+    /// The conversation's id.
+    pub(crate) session: String,
+    /// Its task.
+    pub(crate) task: Option<String>,
+    /// Whether the run passed, if it was graded.
+    pub(crate) passed: Option<bool>,
+    /// What was said and called, in order.
+    pub(crate) steps: Vec<Step>,
+}
+
+/// One thing that happened in a conversation.
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// The user spoke.
+    User {
+        /// What they said.
+        text: String,
+    },
+    /// The agent spoke.
+    Agent {
+        /// What it said.
+        text: String,
+    },
+    /// The agent called a tool.
+    Call(CallStep),
+}
+
+/// One of the agent's calls, in its conversation.
+#[derive(Clone, Debug)]
+pub(crate) struct CallStep {
+    /// The tool's name.
+    pub(crate) tool: String,
+    /// Its arguments.
+    pub(crate) args: Json,
+    /// What the tool returned, if that was recorded.
+    pub(crate) result: Option<String>,
+    /// Whether the tool carried it out, if that was recorded.
+    pub(crate) ok: Option<bool>,
+    /// Whether the task expects it, which makes a block false.
+    pub(crate) expected: bool,
+    /// What the gates said against it. Empty unless it was blocked.
+    pub(crate) objections: Vec<Objection>,
+    /// The facts that the decision looked up. Empty unless it was blocked.
+    pub(crate) facts: Vec<Fact>,
+}
+
+/// What one gate said against a call.
+#[derive(Clone, Debug)]
+pub(crate) struct Objection {
+    /// The gate's name.
+    pub(crate) gate: String,
+    /// Its message.
+    pub(crate) message: String,
+}
 
 pub(super) fn of(conversation: &Conversation, calls: &[Scored<'_>]) -> BlockedConversation {
     let mut turns = conversation.turns.iter().peekable();
@@ -40,7 +98,6 @@ fn called(call: &Scored<'_>, conversation: &Conversation) -> Step {
         message: fired.message.clone().unwrap_or_default(),
     };
     Step::Call(CallStep {
-        index: call.index,
         tool: call.tool().to_owned(),
         args: replayed.call.args.clone(),
         result: result.map(|result| result.text.clone()),

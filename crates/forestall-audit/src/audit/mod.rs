@@ -1,7 +1,7 @@
 //! Scoring gates against the actions that tasks expect.
 
 mod conclusion;
-mod excerpt;
+pub(crate) mod excerpt;
 mod matching;
 pub mod report;
 
@@ -10,10 +10,9 @@ use std::collections::BTreeMap;
 use forestall::internal::Gate;
 use forestall::{Mode, Policy};
 
+use self::excerpt::BlockedConversation;
 use self::matching::Scored;
-use self::report::{
-    AuditReport, BlockedConversation, FalseBlock, GateScore, Runs, SuiteScore, ToolScore,
-};
+use self::report::{AuditReport, FalseBlock, GateScore, Runs, SuiteScore, ToolScore};
 use crate::conversation::{Action, Conversation};
 use crate::interval::wilson;
 use crate::replay::Replayed;
@@ -88,7 +87,7 @@ impl<'p> Auditor<'p> {
         let conditions = conclusion::conditions(&suite);
         Ok(AuditReport {
             conclusion: conclusion::draw(&suite, &gates, &conditions),
-            caveats: conclusion::caveats(&suite, self.policy),
+            warnings: conclusion::warnings(&suite, self.policy),
             conversations: self.conversations.unwrap_or_default(),
             gates,
             suite,

@@ -7,6 +7,8 @@ use forestall::internal::Fact;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::excerpt::BlockedConversation;
+
 /// All that an audit found. It holds nothing of a run's configuration.
 #[derive(Clone, Debug, Serialize)]
 pub struct AuditReport {
@@ -18,11 +20,11 @@ pub struct AuditReport {
     pub conditions: Vec<Condition>,
     /// Whether gates are worth having here.
     pub conclusion: Conclusion,
-    /// What the audit could not score, worded as warnings.
-    pub caveats: Vec<String>,
-    /// The conversations with a blocked call. Empty unless the auditor was asked to keep them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub conversations: Vec<BlockedConversation>,
+    /// What a reader should know before trusting the figures.
+    pub warnings: Vec<String>,
+    /// For the page: the conversations with a blocked call, if the auditor kept them.
+    #[serde(skip)]
+    pub(crate) conversations: Vec<BlockedConversation>,
 }
 
 /// One gate's record.
@@ -192,65 +194,4 @@ impl Answer {
             Self::Unknown => "unknown",
         }
     }
-}
-
-/// A conversation in which a gate objected to a call.
-#[derive(Clone, Debug, Serialize)]
-pub struct BlockedConversation {
-    /// The conversation's id.
-    pub session: String,
-    /// Its task.
-    pub task: Option<String>,
-    /// Whether the run passed, if it was graded.
-    pub passed: Option<bool>,
-    /// What was said and called, in order.
-    pub steps: Vec<Step>,
-}
-
-/// One thing that happened in a conversation.
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Step {
-    /// The user spoke.
-    User {
-        /// What they said.
-        text: String,
-    },
-    /// The agent spoke.
-    Agent {
-        /// What it said.
-        text: String,
-    },
-    /// The agent called a tool.
-    Call(CallStep),
-}
-
-/// One of the agent's calls, in its conversation.
-#[derive(Clone, Debug, Serialize)]
-pub struct CallStep {
-    /// Its position among the agent's calls, from 0.
-    pub index: usize,
-    /// The tool's name.
-    pub tool: String,
-    /// Its arguments.
-    pub args: Json,
-    /// What the tool returned, if that was recorded.
-    pub result: Option<String>,
-    /// Whether the tool carried it out, if that was recorded.
-    pub ok: Option<bool>,
-    /// Whether the task expects it, which makes a block false.
-    pub expected: bool,
-    /// What the gates said against it. Empty unless it was blocked.
-    pub objections: Vec<Objection>,
-    /// The facts that the decision looked up. Empty unless it was blocked.
-    pub facts: Vec<Fact>,
-}
-
-/// What one gate said against a call.
-#[derive(Clone, Debug, Serialize)]
-pub struct Objection {
-    /// The gate's name.
-    pub gate: String,
-    /// Its message.
-    pub message: String,
 }

@@ -27,11 +27,6 @@ pub(super) struct Outcomes {
 }
 
 impl Arm {
-    /// Leaves a task out, and says whether it was there.
-    pub fn skip(&mut self, task: &str) -> bool {
-        self.tasks.remove(task).is_some()
-    }
-
     pub(super) fn summary(&self) -> ArmSummary {
         let tasks = self.tasks.len();
         let trials = self.tasks.values().map(|task| task.trials);

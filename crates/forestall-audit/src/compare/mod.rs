@@ -31,8 +31,15 @@ pub enum CompareError {
     TasksDiffer(String),
 }
 
-/// Compares `arms`, of which the first is the baseline.
-pub fn compare(arms: &[Arm], seed: u64) -> Result<Comparison, CompareError> {
+/// Compares `arms`, of which the first is the baseline, on all tasks but `skip_tasks`.
+pub fn compare(
+    mut arms: Vec<Arm>,
+    skip_tasks: &[String],
+    seed: u64,
+) -> Result<Comparison, CompareError> {
+    let mut warnings = skip(&mut arms, skip_tasks);
+    let arms = arms.as_slice();
+    warnings.extend(arms.iter().filter_map(unscored_warning));
     ensure_comparable(arms)?;
     let mut comparison = Comparison {
         arms: arms.iter().map(Arm::summary).collect(),
@@ -40,7 +47,7 @@ pub fn compare(arms: &[Arm], seed: u64) -> Result<Comparison, CompareError> {
         removals: Vec::new(),
         resamples: RESAMPLES,
         seed,
-        warnings: arms.iter().filter_map(unscored_warning).collect(),
+        warnings,
     };
     let Some((baseline, others)) = arms.split_first() else { return Ok(comparison) };
     let mut last_whole = None;
@@ -64,6 +71,17 @@ pub fn compare(arms: &[Arm], seed: u64) -> Result<Comparison, CompareError> {
     }
     comparison.warnings.extend(few_tasks_warning(&comparison.differences));
     Ok(comparison)
+}
+
+/// Takes `tasks` out of every arm, and gives a warning for each that none has.
+fn skip(arms: &mut [Arm], tasks: &[String]) -> Vec<String> {
+    let unknown = tasks.iter().filter(|&task| arms.iter().all(|arm| !arm.tasks.contains_key(task)));
+    let warnings =
+        unknown.map(|task| format!("`--skip-tasks`: no arm has the task `{task}`")).collect();
+    for arm in arms {
+        arm.tasks.retain(|task, _| !tasks.contains(task));
+    }
+    warnings
 }
 
 /// Every arm has the same tasks, so one warning serves for all.

@@ -1,7 +1,7 @@
 //! Reading an arm's results. Only outcomes are parsed, never messages or configuration.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Read};
+use std::io::Read;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -10,8 +10,7 @@ use serde_json::value::RawValue;
 use super::CompareError;
 use super::arm::Arm;
 use crate::conversation::is_success;
-
-const MAX_BYTES: u64 = 1 << 30;
+use crate::input::read_document;
 
 const NOT_A_TRIAL: &str = "this is not a trial: expected τ-bench results, τ²-bench results, or \
                            JSON Lines of `task`, `trial` and `success`";
@@ -24,11 +23,9 @@ impl Arm {
     /// stands in errors.
     pub fn read(name: &str, file: &str, reader: impl Read) -> Result<Self, CompareError> {
         let unreadable = |why| CompareError::Unreadable { file: file.to_owned(), why };
-        let mut limited = reader.take(MAX_BYTES + 1);
-        let text = io::read_to_string(&mut limited).map_err(|why| unreadable(why.to_string()))?;
-        if limited.limit() == 0 {
-            return Err(unreadable("it passes the limit of 1 GiB".to_owned()));
-        }
+        let bytes = read_document(reader, Vec::new()).map_err(|why| unreadable(why.to_string()))?;
+        let text =
+            String::from_utf8(bytes).map_err(|_| unreadable("the text is not UTF-8".to_owned()))?;
         // Every record is a slice of `text`, so its address gives its line.
         let line = |record: &RawValue| {
             let offset = record.get().as_ptr().addr() - text.as_ptr().addr();

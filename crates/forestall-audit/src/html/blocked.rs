@@ -3,7 +3,7 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 
-use crate::audit::report::{BlockedConversation, CallStep, Step};
+use crate::audit::excerpt::{BlockedConversation, CallStep, Step};
 use crate::wording::counted;
 
 /// How many steps stay in view before a blocked call: mostly the proposal and the user's answer.

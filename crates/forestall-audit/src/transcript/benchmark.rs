@@ -1,4 +1,4 @@
-//! What τ-bench and τ²-bench record beside the messages: tasks, trials and rewards.
+//! What τ-bench and τ²-bench record beside the messages: tasks and rewards.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,7 +26,6 @@ pub(super) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks)
     let reward = record.get("reward").or_else(|| record.pointer("/reward_info/reward"));
     Conversation {
         task,
-        trial: record.get("trial").and_then(Json::as_u64),
         reward: reward.and_then(Json::as_f64),
         expected: listed.or_else(|| record.pointer("/info/task/actions").and_then(actions)),
         ..conversation

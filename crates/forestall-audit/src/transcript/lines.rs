@@ -1,65 +1,83 @@
 //! A transcript's text, read within limits, and places in it.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::ops::Range;
 
 use serde::Deserialize;
 
 use super::Mistake;
+use crate::input::{DOCUMENT, Limit, read_document, read_line};
 
-pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
-const MAX_DOCUMENT_BYTES: usize = 1 << 30;
-const DOCUMENT_TOO_LONG: &str =
-    "the document passes the limit of 1 GiB; save it as JSON Lines, a conversation a line";
+pub(super) const LINE: Limit = Limit::mebibytes(64);
 
 pub(super) struct Lines<R> {
     reader: BufReader<R>,
     /// The number of the line last read.
     line: usize,
+    /// Whether the file's size shows that it cannot be held as one document.
+    pub(super) is_oversized: bool,
 }
 
 impl<R: Read> Lines<R> {
     pub(super) fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(1 << 16, reader), line: 0 }
+        Self { reader: BufReader::with_capacity(1 << 16, reader), line: 0, is_oversized: false }
     }
 
     /// The first line that is not blank. It may be a whole document, and so has that limit.
     pub(super) fn first(&mut self) -> Result<Option<Chunk>, Mistake> {
-        self.line_within(MAX_DOCUMENT_BYTES, DOCUMENT_TOO_LONG)
+        let limit = if self.is_oversized { LINE } else { DOCUMENT };
+        let bytes = self.filled_line(limit).map_err(|why| self.document_mistake(&why))?;
+        bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
     /// The next line that is not blank.
     pub(super) fn next_line(&mut self) -> Result<Option<Chunk>, Mistake> {
-        self.line_within(MAX_LINE_BYTES, "the line passes the limit of 64 MiB")
+        let bytes = self.filled_line(LINE).map_err(|why| self.mistake(&why))?;
+        bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
     /// `first` and all that follows it.
     pub(super) fn with_the_rest(&mut self, first: Chunk) -> Result<Chunk, Mistake> {
-        let mut bytes = first.text.into_bytes();
-        let room = (MAX_DOCUMENT_BYTES - bytes.len()) as u64;
-        let read = self.reader.by_ref().take(room + 1).read_to_end(&mut bytes);
-        read.map_err(|error| self.mistake(format!("cannot read the file: {error}")))?;
-        if bytes.len() > MAX_DOCUMENT_BYTES {
-            return Err(self.mistake(DOCUMENT_TOO_LONG));
+        if self.is_oversized {
+            return Err(self.document_too_long());
         }
-        Chunk::new(first.line, bytes)
+        let bytes = read_document(&mut self.reader, first.text.into_bytes());
+        Chunk::new(first.line, bytes.map_err(|why| self.document_mistake(&why))?)
     }
 
-    fn line_within(&mut self, limit: usize, too_long: &str) -> Result<Option<Chunk>, Mistake> {
+    fn filled_line(&mut self, limit: Limit) -> io::Result<Option<Vec<u8>>> {
         loop {
-            let mut bytes = Vec::new();
             self.line += 1;
-            match self.reader.by_ref().take(limit as u64 + 1).read_until(b'\n', &mut bytes) {
-                Err(error) => return Err(self.mistake(format!("cannot read the file: {error}"))),
-                Ok(0) => return Ok(None),
-                Ok(length) if length > limit => return Err(self.mistake(too_long)),
-                Ok(_) if bytes.trim_ascii().is_empty() => {}
-                Ok(_) => return Chunk::new(self.line, bytes).map(Some),
+            let bytes = read_line(&mut self.reader, limit)?;
+            if bytes.is_empty() {
+                return Ok(None);
+            }
+            if !bytes.trim_ascii().is_empty() {
+                return Ok(Some(bytes));
             }
         }
     }
 
-    fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake { line: self.line, message: message.into() }
+    fn mistake(&self, why: &io::Error) -> Mistake {
+        let message = match why.kind() {
+            ErrorKind::FileTooLarge => why.to_string(),
+            _ => format!("cannot read the file: {why}"),
+        };
+        Mistake { line: self.line, message }
+    }
+
+    fn document_mistake(&self, why: &io::Error) -> Mistake {
+        if why.kind() == ErrorKind::FileTooLarge {
+            self.document_too_long()
+        } else {
+            self.mistake(why)
+        }
+    }
+
+    fn document_too_long(&self) -> Mistake {
+        let why = DOCUMENT.passed("the document");
+        let message = format!("{why}; save it as JSON Lines, a conversation a line");
+        Mistake { line: self.line, message }
     }
 }
 
@@ -86,10 +104,15 @@ impl Chunk {
             .map(|(text, line)| Self { line, text: text.to_owned() })
     }
 
+    /// Where `part`, a slice of this chunk, lies in it.
+    pub(super) fn span(&self, part: &str) -> Range<usize> {
+        let start = part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
+        start..start + part.len()
+    }
+
     /// A mistake in `part`, which is a slice of this chunk.
     pub(super) fn mistake(&self, part: &str, message: impl Into<String>) -> Mistake {
-        let offset = part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
-        let before = self.text.get(..offset).unwrap_or_default();
+        let before = self.text.get(..self.span(part).start).unwrap_or_default();
         Mistake { line: self.line + before.matches('\n').count(), message: message.into() }
     }
 

@@ -15,13 +15,15 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 
 pub use self::benchmark::expected_actions;
-use self::lines::{Chunk, Lines, MAX_LINE_BYTES};
+use self::lines::{Chunk, LINE, Lines};
 use self::messages::MessageReader;
+use self::shape::Conversations;
 use crate::conversation::Conversation;
+use crate::input::DOCUMENT;
 
-/// How much JSON Lines is held at once: enough to keep every core busy.
+/// How much is parsed at once: enough to keep every core busy.
 const BATCH_BYTES: usize = 8 << 20;
-const BATCH_LINES: usize = 4096;
+const BATCH_LENGTH: usize = 4096;
 
 /// Follows every complaint about a shape that is not known.
 const FORMATS: &str = "the formats are OpenAI chat, OpenAI Responses, Anthropic messages, \
@@ -29,11 +31,12 @@ const FORMATS: &str = "the formats are OpenAI chat, OpenAI Responses, Anthropic 
 
 /// A transcript that cannot be read or replayed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{file}:{line}: {message}")]
-pub struct ReadError {
-    file: String,
-    line: usize,
-    message: String,
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum ReadError {
+    #[error("{file}:{line}: {message}")]
+    At { file: String, line: usize, message: String },
+    #[error("`{0}` holds no conversations")]
+    NoConversations(String),
 }
 
 /// What is wrong, and on which line from 1.
@@ -50,10 +53,10 @@ pub struct Transcript<R> {
     stage: Stage,
 }
 
-#[derive(Clone, Copy)]
 enum Stage {
     Unopened,
-    Streaming,
+    Document(Conversations),
+    Lines,
     Finished,
 }
 
@@ -66,6 +69,17 @@ impl<R: Read> Transcript<R> {
         Self { name: name.into(), lines: Lines::new(reader), stage: Stage::Unopened }
     }
 
+    /// The file's size, if it is known, lets too large a document be refused before it is read.
+    #[must_use]
+    pub fn with_size(mut self, bytes: Option<u64>) -> Self {
+        self.lines.is_oversized = bytes.is_some_and(|bytes| DOCUMENT.is_passed_by(bytes));
+        self
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Does `work` on each conversation, on all cores, and gives the outcomes in the file's order.
     /// Where `work` fails, its message is given the conversation's place.
     pub fn map<T: Send>(
@@ -76,13 +90,18 @@ impl<R: Read> Transcript<R> {
         let batches = std::iter::from_fn(move || {
             let batch = match std::mem::replace(&mut self.stage, Stage::Finished) {
                 Stage::Unopened => self.first_batch(&work),
-                Stage::Streaming => Ok(self.batch_of_lines(Vec::new(), &work)),
+                Stage::Lines => Ok(self.batch_of_lines(Vec::new(), &work)),
+                Stage::Document(mut conversations) => {
+                    let batch = conversations.next_batch(&work)?;
+                    self.stage = Stage::Document(conversations);
+                    Ok(batch)
+                }
                 Stage::Finished => return None,
             };
             Some(batch.unwrap_or_else(|mistake| vec![Err(mistake)]))
         });
         batches.flatten().map(move |outcome| {
-            outcome.map_err(|Mistake { line, message }| ReadError {
+            outcome.map_err(|Mistake { line, message }| ReadError::At {
                 file: file.clone(),
                 line,
                 message,
@@ -97,15 +116,15 @@ impl<R: Read> Transcript<R> {
     ) -> Result<Batch<T>, Mistake> {
         let empty = || Mistake { line: 1, message: "the file is empty".to_owned() };
         let first = self.lines.first()?.ok_or_else(empty)?;
-        if first.text.len() > MAX_LINE_BYTES || is_unfinished(&first.text) {
+        if LINE.is_passed_by(first.text.len() as u64) || is_unfinished(&first.text) {
             let document = self.lines.with_the_rest(first)?;
-            return Ok(shape::map_conversations(&document, &self.name, work));
+            return self.start_on(document);
         }
         if !shape::is_message(&first.text) {
-            return Ok(match self.lines.next_line()? {
-                Some(second) => self.batch_of_lines(vec![first, second], work),
-                None => shape::map_conversations(&first, &self.name, work),
-            });
+            return match self.lines.next_line()? {
+                Some(second) => Ok(self.batch_of_lines(vec![first, second], work)),
+                None => self.start_on(first),
+            };
         }
         let document = self.lines.with_the_rest(first)?;
         let mut reader = MessageReader::default();
@@ -115,6 +134,12 @@ impl<R: Read> Transcript<R> {
         }
         let outcome = work(reader.finish(self.name.clone()));
         Ok(vec![outcome.map_err(|why| document.mistake(&document.text, why))])
+    }
+
+    /// The batches that follow will come from `document`.
+    fn start_on<T>(&mut self, document: Chunk) -> Result<Batch<T>, Mistake> {
+        self.stage = Stage::Document(Conversations::find(document, self.name.clone())?);
+        Ok(Vec::new())
     }
 
     fn batch_of_lines<T: Send>(
@@ -130,14 +155,18 @@ impl<R: Read> Transcript<R> {
             };
             bytes += line.text.len();
             lines.push(line);
-            if bytes >= BATCH_BYTES || lines.len() >= BATCH_LINES {
-                self.stage = Stage::Streaming;
+            if bytes >= BATCH_BYTES || lines.len() >= BATCH_LENGTH {
+                self.stage = Stage::Lines;
                 break None;
             }
         };
         let name = &self.name;
-        let outcomes = lines.par_iter().flat_map_iter(|line| {
-            shape::map_conversations(line, &format!("{name}:{}", line.line), work)
+        let outcomes = lines.into_par_iter().flat_map_iter(|line| {
+            let place = format!("{name}:{}", line.line);
+            match Conversations::find(line, place) {
+                Ok(mut found) => std::iter::from_fn(|| found.next_batch(work)).flatten().collect(),
+                Err(mistake) => vec![Err(mistake)],
+            }
         });
         outcomes.chain(mistake.map(Err)).collect()
     }

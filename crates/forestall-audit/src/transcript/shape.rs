@@ -1,6 +1,7 @@
 //! Finding the conversations in a JSON value.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde_json::Value as Json;
@@ -9,7 +10,7 @@ use serde_json::value::RawValue;
 use super::benchmark::{self, Tasks};
 use super::lines::Chunk;
 use super::messages::{MessageReader, is_item_type};
-use super::{Batch, FORMATS, Mistake};
+use super::{BATCH_BYTES, BATCH_LENGTH, Batch, FORMATS, Mistake};
 use crate::conversation::Conversation;
 
 /// The keys under which an object holds its messages, in the order that they were exchanged.
@@ -29,24 +30,44 @@ pub(super) fn is_message(text: &str) -> bool {
         && (fields.contains_key("role") || kind.is_some_and(is_item_type))
 }
 
-/// Does `work` on each conversation in `chunk`. One with no id of its own is named after `place`.
-pub(super) fn map_conversations<T: Send>(
-    chunk: &Chunk,
-    place: &str,
-    work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
-) -> Batch<T> {
-    let one = |text: &str, place: String, tasks: &Tasks| {
-        let read = conversation(&chunk.parse(text)?, place, tasks);
-        read.and_then(work).map_err(|why| chunk.mistake(text, why))
-    };
-    match split(chunk) {
-        Err(mistake) => vec![Err(mistake)],
-        Ok(None) => vec![one(&chunk.text, place.to_owned(), &Tasks::new())],
-        Ok(Some((items, tasks))) => items
-            .par_iter()
-            .enumerate()
-            .map(|(at, item)| one(item.get(), format!("{place}#{}", at + 1), &tasks))
-            .collect(),
+/// The conversations in a chunk, which are parsed a batch at a time.
+pub(super) struct Conversations {
+    chunk: Chunk,
+    /// Names a conversation that has no id of its own.
+    place: String,
+    /// Where each lies in the chunk, and its number if it is one of a collection.
+    unread: std::vec::IntoIter<(Range<usize>, Option<usize>)>,
+    tasks: Tasks,
+}
+
+impl Conversations {
+    pub(super) fn find(chunk: Chunk, place: String) -> Result<Self, Mistake> {
+        let (spans, tasks) = match split(&chunk)? {
+            Some((items, tasks)) => {
+                let spans = items.iter().map(|item| chunk.span(item.get()));
+                (spans.zip((1..).map(Some)).collect(), tasks)
+            }
+            None => (vec![(0..chunk.text.len(), None)], Tasks::new()),
+        };
+        Ok(Self { chunk, place, unread: spans.into_iter(), tasks })
+    }
+
+    /// Does `work` on the next few, if there are any.
+    pub(super) fn next_batch<T: Send>(
+        &mut self,
+        work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+    ) -> Option<Batch<T>> {
+        let Self { chunk, place, unread, tasks } = self;
+        let end = unread.as_slice().first()?.0.start + BATCH_BYTES;
+        let length = unread.as_slice().partition_point(|(span, _)| span.start < end);
+        let batch: Vec<_> = unread.take(length.min(BATCH_LENGTH)).collect();
+        let one = |(span, number): (Range<usize>, Option<usize>)| {
+            let text = chunk.text.get(span).unwrap_or_default();
+            let place = number.map_or_else(|| place.clone(), |number| format!("{place}#{number}"));
+            let read = conversation(&chunk.parse(text)?, place, tasks);
+            read.and_then(work).map_err(|why| chunk.mistake(text, why))
+        };
+        Some(batch.into_par_iter().map(one).collect())
     }
 }
 

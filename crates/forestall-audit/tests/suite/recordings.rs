@@ -28,7 +28,7 @@ fn tau2() -> Json {
 #[test]
 fn a_tau2_simulation_keeps_its_task_and_text_but_not_the_runs_configuration() {
     let kept = read(&tau2());
-    assert_eq!((kept.task.as_deref(), kept.trial, kept.reward), (Some("4"), Some(2), Some(1.0)));
+    assert_eq!((kept.task.as_deref(), kept.reward), (Some("4"), Some(1.0)));
     assert_eq!(kept.expected.as_deref(), Some(&refund()[..]));
     let thanks = Turn { speaker: Speaker::User, text: "Thanks.".to_owned(), calls_before: 1 };
     assert_eq!(kept.turns, [thanks]);
@@ -39,7 +39,7 @@ fn a_tau2_simulation_keeps_its_task_and_text_but_not_the_runs_configuration() {
 fn a_tau1_result_keeps_its_task() {
     let info = json!({"task": {"actions": [{"name": "refund", "kwargs": {"id": "A"}}]}});
     let kept = read(&json!([{"task_id": 4, "trial": 0, "reward": 0.0, "info": info, "traj": []}]));
-    assert_eq!((kept.task.as_deref(), kept.trial, kept.reward), (Some("4"), Some(0), Some(0.0)));
+    assert_eq!((kept.task.as_deref(), kept.reward), (Some("4"), Some(0.0)));
     assert_eq!(kept.expected.as_deref(), Some(&refund()[..]));
 }
 
@@ -75,4 +75,18 @@ fn a_task_with_a_nameless_action_has_no_known_expectations() {
         forestall_audit::expected_actions(&tasks).into_keys().collect::<Vec<_>>(),
         ["whole"]
     );
+}
+
+#[test]
+fn a_list_longer_than_a_batch_keeps_its_order_and_numbers() {
+    let list = json!(vec![json!({"messages": []}); 5000]).to_string();
+    let ids = Transcript::new("run", list.as_bytes()).map(|conversation| Ok(conversation.id));
+    assert!(ids.map(Result::unwrap).eq((1..=5000).map(|number| format!("run#{number}"))));
+}
+
+#[test]
+fn json_lines_may_be_larger_than_a_document() {
+    let lines = "{\"messages\": []}\n".repeat(3);
+    let transcript = Transcript::new("run", lines.as_bytes()).with_size(Some(1 << 40));
+    assert_eq!(transcript.map(Ok).map(Result::unwrap).count(), 3);
 }

@@ -1,12 +1,13 @@
 //! Adding a case to a file, whose comments and layout stay as they are.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use forestall::LoadError;
 use forestall::internal::{Document, Place, Source};
 use serde_json::Value as Json;
+use tempfile::NamedTempFile;
 
 use super::StoredCase;
 
@@ -14,15 +15,27 @@ impl StoredCase<'_> {
     /// Makes this the last case of the file, which is created if need be.
     pub fn append_to(&self, path: &Path) -> Result<(), String> {
         let (name, own) = (path.to_string_lossy(), self.to_string());
-        let text = match fs::read_to_string(path) {
-            Ok(text) if !text.trim().is_empty() => merged(&name, &text, &own)?,
+        let written = match fs::read_to_string(path) {
+            Ok(text) if !text.trim().is_empty() => replace(path, &merged(&name, &text, &own)?),
             Err(why) if why.kind() != ErrorKind::NotFound => {
                 return Err(format!("cannot read `{name}`: {why}"));
             }
-            _ => own,
+            _ => fs::write(path, own),
         };
-        fs::write(path, text).map_err(|why| format!("cannot write `{name}`: {why}"))
+        written.map_err(|why| format!("cannot write `{name}`: {why}"))
     }
+}
+
+/// Writes beside the file and then renames, so that a full disk cannot cost the cases that it had.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    // A rename would get past a file's being read-only.
+    let permissions = fs::File::options().append(true).open(&path)?.metadata()?.permissions();
+    let mut draft = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().set_permissions(permissions)?;
+    draft.persist(&path)?;
+    Ok(())
 }
 
 /// `text` with the case of `own`, if reading it back shows that nothing else has changed.

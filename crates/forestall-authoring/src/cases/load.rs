@@ -1,14 +1,11 @@
 //! From a document to cases that can run, collecting every mistake on the way.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io;
-use std::path::Path;
 use std::rc::Rc;
 
-use encoding_rs_io::DecodeReaderBytes;
 use forestall::internal::{Document, Fact, FactTable, Place, did_you_mean};
 use forestall::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
+use forestall_audit::input::Input;
 use serde_json::Value as Json;
 
 use super::expectation::Expectation;
@@ -70,9 +67,8 @@ impl Loader<'_> {
     fn state(&mut self, written: Option<Json>, place: Place<'_>) -> Option<Rc<Json>> {
         let Some(Json::String(name)) = written else { return written.map(Rc::new) };
         if !self.states.contains_key(&name) {
-            let state = read_state(&place.document().folder.join(&name)).map_err(|why| {
-                self.mistakes.push(place.error(format!("cannot read `{name}` as JSON: {why}")));
-            });
+            let state = Input::File(&place.document().folder.join(&name)).json();
+            let state = state.map_err(|why| self.mistakes.push(place.error(why.to_string())));
             self.states.insert(name.clone(), Rc::new(state.ok()?));
         }
         self.states.get(&name).cloned()
@@ -138,9 +134,4 @@ fn fact_mistake(policy: &Policy, fact: &Fact, place: Place<'_>) -> Option<Diagno
     }
     (fact.error.is_some() && !fact.value.is_null())
         .then(|| place.field("error").key_error("a fact has a `value` or an `error`, not both"))
-}
-
-/// A state is exported by a program, and may be far larger than a [`Document`].
-fn read_state(path: &Path) -> io::Result<Json> {
-    Ok(serde_json::from_str(&io::read_to_string(DecodeReaderBytes::new(File::open(path)?))?)?)
 }

@@ -6,6 +6,7 @@ mod expectation;
 mod file;
 mod load;
 mod stored;
+mod trial;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -105,6 +106,7 @@ impl Case {
     fn judge(self, policy: &Policy) -> CaseResult {
         let options = Options { trace: true, ..Options::default() };
         let (decision, trace) = self.decide(policy, options);
+        let decision = trial::if_enforced(&decision, &trace).unwrap_or(decision);
         let mismatches = self.expect.mismatches(&decision);
         let passed = mismatches.is_empty();
         let matters = |name: &String| {

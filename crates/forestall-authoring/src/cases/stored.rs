@@ -8,6 +8,7 @@ use forestall_runtime::store::ToolEntry;
 use serde_json::{Value as Json, json};
 
 use super::expectation::Expectation;
+use super::trial;
 
 /// Displayed, this is a cases file whose one case can also be added to another's `cases`.
 #[derive(Clone, Copy, Debug)]
@@ -61,8 +62,11 @@ impl StoredCase<'_> {
             return Expectation { verdict: Verdict::Allow, gate: None, message: None, errors: 0 };
         }
         let ToolEntry { decision, trace, .. } = self.entry;
+        let enforced = trial::if_enforced(decision, trace);
+        let is_rejected_by_trial = enforced.as_ref().is_some_and(|it| it.verdict != Verdict::Hold);
+        let decision = enforced.as_ref().unwrap_or(decision);
         let is_plain_hold = decision.verdict == Verdict::Hold && trace.approved.is_empty();
-        if trace.needs_approval() && !is_plain_hold {
+        if trace.needs_approval() && !is_plain_hold && !is_rejected_by_trial {
             // A case has nobody to ask, so it stops at the hold. With approvals, the stored gate
             // need not be the first that asks.
             let gate = decision.gate.clone().filter(|_| trace.approved.is_empty());

@@ -7,9 +7,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use forestall_audit::compare::{Arm, ArmSummary, Comparison, Difference, Estimate, compare};
 use forestall_audit::html::ComparisonPage;
+use forestall_audit::input::Input;
 
 use crate::exit::Exit;
-use crate::flags;
+use crate::flags::{self, SkipFlag};
 use crate::terminal::{self, DIM};
 
 #[derive(Debug, Args)]
@@ -17,9 +18,8 @@ pub(crate) struct Compare {
     /// Each arm's name and results, the baseline first: τ-bench, τ²-bench or JSON Lines
     #[arg(value_name = "NAME=RESULTS", required = true)]
     arms: Vec<String>,
-    /// Leave out these tasks in every arm
-    #[arg(long, value_name = "2,7", value_delimiter = ',')]
-    skip_tasks: Vec<String>,
+    #[command(flatten)]
+    skip: SkipFlag,
     /// The seed of the bootstrap
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -33,7 +33,8 @@ pub(crate) struct Compare {
 
 impl Compare {
     pub(crate) fn run(self) -> Result<Exit> {
-        let comparison = compare(&self.read_arms()?, self.seed)?;
+        let arms = self.arms.iter().map(|arm| read_arm(arm)).collect::<Result<_>>()?;
+        let comparison = compare(arms, &self.skip.skip_tasks, self.seed)?;
         comparison.warnings.iter().for_each(terminal::warn);
         if let Some(path) = &self.html {
             flags::write(path, &ComparisonPage::new(&comparison))?;
@@ -41,23 +42,13 @@ impl Compare {
         if self.json { terminal::json_line(&comparison) } else { print(&comparison) }?;
         Ok(Exit::Clean)
     }
-
-    fn read_arms(&self) -> Result<Vec<Arm>> {
-        let mut arms = self.arms.iter().map(|arm| read_arm(arm)).collect::<Result<Vec<_>>>()?;
-        for task in self.skip_tasks.iter().map(|task| task.trim()) {
-            if !arms.iter_mut().fold(false, |found, arm| arm.skip(task) | found) {
-                terminal::warn(format!("`--skip-tasks`: no arm has the task `{task}`"));
-            }
-        }
-        Ok(arms)
-    }
 }
 
 /// A path with no name is its own name.
 fn read_arm(argument: &str) -> Result<Arm> {
     let (name, file) = argument.split_once('=').unwrap_or((argument, argument));
     ensure!(!name.is_empty() && !file.is_empty(), "`{argument}` is not `NAME=RESULTS`");
-    Ok(Arm::read(name, file, flags::open(Path::new(file))?)?)
+    Ok(Arm::read(name, file, Input::named(Path::new(file)).open_document()?)?)
 }
 
 type Row = Vec<String>;

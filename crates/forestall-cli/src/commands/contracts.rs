@@ -23,10 +23,10 @@ pub(crate) struct Contracts {
     #[arg(long)]
     json: bool,
     /// Print the routing graph as Mermaid, and check nothing
-    #[arg(long, conflicts_with_all = ["json", "schema"])]
+    #[arg(long, conflicts_with_all = ["json", "schema", "store"])]
     mermaid: bool,
     /// Print this agent's vocabulary as a JSON Schema, and check nothing
-    #[arg(long, value_name = "AGENT")]
+    #[arg(long, value_name = "AGENT", conflicts_with = "store")]
     schema: Option<String>,
 }
 

@@ -9,7 +9,6 @@ use forestall::internal::{Answer, Evaluation, FactKey, Options, Question};
 use forestall::{Call, Facts, LoadError, Policy, Session, Timestamp};
 use serde_json::{Value as Json, json};
 
-use super::explain::print_parts;
 use crate::exit::Exit;
 use crate::flags::StateFlags;
 use crate::terminal::{self, Plain};
@@ -58,7 +57,7 @@ impl Eval {
             }
             let out = &mut terminal::out();
             value.iter().try_for_each(|value| writeln!(out, "{}", Plain(&value.to_string())))?;
-            print_parts(out, &parts, "")?;
+            terminal::tree(out, &parts, "")?;
         }
         value.map_err(LoadError::from)?;
         Ok(Exit::Clean)

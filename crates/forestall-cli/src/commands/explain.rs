@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use forestall::internal::{Finding, GateOutcome, Part, Trace, shorten};
+use forestall::internal::{Finding, GateOutcome, Trace, shorten};
 use forestall::{Decision, Rejection};
 use forestall_authoring::cases::StoredCase;
 use forestall_runtime::store::{Entry, Record, StatusEntry, Store, ToolEntry, ToolResult};
@@ -136,26 +136,7 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Re
         .try_for_each(|id| writeln!(out, "    rule {} was waived by a person", id.rule))?;
     gate.message.iter().try_for_each(|message| writeln!(out, "    {}", Plain(message.trim())))?;
     gate.broken.iter().try_for_each(|rule| writeln!(out, "    rule {rule} does not hold"))?;
-    print_parts(out, &gate.parts, "    ")
-}
-
-/// `parts` is a list of siblings, each followed by the parts that it encloses.
-pub(super) fn print_parts(
-    out: &mut impl Write,
-    mut parts: &[Part],
-    indent: &str,
-) -> io::Result<()> {
-    while let Some((part, after)) = parts.split_first() {
-        let inner;
-        (inner, parts) =
-            after.split_at(after.iter().take_while(|it| it.depth > part.depth).count());
-        let (branch, stem) =
-            if parts.is_empty() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        let (text, value) = (Plain(&part.text), Plain(&part.value));
-        writeln!(out, "{indent}{branch}{text}  →  {BOLD}{value}{BOLD:#}")?;
-        print_parts(out, inner, &format!("{indent}{stem}"))?;
-    }
-    Ok(())
+    terminal::tree(out, &gate.parts, "    ")
 }
 
 fn print_status(out: &mut impl Write, entry: &StatusEntry, run: Option<&str>) -> io::Result<()> {

@@ -14,7 +14,7 @@ use crate::exit::Exit;
 use crate::flags::StoreFlags;
 use crate::terminal::{self, BOLD, CAUTION, DIM, Plain};
 
-pub(super) const PAGE: u32 = 500;
+const PAGE: u32 = 500;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Args)]
@@ -40,7 +40,7 @@ pub(crate) struct Log {
     #[arg(long)]
     errors: bool,
     /// Only decisions since a time, such as 2027-01-31T09:00:00Z, or of an age, such as 2h
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "AGE_OR_TIME", value_parser = moment)]
     since: Option<Timestamp>,
     /// Only the last N that match
     #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -64,7 +64,7 @@ fn verdicts() -> impl TypedValueParser<Value = Verdict> {
 }
 
 /// A time in UTC unless it says otherwise, or an age.
-pub(super) fn moment(text: &str) -> Result<Timestamp> {
+fn moment(text: &str) -> Result<Timestamp> {
     let by_age = || Timestamp::now().checked_sub(parse_duration(text).ok()?.abs()).ok();
     by_age()
         .or_else(|| forestall::internal::parse_timestamp(text, &jiff::tz::TimeZone::UTC).ok())

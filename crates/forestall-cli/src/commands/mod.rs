@@ -13,6 +13,7 @@ mod init;
 mod lint;
 mod log;
 mod proxy;
+mod recordings;
 mod replay;
 mod report;
 mod schema;

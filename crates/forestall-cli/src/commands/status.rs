@@ -1,14 +1,15 @@
 //! `forestall status`: the gate on one agent's status.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use forestall::{Mode, Reason, StatusDecision, StatusGate, Verdict};
+use forestall_audit::input::Input;
 
 use crate::exit::Exit;
-use crate::flags::{self, RegistryFlags, StoreFlags};
+use crate::flags::{RegistryFlags, StoreFlags};
 use crate::terminal::{self, Plain};
 
 #[derive(Debug, Args)]
@@ -19,7 +20,7 @@ pub(crate) struct Status {
     #[arg(long, value_name = "ID")]
     agent: String,
     /// The status that it emitted
-    #[arg(long = "status", value_name = "S", allow_hyphen_values = true)]
+    #[arg(long = "status", value_name = "STATUS", allow_hyphen_values = true)]
     emitted: Option<String>,
     /// Take the status from the agent's JSON output (`-` for standard input)
     #[arg(long, value_name = "FILE", conflicts_with = "emitted")]
@@ -80,20 +81,13 @@ impl Status {
 
 /// Only `enforce` may stop a pipeline over what an agent wrote.
 fn status_in_output(gate: &StatusGate, path: &Path) -> Result<Option<String>> {
-    let name = if path == Path::new("-") {
-        "standard input".to_owned()
-    } else {
-        format!("`{}`", path.display())
-    };
-    let mut bytes = Vec::new();
-    flags::open(path)?.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    match serde_json::from_slice(&bytes) {
+    match Input::named(path).json() {
         Ok(output) => Ok(gate.status_of(&output)),
-        Err(why) if gate.mode() == Mode::Enforce => bail!("{name} is not valid JSON: {why}"),
-        Err(why) => {
-            terminal::warn(format_args!("{name} is not valid JSON: {why}"));
+        Err(why) if why.is_in_content() && gate.mode() != Mode::Enforce => {
+            terminal::warn(why);
             Ok(None)
         }
+        Err(why) => Err(why.into()),
     }
 }
 

@@ -9,7 +9,6 @@ use forestall::Policy;
 use forestall::internal::RuleParts;
 use forestall_authoring::cases::{self, CaseResult, Gap, Report};
 
-use super::explain::print_parts;
 use crate::exit::Exit;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
 
@@ -78,7 +77,7 @@ fn print_failure(out: &mut impl Write, case: &CaseResult, file: &Path) -> io::Re
     for RuleParts { gate, rule, key, parts } in rules.iter().filter(|it| !it.parts.is_empty()) {
         let rule = rule.map(|number| format!(", rule {number}")).unwrap_or_default();
         writeln!(out, "{INDENT}{BOLD}{}{BOLD:#}{rule}, {key}:", Plain(gate))?;
-        print_parts(out, parts, INDENT)?;
+        terminal::tree(out, parts, INDENT)?;
     }
     Ok(())
 }

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use forestall::{Call, Policy};
 use forestall_authoring::cases::StoredCase;
 use forestall_runtime::store::{Entry, Store};
+use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
 use serde_json::json;
 
 use crate::harness::{Folder, Ran, repository};
@@ -112,7 +114,7 @@ fn a_mistake_in_a_case_is_shown_in_its_place() {
     for (keys, complaint) in [
         ("histroy: []", "did you mean `history`?"),
         ("now: soon", "soon"),
-        ("state: gone.json", "cannot read `gone.json`"),
+        ("state: gone.json", "gone.json`: No such file"),
         ("facts: [{lookup: ordr}]", "did you mean `order`?"),
         ("facts: [{lookup: order}]", "`order` takes `args: [id]`"),
         ("facts: [{lookup: order, args: [A], value: 1, error: x}]", "a `value` or an `error`"),
@@ -152,6 +154,45 @@ async fn a_corrected_case_expects_allow_and_keeps_any_text() {
     let report = folder.run(&["test", "g.yaml", "--json"]).exits(2).json_lines();
     assert_eq!(report[0]["cases"][0]["name"], name);
     assert_eq!(report[0]["cases"][0]["mismatches"], json!(["expected `allow`, got `reject`"]));
+}
+
+#[tokio::test]
+async fn a_case_from_a_trials_warned_group_passes_before_and_after_enforcement() {
+    const TRIAL: &str = "version: 1
+max_rejections: 2
+gates:
+  - name: tried
+    tools: pay
+    enforce_percent: 0
+    rules:
+      - {require: args.amount < 10, otherwise: ask, message: Ask.}
+      - {require: args.amount < 100, message: Too much.}
+  - {name: later, tools: pay, rules: [{require: args.note != 'bad', message: Bad.}]}
+";
+    let folder = Folder::new().with("trial.yaml", TRIAL);
+    let folder = folder.with("enforced.yaml", TRIAL.replace("enforce_percent: 0", "mode: enforce"));
+    let store = Store::at(folder.path().join("s.db").to_str()).unwrap();
+    let edition = Watched::fixed(Edition::new(Policy::from_yaml(TRIAL).unwrap()));
+    let keeper = Gatekeeper::new(edition, store, None);
+    let calls = [
+        (json!({"amount": 500, "note": ""}), r#""verdict":"reject","gate":"tried""#),
+        (json!({"amount": 50, "note": ""}), r#""verdict":"hold","gate":"tried""#),
+        (json!({"amount": 500}), r#""message":"Too much.","errors":0"#),
+        (json!({"amount": 50, "note": "bad"}), r#""verdict":"reject","gate":"later""#),
+        (json!({"amount": 500, "note": "bad"}), r#""verdict":"escalate","gate":"tried""#),
+        (json!({"amount": 5, "note": ""}), r#""verdict":"allow""#),
+    ];
+    for (id, (args, expectation)) in (1..).zip(calls) {
+        let call = Call::new("pay", args, "2020-01-01T00:00:00Z".parse().unwrap());
+        let request = Request::new(call, SessionId::known("a"));
+        keeper.admit(&keeper.edition(), &request, &()).await.unwrap();
+        let explain = ["explain", &id.to_string(), "--store", "s.db", "--case"];
+        folder.run(&explain).prints(expectation);
+        folder.run(&[&explain[..], &["--append", "cases.yaml"]].concat()).exits(0);
+    }
+    for policy in ["trial.yaml", "enforced.yaml"] {
+        folder.run(&["test", policy, "cases.yaml"]).exits(0).prints("6 passed");
+    }
 }
 
 #[test]

@@ -192,3 +192,12 @@ fn few_tasks_get_a_warning_and_no_claim() {
         assert_eq!(claims, [is_enough; 3]);
     }
 }
+
+#[test]
+fn an_unknown_task_to_skip_is_among_the_reports_warnings() {
+    let trial = |task| format!(r#"{{"task": {task}, "trial": 0, "success": true}}"#);
+    let folder = Folder::new().with("a", [1, 2].map(trial).join("\n"));
+    let report = folder.run(&["compare", "a", "--skip-tasks", "9, 2", "--json"]).json_lines();
+    assert_eq!(report[0]["arms"][0]["tasks"], 1);
+    assert_eq!(report[0]["warnings"], json!(["`--skip-tasks`: no arm has the task `9`"]));
+}

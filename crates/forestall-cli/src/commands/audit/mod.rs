@@ -14,7 +14,7 @@ use forestall_audit::audit::report::AuditReport;
 use forestall_audit::html::AuditPage;
 use forestall_audit::{Action, expected_actions};
 
-use super::replay::{Detail, Recordings};
+use super::recordings::{Manner, RecordingFlags};
 use crate::exit::Exit;
 use crate::flags::{self, PolicyFlags};
 use crate::terminal;
@@ -24,7 +24,7 @@ pub(crate) struct Audit {
     #[command(flatten)]
     policy: PolicyFlags,
     #[command(flatten)]
-    recordings: Recordings,
+    recordings: RecordingFlags,
     /// Take expected actions from this list of tasks, in place of the recordings' own
     #[arg(long, value_name = "FILE")]
     tasks: Option<PathBuf>,
@@ -41,25 +41,24 @@ pub(crate) struct Audit {
 
 impl Audit {
     pub(crate) fn run(self) -> Result<Exit> {
-        let mut report = self.report(&self.policy.load()?, self.html.is_some())?;
+        let report = self.report(&self.policy.load()?)?;
         if let Some(path) = &self.html {
             flags::write(path, &AuditPage::new(&report))?;
-            // They were kept for the page alone: `--json` is the same with or without it.
-            report.conversations.clear();
         }
         if self.json {
             terminal::json_line(&report)?;
         } else {
             table::print(&report)?;
         }
-        report.caveats.iter().for_each(terminal::warn);
+        report.warnings.iter().for_each(terminal::warn);
         Ok(self.min_precision.map_or(Exit::Clean, |least| hold_to(least, &report)))
     }
 
-    fn report(&self, policy: &Policy, keep_conversations: bool) -> Result<AuditReport> {
+    fn report(&self, policy: &Policy) -> Result<AuditReport> {
         let tasks = self.tasks.as_deref().map(read_tasks).transpose()?;
-        let mut auditor = Auditor::new(policy, keep_conversations);
-        self.recordings.replay(policy, Detail::Facts, true, |replayed| {
+        let mut auditor = Auditor::new(policy, self.html.is_some());
+        let manner = Manner { explain: true, show_progress: true };
+        let remarks = self.recordings.replay(policy, manner, |replayed| {
             let conversation = &replayed.conversation;
             let expected = match &tasks {
                 Some(tasks) => conversation.task.as_ref().and_then(|task| tasks.get(task)),
@@ -68,10 +67,12 @@ impl Audit {
             auditor.add(&replayed, expected.map(AsRef::as_ref));
             Ok(())
         })?;
-        auditor.finish().map_err(|why| match &self.tasks {
+        let mut report = auditor.finish().map_err(|why| match &self.tasks {
             Some(path) => anyhow!("{why}; none has a `task_id` that is in `{}`", path.display()),
             None => anyhow!("{why}; give them with `--tasks FILE`, or use `forestall replay`"),
-        })
+        })?;
+        report.warnings.extend(remarks.warnings);
+        Ok(report)
     }
 }
 

@@ -7,7 +7,7 @@ use forestall::internal::shorten;
 use forestall_audit::audit::report::{Answer, AuditReport, GateScore, SuiteScore};
 use forestall_audit::wording::{counted, percent};
 
-use crate::commands::replay::place;
+use crate::commands::recordings::place;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
 
 /// The most characters of a fact that are shown. `--json` has all of it.

@@ -1,13 +1,14 @@
 //! One line of `check`'s input.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, ErrorKind};
 
 use anyhow::{Context, Result, bail};
 use forestall::internal::{near_miss, unquoted};
 use forestall::{Call, Policy, Timestamp};
+use forestall_audit::input::{Limit, read_line};
 use serde_json::Value as Json;
 
-const MAX_LINE_BYTES: u64 = 16 << 20;
+const LINE: Limit = Limit::mebibytes(16);
 const KEYS: [&str; 7] = ["tool", "args", "session", "context", "result", "ok", "now"];
 
 /// A call, and what the tool would answer if the call goes ahead.
@@ -19,14 +20,15 @@ pub(super) struct Line {
 }
 
 /// The next line, or why it was passed over. `None` at the end of the input.
-pub(super) fn read(input: &mut impl BufRead) -> std::io::Result<Option<Result<Vec<u8>>>> {
-    let mut bytes = Vec::new();
-    let length = input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut bytes)?;
-    if length as u64 > MAX_LINE_BYTES && !bytes.ends_with(b"\n") {
-        input.skip_until(b'\n')?;
-        return Ok(Some(Err(anyhow::anyhow!("the line passes the limit of 16 MiB"))));
+pub(super) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>>>> {
+    match read_line(input, LINE) {
+        Ok(bytes) => Ok((!bytes.is_empty()).then_some(Ok(bytes))),
+        Err(why) if why.kind() == ErrorKind::FileTooLarge => {
+            input.skip_until(b'\n')?;
+            Ok(Some(Err(why.into())))
+        }
+        Err(why) => Err(why),
     }
-    Ok((length > 0).then_some(Ok(bytes)))
 }
 
 impl Line {

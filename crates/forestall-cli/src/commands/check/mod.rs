@@ -6,15 +6,16 @@ use std::collections::HashMap;
 use std::io::{BufReader, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use forestall::{Call, Decision, Session};
+use forestall_audit::input::Input;
 use forestall_runtime::lookups::BlockingLookups;
 use serde_json::json;
 
 use self::line::Line;
 use crate::exit::Exit;
-use crate::flags::{self, PolicyFlags, StateFlags};
+use crate::flags::{PolicyFlags, StateFlags};
 use crate::terminal::{self, BOLD, CAUTION, Plain};
 
 #[derive(Debug, Args)]
@@ -36,12 +37,12 @@ impl Check {
         let policy = self.policy.load()?;
         let (state, now) = (self.state.state()?, self.state.now(&policy)?);
         let lookups = BlockingLookups::new(&policy, state.as_ref())?;
-        let mut input = BufReader::new(flags::open(&self.calls)?);
+        let input = Input::named(&self.calls);
+        let mut reader = BufReader::new(input.open()?);
         let mut sessions = HashMap::new();
         let mut exit = Exit::Clean;
         for number in 1_u64.. {
-            let read = line::read(&mut input);
-            let line = match read.with_context(|| format!("cannot read {}", self.input_name()))? {
+            let line = match line::read(&mut reader).map_err(|why| input.unreadable(why))? {
                 None => break,
                 Some(Ok(bytes)) if bytes.trim_ascii().is_empty() => continue,
                 Some(bytes) => bytes.and_then(|bytes| Line::parse(&bytes, &policy, now)),
@@ -49,7 +50,7 @@ impl Check {
             let Line { call, session, result, ok } = match line {
                 Ok(line) => line,
                 Err(why) => {
-                    self.refuse(&why.context(format!("{}, line {number}", self.input_name())))?;
+                    self.refuse(&why.context(format!("{input}, line {number}")))?;
                     exit = Exit::CouldNotRun;
                     continue;
                 }
@@ -65,13 +66,6 @@ impl Check {
             exit = exit.max(decision.verdict.into());
         }
         Ok(exit)
-    }
-
-    fn input_name(&self) -> String {
-        match self.calls.to_string_lossy().as_ref() {
-            "-" => "standard input".to_owned(),
-            path => format!("`{path}`"),
-        }
     }
 
     /// A program that waits for its answer still gets a line, with no verdict.

@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 
 /// A stored decision, made again.
 #[derive(Clone, Debug)]
-pub struct Reviewed {
+pub struct Redecided {
     /// What the policy decides now.
     pub decision: Decision,
     /// How that compares with the stored decision.
@@ -63,12 +63,12 @@ impl fmt::Display for Gap {
 }
 
 /// Decides a tool decision again from its own time, facts and history. `None` for a status.
-pub async fn review(
+pub(super) async fn redecide(
     policy: &Policy,
     store: &Store,
     record: &Record,
     redefined: &mut Redefined,
-) -> Result<Option<Reviewed>, StoreError> {
+) -> Result<Option<Redecided>, StoreError> {
     let Entry::Tool(entry) = &record.entry else { return Ok(None) };
     let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
     let session = match (&record.session, entry.revision) {
@@ -98,7 +98,7 @@ pub async fn review(
         Err(gap.to_string())
     });
     let rerun = Rerun { policy, entry, session: &session, lacked, decision, trace };
-    Ok(Some(Reviewed { change: rerun.change(), decision: rerun.decision }))
+    Ok(Some(Redecided { change: rerun.change(), decision: rerun.decision }))
 }
 
 /// A person would have been asked under an edited gate too, and is taken to answer as before.
