@@ -23,7 +23,7 @@ pub(crate) enum Comparison {
 }
 
 impl Comparison {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply<'a>(
         self,
         left: Value<'a>,
@@ -43,7 +43,7 @@ impl Comparison {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn equal<'a>(
     left: Value<'a>,
     right: Value<'a>,
@@ -57,13 +57,14 @@ pub(crate) fn equal<'a>(
 }
 
 /// Keys of different kinds are simply different.
-#[inline]
+#[inline(always)]
 pub fn same_key<'a>(
     left: Value<'a>,
     right: Value<'a>,
     workspace: &mut Workspace<'a>,
 ) -> Outcome<bool> {
-    Ok(left.kind() == right.kind() && equal(left, right, workspace)?)
+    let are_texts = matches!((left, right), (Value::String(_), Value::String(_)));
+    Ok((are_texts || left.kind() == right.kind()) && equal(left, right, workspace)?)
 }
 
 fn equal_in_depth<'a>(
@@ -161,7 +162,7 @@ fn contains<'a>(
     match within {
         Value::JsonMap(fields) if let Value::String(name) = item => {
             workspace.spend_bytes(name.len())?;
-            Ok(fields.contains_key(name))
+            Ok(access::json_field(fields, name).is_some())
         }
         Value::Map(_) | Value::JsonMap(_) => Ok(access::entry(within, item, workspace)?.is_some()),
         Value::List(_) | Value::JsonList(_) => {

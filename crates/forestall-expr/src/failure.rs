@@ -100,3 +100,27 @@ pub(crate) fn excerpt(source: &str, span: &Span) -> String {
     let lines: Vec<_> = source.get(span.clone()).unwrap_or(source).lines().map(str::trim).collect();
     shorten(&lines.join(" "), 160).into_owned()
 }
+
+/// Holds back failures while sibling nodes are evaluated: one of them may settle the result, or
+/// need another fact that can be fetched in the same round.
+#[derive(Default)]
+pub(crate) struct Deferred(Option<Failure>);
+
+impl Deferred {
+    #[inline]
+    pub(crate) fn hold<T>(&mut self, outcome: Outcome<T>) -> Outcome<Option<T>> {
+        match outcome {
+            Ok(value) => Ok(Some(value)),
+            Err(failure) if failure.cause() == Cause::Limit => Err(failure),
+            Err(failure) => {
+                self.0 = Some(failure.after(self.0.take()));
+                Ok(None)
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn finish<T>(self, value: T) -> Outcome<T> {
+        self.0.map_or(Ok(value), Err)
+    }
+}

@@ -27,6 +27,7 @@ mod value;
 mod workspace;
 
 pub use bumpalo::Bump as Arena;
+pub use bumpalo::collections::Vec as ArenaVec;
 
 pub use check::{Checker, Mistake, Shape, Types};
 pub use compare::{same_key, same_scalar};

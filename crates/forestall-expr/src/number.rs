@@ -13,7 +13,6 @@ use crate::value::Value;
 ///
 /// One that does not fit passes a limit. Were it an ordinary error, `1e400` would fail open past
 /// `args.amount <= 100`.
-#[inline]
 pub(crate) fn exact(text: &str) -> Outcome<Decimal> {
     match text.parse::<i64>() {
         Ok(whole) => Ok(whole.into()),

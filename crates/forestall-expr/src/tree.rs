@@ -121,6 +121,8 @@ pub(crate) enum Operation {
     List {
         items: Vec<Node>,
         optional: Vec<bool>,
+        /// The list's value, where its items are all string literals.
+        texts: Option<Box<[Json]>>,
     },
     Map {
         keys_and_values: Vec<Node>,

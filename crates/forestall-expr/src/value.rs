@@ -21,6 +21,8 @@ pub(crate) fn sorted(fields: &JsonMap) -> Vec<(&String, &Json)> {
 
 /// The value of an expression.
 #[derive(Clone, Copy, Debug)]
+// A tag of a whole word lets a value be copied as three of them.
+#[repr(u64)]
 pub enum Value<'a> {
     /// `null`, an ordinary value.
     Null,
@@ -85,7 +87,7 @@ impl ExactSizeIterator for Items<'_> {}
 
 impl<'a> Value<'a> {
     /// Borrows JSON. Fails only on a number that cannot be held exactly.
-    #[inline]
+    #[inline(always)]
     pub fn from_json(json: &'a Json) -> Outcome<Self> {
         Ok(match json {
             Json::Null => Self::Null,

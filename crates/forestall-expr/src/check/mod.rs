@@ -228,7 +228,7 @@ impl<'e, 't> Checker<'e, 't> {
                 self.field(at, node, &of, name, *access)
             }
             Operation::Index { operands, optional } => self.index(at, node, operands, *optional),
-            Operation::List { items, optional } => {
+            Operation::List { items, optional, .. } => {
                 let items = self.each(at, items);
                 let texts = items
                     .iter()

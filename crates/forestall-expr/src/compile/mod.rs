@@ -130,7 +130,12 @@ impl Compiler<'_> {
             }
             (Form::Call { name, method }, _) => self.call(phrase, name, *method)?,
             (Form::List { optional }, items) => {
-                Operation::List { items: self.nodes(items), optional: optional.clone() }
+                let items = self.nodes(items);
+                let text = |(item, optional): (&Node, &bool)| {
+                    item.constant().filter(|_| !optional)?.str().ok().map(Into::into)
+                };
+                let texts = items.iter().zip(optional).map(text).collect();
+                Operation::List { items, optional: optional.clone(), texts }
             }
             (Form::Map { optional }, parts) => {
                 Operation::Map { keys_and_values: self.nodes(parts), optional: optional.clone() }

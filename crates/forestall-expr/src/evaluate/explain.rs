@@ -71,9 +71,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
             }
             Operation::Macro(form) if matches!(form.kind, MacroKind::All | MacroKind::Exists) => {
                 self.explain_node(&form.subject, frame, depth, into);
-                let subject = self.node(&form.subject, frame);
-                if let Ok(Some(item)) = subject.and_then(|all| self.decisive_item(form, all, frame))
-                {
+                if let Ok(Some(item)) = self.decisive_item(form, frame) {
                     self.explain_node(&form.body, &frame.with(&item), depth, into);
                 }
             }

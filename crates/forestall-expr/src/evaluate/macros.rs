@@ -1,103 +1,132 @@
 //! Macros: forms that bind a name and evaluate a body, once or for each item.
 
 use bumpalo::collections::Vec as ArenaVec;
+use serde_json::Value as Json;
 
-use super::{Deferred, Evaluator, Frame, Host};
-use crate::failure::Outcome;
+use super::{Evaluator, Frame, Host};
+use crate::failure::{Deferred, Outcome};
 use crate::kinds::Kinds;
 use crate::tree::{Macro, MacroKind};
 use crate::value::Value;
 
 impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     pub(super) fn expand(&mut self, form: &'a Macro, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
-        let subject = self.node(&form.subject, frame)?;
         match form.kind {
-            MacroKind::Bind => self.node(&form.body, &frame.with(&[subject])),
+            MacroKind::All | MacroKind::Exists => self.quantify(form, frame).map(Value::Bool),
+            MacroKind::ExistsOne => Ok(Value::Bool(self.collect(form, frame)?.len() == 1)),
+            MacroKind::Map | MacroKind::Filter => self.collect(form, frame).map(Value::List),
+            MacroKind::Bind => {
+                let subject = self.node(&form.subject, frame)?;
+                self.node(&form.body, &frame.with(&[subject]))
+            }
             MacroKind::OptMap | MacroKind::OptFlatMap => {
+                let subject = self.node(&form.subject, frame)?;
                 let Some(value) = subject.option()? else { return Ok(subject) };
                 let result = self.node(&form.body, &frame.with(&[value]))?;
                 let flat = form.kind == MacroKind::OptFlatMap;
                 Ok(self.workspace.optional(if flat { result.option()? } else { Some(result) }))
             }
-            MacroKind::All | MacroKind::Exists => {
-                let found = self.decisive_item(form, subject, frame)?.is_some();
-                Ok(Value::Bool(found == (form.kind == MacroKind::Exists)))
-            }
-            MacroKind::ExistsOne => Ok(Value::Bool(self.collect(form, subject, frame)?.len() == 1)),
-            MacroKind::Map | MacroKind::Filter => {
-                self.collect(form, subject, frame).map(Value::List)
-            }
         }
     }
 
+    /// `all` or `exists`.
+    #[inline(never)]
+    pub(super) fn quantify(&mut self, form: &'a Macro, frame: &Frame<'_, 'a>) -> Outcome<bool> {
+        let found = self.decisive_item(form, frame)?.is_some();
+        Ok(found == (form.kind == MacroKind::Exists))
+    }
+
     /// The bindings of the first item that satisfies `exists` or refutes `all`.
+    #[inline]
     pub(super) fn decisive_item(
         &mut self,
         form: &'a Macro,
-        subject: Value<'a>,
         frame: &Frame<'_, 'a>,
     ) -> Outcome<Option<[Value<'a>; 2]>> {
-        let decisive = form.kind == MacroKind::Exists;
-        let mut deferred = Deferred::default();
-        for bindings in self.bindings(form, subject)? {
-            self.workspace.spend(1)?;
-            let bindings = bindings?;
-            if deferred.hold(self.test(&form.body, &frame.with(&bindings)))? == Some(decisive) {
-                return Ok(Some(bindings));
+        let (subject, decisive) =
+            (self.node(&form.subject, frame)?, form.kind == MacroKind::Exists);
+        let (mut rounds, mut deferred) = (self.rounds(form, subject)?, Deferred::default());
+        while rounds.advance()? {
+            let holds = self.test(&form.body, &frame.with(&rounds.bound));
+            if deferred.hold(holds)? == Some(decisive) {
+                return Ok(Some(rounds.bound));
             }
         }
         deferred.finish(None)
     }
 
-    fn collect(
-        &mut self,
-        form: &'a Macro,
-        subject: Value<'a>,
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<&'a [Value<'a>]> {
+    fn collect(&mut self, form: &'a Macro, frame: &Frame<'_, 'a>) -> Outcome<&'a [Value<'a>]> {
         let (filter, transform) = match form.kind {
             MacroKind::Map => (form.filter.as_ref(), Some(&form.body)),
             _ => (Some(&form.body), None),
         };
+        let subject = self.node(&form.subject, frame)?;
         let count = subject.count().unwrap_or_default();
         self.workspace.spend(count)?;
         let mut results = ArenaVec::with_capacity_in(count, self.workspace.arena);
-        let mut deferred = Deferred::default();
-        for bindings in self.bindings(form, subject)? {
-            let bindings @ [item, _] = bindings?;
-            let frame = frame.with(&bindings);
+        let (mut rounds, mut deferred) = (self.rounds(form, subject)?, Deferred::default());
+        while rounds.advance()? {
+            let frame = frame.with(&rounds.bound);
             if let Some(filter) = filter
                 && deferred.hold(self.test(filter, &frame))? != Some(true)
             {
                 continue;
             }
-            let result = transform.map_or(Ok(item), |body| self.node(body, &frame));
-            if let Some(result) = deferred.hold(result)? {
-                results.push(result);
+            match transform {
+                Some(body) => results.extend(deferred.hold(self.node(body, &frame))?),
+                None => results.push(rounds.bound[0]),
             }
         }
         deferred.finish(results.into_bump_slice())
     }
 
-    /// What each round binds: a list's item or its index and item, a map's key and value.
-    fn bindings(
-        &mut self,
-        form: &Macro,
-        subject: Value<'a>,
-    ) -> Outcome<impl Iterator<Item = Outcome<[Value<'a>; 2]>> + use<'a, H>> {
-        let (mut items, entries) = match subject.kind() {
-            Kinds::LIST => (subject.items()?.enumerate(), &[][..]),
-            Kinds::MAP => (Value::List(&[]).items()?.enumerate(), subject.entries(self.workspace)?),
+    #[inline(always)]
+    fn rounds(&mut self, form: &Macro, subject: Value<'a>) -> Outcome<Rounds<'a>> {
+        let source = match subject {
+            Value::List(items) => Source::List(items),
+            Value::JsonList(items) => Source::JsonList(items),
+            Value::Map(_) | Value::JsonMap(_) => Source::Map(subject.entries(self.workspace)?),
             _ => return Err(subject.unexpected(Kinds::LIST.or(Kinds::MAP))),
         };
-        let mut entries = entries.iter();
-        let indexed = form.names.len() == 2;
-        Ok(std::iter::from_fn(move || match items.next() {
-            Some((index, item)) if indexed => {
-                Some(item.map(|item| [Value::from_count(index), item]))
+        Ok(Rounds { source, indexed: form.names.len() == 2, next: 0, bound: [Value::Null; 2] })
+    }
+}
+
+/// A loop over a macro's subject. It writes each round's bindings in place, where an iterator
+/// would copy them twice.
+struct Rounds<'a> {
+    source: Source<'a>,
+    indexed: bool,
+    next: usize,
+    /// A list's item or its index and item, a map's key and value.
+    bound: [Value<'a>; 2],
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    List(&'a [Value<'a>]),
+    JsonList(&'a [Json]),
+    Map(&'a [(Value<'a>, Value<'a>)]),
+}
+
+impl Rounds<'_> {
+    /// False once the subject is used up.
+    #[inline(always)]
+    fn advance(&mut self) -> Outcome<bool> {
+        let at = self.next;
+        self.next += 1;
+        self.bound[0] = match self.source {
+            Source::List(items) if let Some(item) = items.get(at) => *item,
+            Source::JsonList(items) if let Some(item) = items.get(at) => Value::from_json(item)?,
+            Source::Map(entries) if let Some(&(key, value)) = entries.get(at) => {
+                self.bound = [key, value];
+                return Ok(true);
             }
-            Some((_, item)) => Some(item.map(|item| [item, Value::Null])),
-            None => entries.next().map(|&(key, value)| Ok([key, value])),
-        }))
+            _ => return Ok(false),
+        };
+        if self.indexed {
+            self.bound = [Value::from_count(at), self.bound[0]];
+        }
+        Ok(true)
     }
 }

@@ -1,18 +1,19 @@
 //! The evaluator: synchronous, free of I/O, and bounded by steps.
 
 pub(crate) mod access;
+mod collections;
+mod conditions;
 mod explain;
+mod frame;
 mod macros;
 
-use bumpalo::collections::Vec as ArenaVec;
-
 pub use self::explain::Part;
-use crate::failure::{Cause, Failure, Outcome};
-use crate::kinds::Kinds;
-use crate::tree::{Expression, Node, Operation};
+use self::frame::Frame;
+use crate::arithmetic;
+use crate::failure::{Cause, Deferred, Failure, Outcome};
+use crate::tree::{Access, Expression, Literal, Node, Operation};
 use crate::value::Value;
 use crate::workspace::Workspace;
-use crate::{arithmetic, compare};
 
 /// Supplies the variables and functions that a [`Scope`](crate::Scope) declared.
 pub trait Host<'a> {
@@ -49,62 +50,13 @@ pub struct Evaluator<'e, 'a, H> {
     pub host: &'e mut H,
     /// The memory and the step budget.
     pub workspace: &'e mut Workspace<'a>,
-    lets: ArenaVec<'a, Option<Value<'a>>>,
-}
-
-/// Local names live on the call stack, each binding pointing to the one around it.
-#[derive(Clone, Copy)]
-struct Frame<'f, 'a> {
-    values: &'f [Value<'a>],
-    outer: Option<&'f Frame<'f, 'a>>,
-}
-
-impl<'f, 'a> Frame<'f, 'a> {
-    fn root(values: &'f [Value<'a>]) -> Self {
-        Self { values, outer: None }
-    }
-
-    fn with(&'f self, values: &'f [Value<'a>]) -> Self {
-        Self { values, outer: Some(self) }
-    }
-
-    #[inline]
-    fn get(&self, frames: usize, index: usize) -> Outcome<Value<'a>> {
-        let frame = (0..frames).try_fold(self, |frame, _| frame.outer);
-        let value = frame.and_then(|frame| frame.values.get(index));
-        value.copied().ok_or_else(|| Failure::error("an argument is missing"))
-    }
-}
-
-/// Holds back failures while sibling nodes are evaluated: one of them may settle the result, or
-/// need another fact that can be fetched in the same round.
-#[derive(Default)]
-struct Deferred(Option<Failure>);
-
-impl Deferred {
-    #[inline]
-    fn hold<T>(&mut self, outcome: Outcome<T>) -> Outcome<Option<T>> {
-        match outcome {
-            Ok(value) => Ok(Some(value)),
-            Err(failure) if failure.cause() == Cause::Limit => Err(failure),
-            Err(failure) => {
-                self.0 = Some(failure.after(self.0.take()));
-                Ok(None)
-            }
-        }
-    }
-
-    #[inline]
-    fn finish<T>(self, value: T) -> Outcome<T> {
-        self.0.map_or(Ok(value), Err)
-    }
+    lets: &'a mut [Option<Value<'a>>],
 }
 
 impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
     /// An evaluator with no `let` name evaluated yet.
     pub fn new(host: &'e mut H, workspace: &'e mut Workspace<'a>) -> Self {
-        let lets = ArenaVec::new_in(workspace.arena);
-        Self { host, workspace, lets }
+        Self { host, workspace, lets: &mut [] }
     }
 
     /// Evaluates `expression` with the given values for its parameters.
@@ -113,40 +65,79 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
         expression: &'a Expression,
         arguments: &[Value<'a>],
     ) -> Outcome<Value<'a>> {
-        let outer = std::mem::replace(&mut self.workspace.over_data, expression.reads_data());
-        let outcome = self.node(&expression.root, &Frame::root(arguments));
-        self.workspace.over_data = outer;
-        outcome.map_err(|failure| failure.within(&expression.source))
+        self.enter(expression, |this, root| this.node(root, &Frame::root(arguments)))
     }
 
     /// Evaluates an expression that must give `true` or `false`.
     pub fn condition(&mut self, expression: &'a Expression) -> Outcome<bool> {
-        let value = self.evaluate(expression, &[])?;
-        value.bool().map_err(|failure| failure.at(&expression.root.span).within(&expression.source))
+        self.enter(expression, |this, root| this.test(root, &Frame::root(&[])))
     }
 
-    /// Leaves are most of any tree, so they are handled without a call.
     #[inline]
+    fn enter<T>(
+        &mut self,
+        expression: &'a Expression,
+        run: impl FnOnce(&mut Self, &'a Node) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let outer = std::mem::replace(&mut self.workspace.over_data, expression.reads_data());
+        let outcome = run(self, &expression.root);
+        self.workspace.over_data = outer;
+        outcome.map_err(|failure| failure.within(&expression.source))
+    }
+
+    /// Leaves and the paths into them are most of any tree, so they go round the full dispatch.
+    #[inline(always)]
     fn node(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
-        match &node.operation {
-            Operation::Literal(literal) => literal.value(),
-            Operation::Local { frames, index } => frame.get(*frames, *index),
-            _ => self.operation(node, frame).map_err(|failure| failure.at(&node.span)),
-        }
+        let outcome = match &node.operation {
+            Operation::Literal(Literal::String(text)) => return Ok(Value::String(text)),
+            Operation::Local { frames, index } => return frame.get(*frames, *index),
+            Operation::Let(slot, _) if let Some(Some(value)) = self.lets.get(*slot) => {
+                return Ok(*value);
+            }
+            Operation::Field { of, name, access } => self.field(of, &name.text, *access, frame),
+            Operation::Index { operands, optional } => self.index(operands, *optional, frame),
+            _ => self.operation(node, frame),
+        };
+        outcome.map_err(|failure| failure.at(&node.span))
     }
 
-    #[inline]
-    fn test(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<bool> {
-        self.node(node, frame)?.bool().map_err(|failure| failure.at(&node.span))
+    #[inline(never)]
+    fn field(
+        &mut self,
+        of: &'a Node,
+        name: &'a str,
+        access: Access,
+        frame: &Frame<'_, 'a>,
+    ) -> Outcome<Value<'a>> {
+        self.workspace.spend(1)?;
+        access::field(self.node(of, frame)?, name, access, self.workspace)
+    }
+
+    #[inline(never)]
+    fn index(
+        &mut self,
+        operands: &'a [Node; 2],
+        optional: bool,
+        frame: &Frame<'_, 'a>,
+    ) -> Outcome<Value<'a>> {
+        self.workspace.spend(1)?;
+        let (of, key) = self.pair(operands, frame)?;
+        access::index(of, key, optional, self.workspace)
     }
 
     fn operation(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
         self.workspace.spend(1)?;
         match &node.operation {
-            Operation::Literal(_) | Operation::Local { .. } => self.node(node, frame),
+            Operation::Literal(literal) => literal.value(),
+            Operation::Local { .. } | Operation::Field { .. } | Operation::Index { .. } => {
+                self.node(node, frame)
+            }
+            Operation::Not(_) | Operation::Logic { .. } | Operation::Compare(..) => {
+                self.test(node, frame).map(Value::Bool)
+            }
             Operation::Invalid(why) => Err(Failure::error(why)),
             Operation::Variable(id) => self.host.variable(*id, self.workspace),
-            Operation::Let(slot, body) => self.remembered(*slot, body),
+            Operation::Let(slot, body) => self.remember(*slot, body),
             Operation::Definition(body, arguments) => {
                 let arguments = self.each(arguments, frame)?;
                 self.evaluate(body, arguments)
@@ -154,6 +145,10 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
             Operation::Host(id, arguments) => {
                 let arguments = self.each(arguments, frame)?;
                 self.host.call(*id, arguments, self.workspace)
+            }
+            Operation::Function(function, arguments) if let [only] = arguments.as_slice() => {
+                let only = self.node(only, frame)?;
+                function.call(self.workspace, &[only])
             }
             Operation::Function(function, arguments) => {
                 let arguments = self.each(arguments, frame)?;
@@ -164,37 +159,16 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
                 self.workspace.spend_bytes(text.len())?;
                 Ok(Value::Bool(regex.is_match(text)))
             }
-            Operation::Field { of, name, access } => {
-                let of = self.node(of, frame)?;
-                access::field(of, &name.text, *access, self.workspace)
-            }
-            Operation::Index { operands, optional } => {
-                let (of, key) = self.pair(operands, frame)?;
-                access::index(of, key, *optional, self.workspace)
-            }
-            Operation::List { items, optional } => self.list(items, optional, frame),
+            Operation::List { texts: Some(texts), .. } => Ok(Value::JsonList(texts)),
+            Operation::List { items, optional, .. } => self.list(items, optional, frame),
             Operation::Map { keys_and_values, optional } => {
                 self.map(keys_and_values, optional, frame)
             }
-            Operation::Not(operand) => Ok(Value::Bool(!self.test(operand, frame)?)),
             Operation::Negate(operand) => arithmetic::negate(self.node(operand, frame)?),
-            Operation::Logic { decisive, operands } => {
-                let mut deferred = Deferred::default();
-                for operand in operands {
-                    if deferred.hold(self.test(operand, frame))? == Some(*decisive) {
-                        return Ok(Value::Bool(*decisive));
-                    }
-                }
-                deferred.finish(Value::Bool(!decisive))
-            }
             Operation::Conditional(operands) => {
                 let [condition, then, otherwise] = &**operands;
                 let chosen = if self.test(condition, frame)? { then } else { otherwise };
                 self.node(chosen, frame)
-            }
-            Operation::Compare(how, operands) => {
-                let (left, right) = self.pair(operands, frame)?;
-                how.apply(left, right, self.workspace).map(Value::Bool)
             }
             Operation::Arithmetic(how, operands) => {
                 let (left, right) = self.pair(operands, frame)?;
@@ -212,19 +186,19 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
         }
     }
 
-    fn remembered(&mut self, slot: usize, body: &'a Expression) -> Outcome<Value<'a>> {
-        if let Some(Some(value)) = self.lets.get(slot) {
-            return Ok(*value);
-        }
+    fn remember(&mut self, slot: usize, body: &'a Expression) -> Outcome<Value<'a>> {
         let value = self.evaluate(body, &[])?;
-        self.lets.resize(self.lets.len().max(slot + 1), None);
+        if slot >= self.lets.len() {
+            let known = |at| self.lets.get(at).copied().flatten();
+            self.lets = self.workspace.arena.alloc_slice_fill_with(slot * 2 + 2, known);
+        }
         if let Some(place) = self.lets.get_mut(slot) {
             *place = Some(value);
         }
         Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pair(
         &mut self,
         [left, right]: &'a [Node; 2],
@@ -232,11 +206,19 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
     ) -> Outcome<(Value<'a>, Value<'a>)> {
         match self.node(left, frame) {
             Ok(left) => Ok((left, self.node(right, frame)?)),
-            Err(failure) if failure.cause() == Cause::Limit => Err(failure),
-            Err(failure) => Err(match self.node(right, frame) {
-                Ok(_) => failure,
-                Err(second) => second.after(Some(failure)),
-            }),
+            Err(failure) => Err(self.also_try(right, frame, failure)),
+        }
+    }
+
+    /// The other operand may need a fact too, which can then be fetched in the same round.
+    #[cold]
+    fn also_try(&mut self, other: &'a Node, frame: &Frame<'_, 'a>, failure: Failure) -> Failure {
+        if failure.cause() == Cause::Limit {
+            return failure;
+        }
+        match self.node(other, frame) {
+            Ok(_) => failure,
+            Err(second) => second.after(Some(failure)),
         }
     }
 
@@ -251,51 +233,4 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
         }
         deferred.finish(values)
     }
-
-    fn list(
-        &mut self,
-        items: &'a [Node],
-        optional: &[bool],
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
-        let items = self.each(items, frame)?;
-        if !optional.contains(&true) {
-            return Ok(Value::List(items));
-        }
-        let items = items.iter().zip(optional);
-        self.workspace
-            .list(items.filter_map(|(item, optional)| present(*item, *optional).transpose()))
-    }
-
-    fn map(
-        &mut self,
-        keys_and_values: &'a [Node],
-        optional: &[bool],
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
-        let (pairs, _) = self.each(keys_and_values, frame)?.as_chunks();
-        let mut entries = ArenaVec::with_capacity_in(pairs.len(), self.workspace.arena);
-        for (&[key, value], &optional) in pairs.iter().zip(optional) {
-            let is_key = key.kind().overlaps(Kinds::STRING.or(Kinds::NUMBER).or(Kinds::BOOL));
-            if !is_key || matches!(key, Value::Double(_)) {
-                return Err(key.unexpected("a string, a whole number or a bool as a key"));
-            }
-            self.workspace.spend(entries.len())?;
-            for &(earlier, _) in &entries {
-                if compare::same_key(key, earlier, self.workspace)? {
-                    return Err(Failure::error(format!(
-                        "the key `{}` is repeated",
-                        key.quoted(40)
-                    )));
-                }
-            }
-            entries.extend(present(value, optional)?.map(|value| (key, value)));
-        }
-        Ok(Value::Map(entries.into_bump_slice()))
-    }
-}
-
-/// An item written `?x` is left out where `x` is absent.
-fn present(item: Value<'_>, optional: bool) -> Outcome<Option<Value<'_>>> {
-    if optional { item.option() } else { Ok(Some(item)) }
 }

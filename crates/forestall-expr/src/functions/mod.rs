@@ -78,6 +78,7 @@ impl Function {
     }
 
     /// Checks the arguments' kinds, and pays for reading their text.
+    #[inline]
     pub(crate) fn call<'a>(
         &self,
         workspace: &mut Workspace<'a>,

@@ -49,13 +49,13 @@ impl Policy {
         let mut lacking = FactTable::new();
         loop {
             let arena = Arena::new();
-            let workspace = &mut self.workspace(&arena);
-            let mut host = DecisionHost::new(self, question, &lacking);
+            let workspace = &mut self.settings.workspace(&arena);
+            let mut host = DecisionHost::new(self, question, &lacking, &arena);
             let mut evaluator = Evaluator::new(&mut host, workspace);
             let outcome = evaluator.evaluate(&expression, &[]);
             let needs = std::mem::take(&mut evaluator.host.needs);
             if outcome.is_err() && !needs.is_empty() {
-                drop(evaluator);
+                drop(host);
                 lacking.extend(needs.into_iter().map(|key| (key.clone(), Err(unanswered(&key)))));
                 continue;
             }
@@ -74,8 +74,8 @@ impl Policy {
     /// The parts of each of a gate's rules, whether or not it holds. Nothing is fetched.
     pub fn explain_gate(&self, gate: &Gate, question: &Question<'_>) -> Vec<RuleParts> {
         let (arena, fetched) = (Arena::new(), FactTable::new());
-        let workspace = &mut self.workspace(&arena);
-        let mut host = DecisionHost::new(self, question, &fetched);
+        let workspace = &mut self.settings.workspace(&arena);
+        let mut host = DecisionHost::new(self, question, &fetched, &arena);
         let mut evaluator = Evaluator::new(&mut host, workspace);
         let mut is_unmet = |when| {
             evaluator.workspace.refill();
@@ -96,10 +96,6 @@ impl Policy {
             RuleParts { gate: gate.name.clone(), rule, key, parts }
         });
         explained.collect()
-    }
-
-    fn workspace<'a>(&'a self, arena: &'a Arena) -> Workspace<'a> {
-        Workspace::new(arena, &self.settings.zone, self.settings.max_steps)
     }
 
     /// The names that all gates share, and `state` unless the policy has taken that name.

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use forestall_expr::{
-    Cause, Evaluator, Failure, Host, Outcome, Value, Variables, Workspace, same_key,
+    Arena, ArenaVec, Cause, Evaluator, Failure, Host, Outcome, Value, Variables, Workspace,
+    same_key,
 };
 use serde_json::Value as Json;
 
@@ -14,6 +15,7 @@ use crate::policy::{CALLED, Lookup, Policy, Variable};
 
 /// A source fails on a huge key, and that failure would follow `on_error` and not `on_limit`.
 const MAX_ARGUMENT_BYTES: usize = 4096;
+const USUAL_LOOKUPS: usize = 6;
 
 pub(super) struct DecisionHost<'a> {
     pub(super) policy: &'a Policy,
@@ -21,7 +23,7 @@ pub(super) struct DecisionHost<'a> {
     fetched: &'a FactTable,
     history: Option<Value<'a>>,
     /// The lookups that each gate has made. Those of the current gate begin at `gate_start`.
-    seen: Vec<Seen<'a>>,
+    seen: ArenaVec<'a, Seen<'a>>,
     gate_start: usize,
     /// The facts that the current expression lacks.
     pub(super) needs: Vec<FactKey>,
@@ -38,8 +40,9 @@ impl<'a> DecisionHost<'a> {
         policy: &'a Policy,
         question: &'a Question<'a>,
         fetched: &'a FactTable,
+        arena: &'a Arena,
     ) -> Self {
-        let (seen, needs) = (Vec::new(), Vec::new());
+        let (seen, needs) = (ArenaVec::with_capacity_in(USUAL_LOOKUPS, arena), Vec::new());
         Self { policy, question, fetched, history: None, seen, gate_start: 0, needs }
     }
 
@@ -130,11 +133,12 @@ impl<'a> DecisionHost<'a> {
     ) -> Outcome<Value<'a>> {
         let facts = self.question.facts;
         let nothing_known = self.fetched.is_empty() && facts.known.is_none_or(FactTable::is_empty);
-        // What is known depends on the other gates, so searching it costs this one no steps.
-        let settings = &self.policy.settings;
-        let aside = &mut Workspace::new(workspace.arena(), &settings.zone, settings.max_steps);
-        if !nothing_known && let Some(answer) = self.known(&key(lookup, arguments, aside)?) {
-            return answer.as_ref().map_or_else(|why| Err(Failure::error(why)), Value::from_json);
+        if !nothing_known {
+            // What is known depends on the other gates, so searching it costs this one no steps.
+            let aside = &mut self.policy.settings.workspace(workspace.arena());
+            if let Some(answer) = self.known(&key(lookup, arguments, aside)?) {
+                return Value::from_json(answer.as_ref().map_err(Failure::error)?);
+            }
         }
         let (Some(state), Some(path), None) =
             (facts.state, &lookup.snapshot, facts.function_for(&lookup.name))

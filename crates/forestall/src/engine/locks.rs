@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use forestall_expr::{Arena, Cause, Evaluator, Workspace};
+use forestall_expr::{Arena, Cause, Evaluator};
 use serde_json::Value as Json;
 
 use super::host::DecisionHost;
@@ -22,8 +22,8 @@ pub struct Locks {
 impl Policy {
     pub fn locks(&self, question: &Question<'_>, fetched: &FactTable) -> Step<Locks> {
         let arena = Arena::new();
-        let workspace = &mut Workspace::new(&arena, &self.settings.zone, self.settings.max_steps);
-        let mut host = DecisionHost::new(self, question, fetched);
+        let workspace = &mut self.settings.workspace(&arena);
+        let mut host = DecisionHost::new(self, question, fetched, &arena);
         let mut locks = Locks::default();
         for gate in self.gates_on(&question.call.tool) {
             host.start_gate();

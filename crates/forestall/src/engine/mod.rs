@@ -9,7 +9,7 @@ mod host;
 mod locks;
 mod trace;
 
-use forestall_expr::{Arena, Workspace};
+use forestall_expr::Arena;
 use serde::{Deserialize, Serialize};
 
 pub use self::eval::{Evaluation, RuleParts};
@@ -26,6 +26,8 @@ use crate::rejection_cap::{Rejection, Streak};
 use crate::session::Session;
 use crate::verdict::{Mode, Verdict};
 
+/// Enough for most decisions, so that their values take one allocation.
+const ARENA_BYTES: usize = 900;
 const BARE_MESSAGE: &str = "The call was rejected.";
 
 /// Everything besides the policy that a decision is a function of.
@@ -142,9 +144,9 @@ impl Policy {
 
     pub fn step(&self, question: &Question<'_>, fetched: &FactTable) -> Step<(Decision, Trace)> {
         let Question { call, session, options, .. } = question;
-        let arena = Arena::new();
-        let workspace = &mut Workspace::new(&arena, &self.settings.zone, self.settings.max_steps);
-        let mut host = DecisionHost::new(self, question, fetched);
+        let arena = Arena::with_capacity(ARENA_BYTES);
+        let workspace = &mut self.settings.workspace(&arena);
+        let mut host = DecisionHost::new(self, question, fetched, &arena);
         let (mut decision, mut trace) = (Decision::allow(), Trace::default());
         for gate in self.gates_on(&call.tool) {
             let mode = gate.mode_in(session.id());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use forestall_expr::{
-    Arena, Cause, Evaluator, Expression, Outcome, Scope, Symbol, Value, Variables, Workspace,
+    Arena, Cause, Evaluator, Expression, Outcome, Scope, Symbol, Value, Variables,
 };
 use regex::Regex;
 use serde_json::Value as Json;
@@ -127,7 +127,7 @@ fn evaluate(
     settings: &Settings,
 ) -> Outcome<Json> {
     let arena = Arena::new();
-    let workspace = &mut Workspace::new(&arena, &settings.zone, settings.max_steps);
+    let workspace = &mut settings.workspace(&arena);
     let params = key.args.iter().map(Value::from_json).collect::<Outcome<Vec<_>>>()?;
     let variables = [Value::from_json(variable)?];
     Evaluator::new(&mut Variables(&variables), workspace)

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use forestall_expr::{Expression, did_you_mean};
+use forestall_expr::{Arena, Expression, Workspace, did_you_mean};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
@@ -70,6 +70,12 @@ pub struct Settings {
     pub lock_timeout: Duration,
     pub approval_timeout: Duration,
     pub redact: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) fn workspace<'a>(&'a self, arena: &'a Arena) -> Workspace<'a> {
+        Workspace::new(arena, &self.zone, self.max_steps)
+    }
 }
 
 /// A change to the suite of gates that cannot be made.

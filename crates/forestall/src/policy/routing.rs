@@ -1,9 +1,9 @@
 //! Which gates apply to a tool.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use globset::{Glob, GlobSet};
 
 use super::Gate;
@@ -72,7 +72,7 @@ impl Routing {
             .flat_map(|(at, gate)| gate.tools.globs.iter().map(move |glob| (at, glob)))
             .unzip();
         let globs = GlobSet::new(globs).map_err(|error| error.to_string())?;
-        let mut routing = Self { by_name: HashMap::new(), globs, glob_owners };
+        let mut routing = Self { by_name: HashMap::default(), globs, glob_owners };
         for (at, gate) in active() {
             for name in &gate.tools.names {
                 let by_glob = routing.by_glob(name);

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use forestall_expr::{Arena, Outcome, Value, Workspace, near_miss, shorten};
+use forestall_expr::{Arena, Outcome, Value, near_miss, shorten};
 use jsonschema::Validator;
 use serde_json::Value as Json;
 
@@ -72,7 +72,7 @@ impl SchemaGate {
         };
         // Reading the arguments as rules do holds them to the same limits, and spells `3.0` as `3`.
         let arena = Arena::new();
-        let workspace = &mut Workspace::new(&arena, &settings.zone, settings.max_steps);
+        let workspace = &mut settings.workspace(&arena);
         let args = Value::from_json(&call.args)?.to_json(workspace)?;
         if validator.is_valid(&args) {
             return Ok(None);

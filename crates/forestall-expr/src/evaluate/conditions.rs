@@ -1,0 +1,48 @@
+//! The operations that give a bool, evaluated without making a value of it.
+
+use super::{Evaluator, Frame, Host};
+use crate::compare::Comparison;
+use crate::failure::{Deferred, Outcome};
+use crate::tree::{MacroKind, Node, Operation};
+
+impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
+    pub(super) fn test(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<bool> {
+        let holds = self.workspace.spend(1).and_then(|()| match &node.operation {
+            Operation::Compare(how, operands) => self.compare(*how, operands, frame),
+            Operation::Not(operand) => self.test(operand, frame).map(|holds| !holds),
+            Operation::Logic { decisive, operands } => self.logic(*decisive, operands, frame),
+            Operation::Macro(form) if matches!(form.kind, MacroKind::All | MacroKind::Exists) => {
+                self.quantify(form, frame)
+            }
+            _ => self.node(node, frame)?.bool(),
+        });
+        holds.map_err(|failure| failure.at(&node.span))
+    }
+
+    #[inline(always)]
+    fn compare(
+        &mut self,
+        how: Comparison,
+        operands: &'a [Node; 2],
+        frame: &Frame<'_, 'a>,
+    ) -> Outcome<bool> {
+        let (left, right) = self.pair(operands, frame)?;
+        how.apply(left, right, self.workspace)
+    }
+
+    #[inline(never)]
+    fn logic(
+        &mut self,
+        decisive: bool,
+        operands: &'a [Node],
+        frame: &Frame<'_, 'a>,
+    ) -> Outcome<bool> {
+        let mut deferred = Deferred::default();
+        for operand in operands {
+            if deferred.hold(self.test(operand, frame))? == Some(decisive) {
+                return Ok(decisive);
+            }
+        }
+        deferred.finish(!decisive)
+    }
+}
