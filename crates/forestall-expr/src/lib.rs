@@ -11,7 +11,6 @@ mod check;
 mod compare;
 mod compile;
 mod evaluate;
-mod extent;
 mod failure;
 mod functions;
 mod kinds;

@@ -1,10 +1,10 @@
 //! Messages: text with `${expression}` placeholders.
 
 use crate::evaluate::{Evaluator, Host};
-use crate::extent;
 use crate::failure::Failure;
 use crate::problem::Problem;
 use crate::scope::Scope;
+use crate::syntax::tokens::{Kind, Token};
 use crate::tree::Expression;
 
 /// Keeps a huge argument from flooding the agent's context through a message.
@@ -78,10 +78,15 @@ impl Template {
 }
 
 fn closing_brace(text: &str) -> Option<usize> {
-    let mut depth = 1_usize;
-    let closes = |&(_, byte): &(usize, u8)| {
-        depth = depth + usize::from(byte == b'{') - usize::from(byte == b'}');
-        depth == 0
-    };
-    extent::code(text).find(closes).map(|(at, _)| at)
+    let (mut token, mut depth) = (Token::first(text), 0_usize);
+    while token.kind != Kind::End {
+        match token.text {
+            "}" if depth == 0 => return Some(token.start),
+            "}" => depth -= 1,
+            "{" => depth += 1,
+            _ => {}
+        }
+        token = token.next(text);
+    }
+    None
 }

@@ -34,6 +34,14 @@ fn syntax_errors() {
             "'",
             "syntax error at `'`; close the string, and write a backslash in it as `\\\\`",
         ),
+        (
+            r"args.matches('\d')",
+            r"'\d'",
+            r"a backslash in this string starts no escape; write it as `\\`, or put `r` before the string, as in `r'\d+'`",
+        ),
+        ("if args then 1", "if", "`if` is a reserved word; write `condition ? a : b`"),
+        ("1 + 9223372036854775808", "9223372036854775808", "the number does not fit in 64 bits"),
+        ("Order{id: 1}", "{", "syntax error at `{`"),
         (&"1".repeat(20_000), "1", "the expression passes the limit of 16384 bytes"),
     ]);
 }

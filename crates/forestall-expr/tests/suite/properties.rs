@@ -1,5 +1,6 @@
 //! Seeded properties over generated source text and JSON.
 
+use forestall_expr::Syntax;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -26,6 +27,9 @@ const OVER_DATA: &str = "_+_ _-_ _*_ _/_ _%_ -_ !_ _==_ _<_ (_)in(_) _||_ _?_:_ 
 const NUMERIC: &str = "_+_ _-_ _*_ _/_ _%_ -_ _<_?_:_ _==_||_>=_?_:_ !(_!=_)&&_<=_?_:_ [_,_][_] \
     (_)in[_,_]?_:_ size([_,_].filter(x,x>_)) [_,_].map(x,x+_)[1] {'a':_}.a int(double(_)/2.0) \
     size(string(_)+'a') [_,_].exists(x,x==_)?_:_";
+
+const INFIX: &str = "+ - * / % + - * <5?1: ==7||2>1&&1>2?3: >0&&!true||1<2?4:";
+const OPERANDS: &str = "2 3 -5 --11 0x1F -[2,3][1] -(4) size('a\\x41')";
 
 fn words(text: &'static str) -> impl Strategy<Value = String> {
     select(text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>())
@@ -72,6 +76,16 @@ fn reversed(json: &Json) -> Json {
     }
 }
 
+fn agree_with_the_cel_crate(source: &str) -> Result<(), TestCaseError> {
+    let (expression, problems) = compile(source);
+    prop_assert_eq!(problems, []);
+    let ours = evaluate(&expression, &Json::Null, typed).ok();
+    let program = cel::Env::stdlib().compile(source).unwrap();
+    let theirs = program.execute(&cel::Context::default()).ok();
+    prop_assert_eq!(ours, theirs.map(|value| format!("{value:?}")));
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 1000,
@@ -91,6 +105,23 @@ proptest! {
     }
 
     #[test]
+    fn the_cel_crate_accepts_the_same_texts(tokens in vec(words(TOKENS), 1..7)) {
+        let source = tokens.concat();
+        let parser = cel::Env::default().parser();
+        let theirs = parser.enable_optional_syntax(true).enable_ident_escape_syntax(true).parse(&source);
+        // Ours has no message literals, and no list or map that holds only a comma.
+        if !source.contains(['{', ',']) {
+            prop_assert_eq!(Syntax::parse(&source).is_ok(), theirs.is_ok());
+        }
+    }
+
+    #[test]
+    fn operators_bind_as_in_the_cel_crate(chain in vec((words(INFIX), words(OPERANDS)), 1..6)) {
+        let links: Vec<_> = chain.iter().map(|(operator, operand)| format!("{operator} {operand}")).collect();
+        agree_with_the_cel_crate(&format!("7 {}", links.join(" ")))?;
+    }
+
+    #[test]
     fn the_order_of_keys_changes_nothing(source in over_data(), all in vec(arguments(), 5)) {
         let (expression, _) = compile(&source);
         for args in all {
@@ -100,12 +131,7 @@ proptest! {
 
     #[test]
     fn literals_agree_with_the_cel_crate(source in source("0 1 2 -3 7 1000003", NUMERIC)) {
-        let (expression, problems) = compile(&source);
-        prop_assert_eq!(problems, []);
-        let ours = evaluate(&expression, &Json::Null, typed).ok();
-        let program = cel::Env::stdlib().compile(&source).unwrap();
-        let theirs = program.execute(&cel::Context::default()).ok();
-        prop_assert_eq!(ours, theirs.map(|value| format!("{value:?}")));
+        agree_with_the_cel_crate(&source)?;
     }
 }
 
