@@ -123,7 +123,7 @@ def test_a_hand_picked_label_counts_only_once_it_is_drawn(service):
         label = operate(service, "/v1/labels", decision=one["id"], gate="cap", judgement="wrong")
         assert not ok(label)["sampled"]
     gate = report(service, "cap")
-    assert (present(gate["labels"]), gate["interval"]) == ({"hand_picked": 3}, [0, 1])
+    assert (present(gate["labels"]), gate["precision_ci"]) == ({"hand_picked": 3}, [0, 1])
     assert draw(service) is None
     assert present(report(service, "cap")["labels"]) == {"wrong": 3}
 
@@ -165,7 +165,7 @@ def test_a_trial_is_stable_and_compares_its_groups(service, binary):
     gate = report(service, "tried")
     assert gate["trial"]["enforced"] == {"sessions": enforced, "ended_well": 0}
     assert gate["trial"]["warned"] == {"sessions": 200 - enforced, "ended_well": 200 - enforced}
-    assert gate["trial"]["interval"] == pytest.approx([-1, -0.93], abs=0.02)
+    assert gate["trial"]["ci"] == pytest.approx([-1, -0.93], abs=0.02)
     assert (gate["advice"], gate["flags"][0]["kind"]) == ("keep_watching", "trial_harm")
     assert "when warned: -100.0 percentage points in the share that ended well" in run(binary)
 

@@ -143,7 +143,7 @@ fn judge(
     let labels = evidence.labels;
     let sample = Sample::new(labels.right, labels.wrong);
     let (interval, trial) = (sample.interval(), trial(evidence));
-    let harms = trial.as_ref().and_then(|trial| trial.interval).is_some_and(|[_, high]| high < 0.0);
+    let harms = trial.as_ref().and_then(|trial| trial.ci).is_some_and(|[_, high]| high < 0.0);
     let by_reviews = advise(sample, threshold);
     let reviews_needed =
         sample.labels_to_settle(threshold).filter(|_| by_reviews == Advice::KeepWatching);
@@ -203,7 +203,7 @@ fn judge(
         fires_over_time,
         labels,
         precision: sample.estimate(),
-        interval,
+        precision_ci: interval,
         next: evidence.next,
         endings: evidence.blocked,
         trial,
@@ -249,7 +249,7 @@ fn trial(evidence: &GateEvidence) -> Option<Trial> {
         let share = group.ended_well as f64 / group.sessions as f64;
         Some((share, share - low, high - share))
     };
-    let (difference, interval) = rate(enforced)
+    let (delta, ci) = rate(enforced)
         .zip(rate(warned))
         .map(|((ours, below, above), (theirs, their_below, their_above))| {
             let difference = ours - theirs;
@@ -259,10 +259,5 @@ fn trial(evidence: &GateEvidence) -> Option<Trial> {
             )
         })
         .unzip();
-    (enforced.sessions + warned.sessions > 0).then_some(Trial {
-        enforced,
-        warned,
-        difference,
-        interval,
-    })
+    (enforced.sessions + warned.sessions > 0).then_some(Trial { enforced, warned, delta, ci })
 }

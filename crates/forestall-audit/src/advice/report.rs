@@ -53,7 +53,7 @@ pub struct GateReport {
     /// The share of sampled labels that say "right".
     pub precision: Option<f64>,
     /// A 95% interval for it, valid however often it is looked at.
-    pub interval: [f64; 2],
+    pub precision_ci: [f64; 2],
     /// What agents did after its rejections.
     pub next: Sequels,
     /// How the sessions in which it blocked ended.
@@ -91,7 +91,7 @@ pub struct Trial {
     /// Those in which it only warned.
     pub warned: Endings,
     /// The share that ended well when enforced, less the share when warned.
-    pub difference: Option<f64>,
+    pub delta: Option<f64>,
     /// Newcombe's 95% interval for that. It holds for one look, at a size fixed beforehand.
-    pub interval: Option<[f64; 2]>,
+    pub ci: Option<[f64; 2]>,
 }

@@ -63,7 +63,7 @@ fn print(gate: &GateReport, out: &mut impl Write) -> io::Result<()> {
     };
     writeln!(out, "{BOLD}{}{BOLD:#}: {style}{advice}{style:#}", Plain(&gate.name))?;
     writeln!(out, "  {}", gate.why)?;
-    let [low, high] = gate.interval.map(percent);
+    let [low, high] = gate.precision_ci.map(percent);
     let precision = |share: f64| format!("{} ({low} to {high})", percent(share));
     let rows = [
         ("fires", (gate.decisions > 0).then(|| format!("{} of {}", gate.fires, gate.decisions))),
@@ -116,7 +116,7 @@ fn endings(endings: Endings) -> String {
 fn trial(trial: &Trial) -> String {
     let (enforced, warned) = (endings(trial.enforced), endings(trial.warned));
     let groups = format!("{enforced} ended well when enforced, {warned} when warned");
-    let Some((difference, [low, high])) = trial.difference.zip(trial.interval) else {
+    let Some((difference, [low, high])) = trial.delta.zip(trial.ci) else {
         return groups;
     };
     let [difference, low, high] = [difference, low, high].map(|share| share * 100.0);

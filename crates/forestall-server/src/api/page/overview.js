@@ -66,7 +66,7 @@ function signals({ next, endings, trial, labels }) {
     ["After a rejection", sequels.map(([key, words]) => `${count(next[key])} ${words}`).join(", ")],
     ["Sessions it blocked in", endings.sessions > 0 && well(endings)],
     ["Trial", trial && `Enforced, ${well(trial.enforced)}. Warned, ${well(trial.warned)}.`],
-    ["Difference", trial?.interval && `${points(trial.difference)} percentage points in the share that ended well (95% interval ${trial.interval.map(points).join(" to ")})`],
+    ["Difference", trial?.ci && `${points(trial.delta)} percentage points in the share that ended well (95% interval ${trial.ci.map(points).join(" to ")})`],
   ].filter(([, text]) => text).map(([name, text]) => [el("dt", name), el("dd", text)]));
 }
 
@@ -79,7 +79,7 @@ function bars(fires, { periods_start: start, period_hours: hours }) {
   }));
 }
 
-function whisker({ precision, interval: [low, high], advice }, threshold) {
+function whisker({ precision, precision_ci: [low, high], advice }, threshold) {
   const x = (share) => 5 + share * 140;
   const line = (kind, from, to, y1 = 14, y2 = 14) => el(`line.${kind}`, { x1: x(from), x2: x(to), y1, y2 });
   const isReviewed = precision != null;
