@@ -103,10 +103,7 @@ def http_proxy(binary, flags):
 @contextmanager
 def serve(binary, flags):
     def ask(*call):
-        try:
-            return by_verdict(service.post("/v1/calls", plain_call(*call).encode()).text)
-        except (BrokenPipeError, ConnectionResetError):
-            return "cut off while sending"
+        return by_verdict(service.post("/v1/calls", plain_call(*call).encode()).text)
 
     with Service(binary, POLICY, *flags) as service:
         yield ask

@@ -5,6 +5,7 @@
 //! and asks a [`Host`] for variables and facts.
 //!
 //! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
+#![expect(clippy::inline_always, reason = "a value that crosses a call is copied through memory")]
 
 mod arithmetic;
 mod check;

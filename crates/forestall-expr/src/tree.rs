@@ -33,6 +33,8 @@ pub struct Uses {
     pub names: BTreeSet<String>,
     /// Every field name and string literal: all that could name a field of the data.
     pub words: BTreeSet<String>,
+    /// The names and fields that are used other than to look at one key of theirs.
+    pub wholes: BTreeSet<String>,
 }
 
 impl Uses {
@@ -40,6 +42,7 @@ impl Uses {
     pub fn absorb(&mut self, other: &Self) {
         self.names.extend(other.names.iter().cloned());
         self.words.extend(other.words.iter().cloned());
+        self.wholes.extend(other.wholes.iter().cloned());
     }
 }
 

@@ -15,5 +15,5 @@ mod watched;
 
 pub use cause::root_cause;
 pub use gatekeeper::{Admitted, Edition, Gatekeeper, NotAdmitted, Request, SessionId};
-pub use redaction::MARK as REDACTED;
-pub use watched::Watched;
+pub use redaction::{MARK as REDACTED, marked_fields};
+pub use watched::{RELOAD_INTERVAL, Watched};

@@ -1,5 +1,7 @@
 //! Keeping the fields that `redact:` names out of the store.
 
+use std::collections::BTreeSet;
+
 use forestall::Decision;
 use serde_json::Value as Json;
 
@@ -13,6 +15,19 @@ const RECOGNISED_BYTES: usize = 8;
 const DISTINCTIVE_BYTES: usize = 6;
 /// Bounds the search for secrets in text. With more of them, the text is dropped whole.
 const MAX_SECRETS: usize = 256;
+
+/// Adds the names of the fields that were redacted, at any depth of `json`.
+pub fn marked_fields(json: &Json, names: &mut BTreeSet<String>) {
+    for item in json.as_array().into_iter().flatten() {
+        marked_fields(item, names);
+    }
+    for (name, value) in json.as_object().into_iter().flatten() {
+        if value == MARK {
+            names.insert(name.clone());
+        }
+        marked_fields(value, names);
+    }
+}
 
 /// Removes fields, and remembers their values in order to remove those from text.
 pub(crate) struct Redaction<'p> {

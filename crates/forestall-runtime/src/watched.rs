@@ -3,7 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+
+/// How often an idle server looks at its files, so that a broken edit is reported before a call.
+pub const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
 type Load<T> = Box<dyn Fn() -> Result<(T, Vec<PathBuf>), String> + Send + Sync>;
 

@@ -90,7 +90,7 @@ pub mod internal {
     pub use crate::rejection_cap::Streak;
     pub use crate::status::STATUS_GATE;
     pub use crate::status::registry::{Agent, Mention, Registry};
-    pub use crate::status::settings::{AgentFiles, Allowance, StatusSettings};
+    pub use crate::status::settings::Allowance;
     pub use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 }
 

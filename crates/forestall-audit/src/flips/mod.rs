@@ -1,5 +1,6 @@
 //! The stored decisions that an edited policy would flip.
 
+mod histories;
 mod rerun;
 
 use std::vec;
@@ -8,6 +9,7 @@ use forestall::Policy;
 use forestall_runtime::lookups::Redefined;
 use forestall_runtime::store::{Filter, Kind, Record, Store, StoreError};
 
+use self::histories::Histories;
 pub use self::rerun::{Change, Gap, Redecided};
 
 const PAGE: u32 = 500;
@@ -21,6 +23,7 @@ pub struct Flips<'a> {
     unread: Filter,
     page: vec::IntoIter<Record>,
     redefined: Redefined,
+    histories: Histories,
     totals: Totals,
 }
 
@@ -41,14 +44,15 @@ impl<'a> Flips<'a> {
         let mut unread = Filter { kind: Some(Kind::Tool), ..Filter::default() };
         let newest = store.newest(&unread, 1).await?;
         unread.before_id = Some(newest.first().map_or(0, |newest| newest.id + 1));
-        let (page, redefined, totals) = Default::default();
-        Ok(Self { policy, store, unread, page, redefined, totals })
+        let (page, redefined, histories, totals) = Default::default();
+        Ok(Self { policy, store, unread, page, redefined, histories, totals })
     }
 
     /// The next decision that flips or cannot be judged.
     pub async fn next(&mut self) -> Result<Option<(Record, Redecided)>, StoreError> {
         while let Some(record) = self.next_record().await? {
-            let again = rerun::redecide(self.policy, self.store, &record, &mut self.redefined);
+            let Self { policy, store, redefined, histories, .. } = self;
+            let again = rerun::redecide(policy, store, &record, redefined, histories);
             let Some(redecided) = again.await? else { continue };
             self.totals.decisions += 1;
             match redecided.change {

@@ -7,10 +7,12 @@ use forestall::internal::{
     Fact, FactKey, FactTable, Gate, GateOutcome, Options, Question, RuleId, Trace,
 };
 use forestall::{Decision, Facts, Mode, Policy, Session, Verdict};
-use forestall_runtime::REDACTED;
 use forestall_runtime::lookups::Redefined;
-use forestall_runtime::store::{Entry, Record, Store, StoreError, ToolEntry};
+use forestall_runtime::marked_fields;
+use forestall_runtime::store::{Entry, Record, Rewind, Store, StoreError, ToolEntry};
 use serde_json::Value as Json;
+
+use super::histories::Histories;
 
 /// A stored decision, made again.
 #[derive(Clone, Debug)]
@@ -68,15 +70,21 @@ pub(super) async fn redecide(
     store: &Store,
     record: &Record,
     redefined: &mut Redefined,
+    histories: &mut Histories,
 ) -> Result<Option<Redecided>, StoreError> {
     let Entry::Tool(entry) = &record.entry else { return Ok(None) };
     let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
-    let session = match (&record.session, entry.revision) {
-        (id, None) => Session::without_history(id.clone(), Gap::History.to_string()),
-        (None, Some(_)) => Session::default(),
-        (Some(id), Some(revision)) if reads_history => store.session_at(id, revision).await?,
-        (Some(id), Some(_)) => Session::new(id),
+    let history = match (&record.session, entry.revision) {
+        (Some(id), Some(revision)) if reads_history => {
+            Some(histories.at(store, id, revision).await?)
+        }
+        _ => None,
     };
+    let blank = match entry.revision {
+        None => Session::without_history(record.session.clone(), Gap::History.to_string()),
+        Some(_) => record.session.as_ref().map(Session::new).unwrap_or_default(),
+    };
+    let session = history.map_or(&blank, Rewind::session);
     let (call, mut known) = (&entry.call(record.at), Fact::table(&entry.trace.facts));
     // What an edited policy would have got from a source that failed is not known.
     let is_edited = policy.settings().version != entry.policy_version;
@@ -87,7 +95,7 @@ pub(super) async fn redecide(
     let (facts, mut lacked) = (&Facts::layered(Some(&known), None), None);
     let approved = &approvals_under(policy, &entry.trace);
     let options = Options { trace: true, approved, ..Options::default() };
-    let question = Question { call, session: &session, facts, options };
+    let question = Question { call, session, facts, options };
     let (decision, trace) = policy.decide_with(&question, |key| {
         let gap = match unusable.get(key) {
             None => Gap::NeverFetched(key.clone()),
@@ -97,7 +105,7 @@ pub(super) async fn redecide(
         lacked.get_or_insert_with(|| gap.clone());
         Err(gap.to_string())
     });
-    let rerun = Rerun { policy, entry, session: &session, lacked, decision, trace };
+    let rerun = Rerun { policy, entry, history, lacked, decision, trace };
     Ok(Some(Redecided { change: rerun.change(), decision: rerun.decision }))
 }
 
@@ -113,7 +121,7 @@ fn approvals_under(policy: &Policy, stored: &Trace) -> Vec<RuleId> {
 struct Rerun<'a> {
     policy: &'a Policy,
     entry: &'a ToolEntry,
-    session: &'a Session,
+    history: Option<&'a Rewind>,
     lacked: Option<Gap>,
     decision: Decision,
     trace: Trace,
@@ -141,7 +149,7 @@ impl Rerun<'_> {
         let gate = self.policy.gates().iter().find(|gate| gate.name == outcome.gate)?;
         let mut fields = self.redacted_fields(gate.reads_history()).into_iter();
         if let Some(field) = fields.find(|field| self.names(&gate.name, field)) {
-            return Some(Gap::Redacted(field.to_owned()));
+            return Some(Gap::Redacted(field));
         }
         let has_error = self.decision.errors.iter().any(|error| error.gate == gate.name);
         if !has_error || !outcome.broken.is_empty() {
@@ -151,21 +159,12 @@ impl Rerun<'_> {
         self.lacked.clone().or(lacks_history.then_some(Gap::History))
     }
 
-    fn redacted_fields(&self, with_history: bool) -> BTreeSet<&str> {
+    fn redacted_fields(&self, with_history: bool) -> BTreeSet<String> {
         let ToolEntry { args, context, trace, .. } = self.entry;
-        let history = self.session.history().iter().filter(|_| with_history);
-        let mut unread = vec![args, context];
-        unread.extend(trace.facts.iter().map(|fact| &fact.value));
-        unread.extend(history.flat_map(|call| [&call.args, &call.result]));
-        let mut redacted = BTreeSet::new();
-        while let Some(json) = unread.pop() {
-            unread.extend(json.as_array().into_iter().flatten());
-            for (name, value) in json.as_object().into_iter().flatten() {
-                if value == REDACTED {
-                    redacted.insert(name.as_str());
-                }
-                unread.push(value);
-            }
+        let history = self.history.filter(|_| with_history);
+        let mut redacted = history.map(Rewind::redacted).cloned().unwrap_or_default();
+        for json in trace.facts.iter().map(|fact| &fact.value).chain([args, context]) {
+            marked_fields(json, &mut redacted);
         }
         redacted
     }

@@ -4,9 +4,10 @@ mod calls;
 
 use std::sync::Arc;
 
+use crate::compare::Comparison;
 use crate::problem::{Problem, Span, did_you_mean};
 use crate::scope::{Scope, Symbol};
-use crate::syntax::{Form, Phrase, Syntax};
+use crate::syntax::{Form, Phrase, Syntax, Word};
 use crate::tree::{Access, Expression, Literal, Node, Operation, Uses};
 
 /// Bounds the evaluator's stack, however definitions are chained.
@@ -89,6 +90,14 @@ struct Compiler<'c> {
 
 impl Compiler<'_> {
     fn node(&mut self, phrase: &Phrase) -> Node {
+        if let Form::Name(name) | Form::Field { name: Word { text: name, .. }, .. } = &phrase.form {
+            self.uses.wholes.insert(name.clone());
+        }
+        self.container(phrase)
+    }
+
+    /// A node of which only one key is looked at.
+    fn container(&mut self, phrase: &Phrase) -> Node {
         self.level += 1;
         self.depth = self.depth.max(self.level);
         let operation = self.operation(phrase).unwrap_or_else(|problem| {
@@ -123,10 +132,11 @@ impl Compiler<'_> {
                 }
                 self.uses.words.insert(name.text.clone());
                 let access = if *optional { Access::Optional } else { Access::Required };
-                Operation::Field { of: Box::new(self.node(of)), name: name.clone(), access }
+                Operation::Field { of: Box::new(self.container(of)), name: name.clone(), access }
             }
             (Form::Index { optional }, [of, key]) => {
-                Operation::Index { operands: self.boxed([of, key]), optional: *optional }
+                let operands = Box::new([self.container(of), self.node(key)]);
+                Operation::Index { operands, optional: *optional }
             }
             (Form::Call { name, method }, _) => self.call(phrase, name, *method)?,
             (Form::List { optional }, items) => {
@@ -146,6 +156,9 @@ impl Compiler<'_> {
             (Form::Or, operands) => self.logic(true, operands),
             (Form::Conditional, [condition, then, otherwise]) => {
                 Operation::Conditional(self.boxed([condition, then, otherwise]))
+            }
+            (Form::Compare(how @ Comparison::In), [key, within]) => {
+                Operation::Compare(*how, Box::new([self.node(key), self.container(within)]))
             }
             (Form::Compare(how), [left, right]) => {
                 Operation::Compare(*how, self.boxed([left, right]))

@@ -28,10 +28,10 @@ pub(super) fn field<'a>(
     access: Access,
     workspace: &mut Workspace<'a>,
 ) -> Outcome<Value<'a>> {
-    if let (Value::JsonMap(fields), Access::Required) = (of, access) {
-        if let Some(json) = json_field(fields, name) {
-            return Value::from_json(json);
-        }
+    if let (Value::JsonMap(fields), Access::Required) = (of, access)
+        && let Some(json) = json_field(fields, name)
+    {
+        return Value::from_json(json);
     }
     any_field(of, name, access, workspace)
 }

@@ -4,12 +4,14 @@
 //! abandoned with its outcome unknown, or withdrawn as never having run.
 
 mod admission;
+mod repeats;
 mod turns;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use forestall::internal::{FactTable, Trace, canonical, shorten};
+use forestall::internal::{FactTable, Setback, Trace, shorten};
 use forestall::{Call, Decision, Policy};
 use serde_json::Value as Json;
 use tokio::sync::Notify;
@@ -37,11 +39,13 @@ pub struct Gatekeeper {
 pub struct Edition {
     pub policy: Policy,
     lookups: LiveLookups,
+    /// Whether the store had the policy's text at the last commit. Pruning may remove it.
+    is_stored: AtomicBool,
 }
 
 impl Edition {
     pub fn new(policy: Policy) -> Self {
-        Self { lookups: LiveLookups::new(&policy), policy }
+        Self { lookups: LiveLookups::new(&policy), policy, is_stored: AtomicBool::new(false) }
     }
 
     pub fn is_gated(&self, tool: &str) -> bool {
@@ -82,6 +86,8 @@ pub struct Request {
     pub may_repeat: bool,
     /// Facts that the caller supplies, which come before every other source.
     pub facts: FactTable,
+    /// Why the call could not be read, if so. Each gate then fails for that reason alone.
+    pub flaw: Option<Setback>,
     /// Cancel this in place of dropping [`Gatekeeper::admit`], which could strand a lock.
     pub cancellation: CancellationToken,
 }
@@ -94,15 +100,9 @@ impl Request {
             call_id: new_id(),
             may_repeat: false,
             facts: FactTable::new(),
+            flaw: None,
             cancellation: CancellationToken::new(),
         }
-    }
-
-    /// Whether this is the call that the store holds as `tool` and `args`.
-    fn repeats(&self, edition: &Edition, tool: &str, args: &Json) -> bool {
-        let mut own = self.call.args.clone();
-        Redaction::new(&edition.policy.settings().redact).strip(&mut own);
-        tool == self.call.tool && canonical(args) == canonical(&own)
     }
 }
 
@@ -116,6 +116,13 @@ pub struct Admitted {
     pub is_repeat: bool,
     /// Each live lookup that was made, with the time that it took.
     pub lookup_times: Vec<(String, Duration)>,
+}
+
+impl Admitted {
+    fn ungated() -> Self {
+        let (decision, trace) = (Decision::allow(), Trace::default());
+        Self { decision, trace, id: None, is_repeat: false, lookup_times: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,13 +167,7 @@ impl Gatekeeper {
         host: &dyn HostLookups,
     ) -> Result<Admitted, NotAdmitted> {
         if !edition.is_gated(&request.call.tool) {
-            return Ok(Admitted {
-                is_repeat: self.note_ungated(edition, request).await?,
-                decision: Decision::allow(),
-                trace: Trace::default(),
-                id: None,
-                lookup_times: Vec::new(),
-            });
+            return self.admit_ungated(edition, request).await;
         }
         let mut admission = Admission::new(self, edition, request, host);
         let admitted = admission.decide().await;
@@ -181,29 +182,29 @@ impl Gatekeeper {
         admitted
     }
 
-    /// Adds a call to the history. True if it was there already.
-    async fn note_ungated(
+    /// Only adds the call to the history.
+    async fn admit_ungated(
         &self,
         edition: &Edition,
         request: &Request,
-    ) -> Result<bool, NotAdmitted> {
-        let Some(session) = request.session.id() else { return Ok(false) };
+    ) -> Result<Admitted, NotAdmitted> {
+        let Some(session) = request.session.id() else { return Ok(Admitted::ungated()) };
         let mut call = request.call.clone();
         Redaction::new(&edition.policy.settings().redact).strip(&mut call.args);
         let _turn = self.sessions.take(session).await;
         let noting = async {
-            if request.may_repeat
-                && let Some(first) = self.store.call_under(&request.call_id).await?
-            {
-                return Ok(Some(first));
+            loop {
+                match self.store.begin_call(&request.call_id, session, &call).await {
+                    Err(StoreError::Conflict) => {}
+                    noted => return noted.map(|()| Ok(Admitted::ungated())),
+                }
+                if let Some(answer) = self.earlier_answer(edition, request).await? {
+                    return Ok(answer);
+                }
             }
-            self.store.begin_call(&request.call_id, session, &call).await.map(|()| None)
         };
-        match loudly("a call is missing from the history", noting.await) {
-            Ok(Some((tool, args))) if request.repeats(edition, &tool, &args) => Ok(true),
-            Ok(Some(_)) => Err(NotAdmitted::IdReused),
-            Ok(None) | Err(_) => Ok(false),
-        }
+        loudly("a call is missing from the history", noting.await)
+            .unwrap_or_else(|_| Ok(Admitted::ungated()))
     }
 
     /// Records the result and frees the locks. False if no such call is pending. Given the call's

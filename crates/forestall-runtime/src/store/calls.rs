@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use forestall::{Call, Session, Timestamp};
 use serde_json::Value as Json;
 
-use super::record::{Entry, Kind, Record, ToolEntry};
+use super::record::{Entry, Kind, ToolEntry, ToolResult};
 use super::sessions::SessionState;
 use super::statement::{Row, Statement, to_json};
 use super::{Store, StoreError, leases, new_id};
@@ -30,32 +30,46 @@ pub(crate) struct Commit<'c> {
     pub(crate) entry: ToolEntry,
     /// Spends approvals, or asks for one.
     pub(crate) approvals: Vec<Statement>,
-    /// The policy's text. It is offered every time, because pruning may have removed it.
-    pub(crate) policy: &'c str,
+    /// The policy's text. Without it, the commit is a conflict unless the store has that already.
+    pub(crate) policy: Option<&'c str>,
+}
+
+/// A row of [`changed_calls`].
+pub(super) struct StoredCall {
+    pub(super) began: i64,
+    pub(super) changed: i64,
+    pub(super) call: Call,
+    pub(super) result: Option<ToolResult>,
+}
+
+impl StoredCall {
+    pub(super) fn read(mut row: Row) -> Result<Self, StoreError> {
+        let (began, changed, at) = (row.integer()?, row.integer()?, row.time()?);
+        let call = Call::new(row.text()?, row.json()?, at);
+        Ok(Self { began, changed, call, result: ToolResult::read(&mut row)? })
+    }
 }
 
 impl SessionCopy {
-    /// Results from after `revision` are left out, so their calls stay pending.
-    fn apply(&mut self, rows: Vec<Row>, revision: i64) -> Result<(), StoreError> {
-        for mut row in rows {
-            let (began, changed, at) = (row.integer()?, row.integer()?, row.time()?);
-            let call = Call::new(row.text()?, row.json()?, at);
+    fn apply(&mut self, rows: Vec<Row>) -> Result<(), StoreError> {
+        for row in rows {
+            let StoredCall { began, call, result, .. } = StoredCall::read(row)?;
             let entry = *self.entries.entry(began).or_insert_with(|| self.session.begin(&call));
-            if let Some(ok) = row.maybe_integer()?.filter(|_| changed <= revision) {
-                self.session.finish(entry, row.json()?, ok != 0);
+            if let Some(ToolResult { ok, value }) = result {
+                self.session.finish(entry, value, ok);
             }
         }
         Ok(())
     }
 }
 
-fn changed_calls(session: &str, after: i64, began_by: i64) -> Statement {
+pub(super) fn changed_calls(session: &str, after: i64) -> Statement {
     let select = "SELECT began, changed, at, tool, args, ok, result FROM calls
-                  WHERE session = ?1 AND changed > ?2 AND began <= ?3 ORDER BY began";
-    Statement::new(select).bind(session).bind(after).bind(began_by)
+        WHERE session = ?1 AND changed > ?2 ORDER BY began";
+    Statement::new(select).bind(session).bind(after)
 }
 
-/// Follows a statement that has moved the session's revision on.
+/// Follows a statement that has moved the session's revision on. A conflict if the id is taken.
 fn insert_call(
     call_id: &str,
     session: Option<&str>,
@@ -67,8 +81,15 @@ fn insert_call(
                   SELECT ?1, ?2, latest, latest, ?3, ?4, ?5
                   FROM (SELECT coalesce(max(revision), 0) AS latest FROM sessions
                         WHERE kind = 'tool' AND id = ?2) AS session
-                  WHERE TRUE ON CONFLICT (id) DO NOTHING";
-    Ok(Statement::new(insert).bind(call_id).bind(session).bind(at).bind(tool).bind(to_json(args)?))
+                  WHERE NOT EXISTS (SELECT 1 FROM decisions WHERE call_id = ?1)
+        ON CONFLICT (id) DO NOTHING RETURNING id";
+    Ok(Statement::new(insert)
+        .bind(call_id)
+        .bind(session)
+        .bind(at)
+        .bind(tool)
+        .bind(to_json(args)?)
+        .guard())
 }
 
 impl Store {
@@ -80,7 +101,7 @@ impl Store {
     ) -> Result<(), StoreError> {
         loop {
             let mut statements = vec![SessionState::select(Kind::Tool, id)];
-            statements.extend(with_history.then(|| changed_calls(id, copy.read_up_to, i64::MAX)));
+            statements.extend(with_history.then(|| changed_calls(id, copy.read_up_to)));
             let mut results = self.run(statements).await?.into_iter();
             let state = SessionState::read(results.next().unwrap_or_default())?;
             if state.epoch != copy.state.epoch || copy.session.id().is_none() {
@@ -91,30 +112,13 @@ impl Store {
                 }
             }
             if let Some(calls) = results.next() {
-                copy.apply(calls, i64::MAX)?;
+                copy.apply(calls)?;
                 copy.read_up_to = state.revision;
             }
             copy.session.streaks().clone_from(&state.streaks);
             copy.state = state;
             return Ok(());
         }
-    }
-
-    /// The session as a stored decision saw it. It is empty where there was none.
-    pub async fn seen_by(&self, record: &Record) -> Result<Session, StoreError> {
-        match (&record.session, &record.entry) {
-            (Some(id), Entry::Tool(ToolEntry { revision: Some(seen), .. })) => {
-                self.session_at(id, *seen).await
-            }
-            _ => Ok(Session::default()),
-        }
-    }
-
-    /// A session's history as a decision at `revision` saw it.
-    pub async fn session_at(&self, id: &str, revision: i64) -> Result<Session, StoreError> {
-        let mut copy = SessionCopy { session: Session::new(id), ..SessionCopy::default() };
-        copy.apply(self.rows([changed_calls(id, 0, revision)]).await?, revision)?;
-        Ok(copy.session)
     }
 
     /// Logs a decision, counts it toward the cap and, if its call proceeds, adds that to the history.
@@ -130,9 +134,14 @@ impl Store {
         if entry.decision.verdict.proceeds() {
             changes.push(insert_call(call_id, session, at, &entry.tool, &entry.args)?);
         }
+        let version = entry.policy_version.as_str();
         let insert =
             "INSERT INTO policies (version, text) VALUES (?1, ?2) ON CONFLICT (version) DO NOTHING";
-        changes.push(Statement::new(insert).bind(entry.policy_version.as_str()).bind(policy));
+        let select = "SELECT version FROM policies WHERE version = ?1";
+        changes.push(match policy {
+            Some(text) => Statement::new(insert).bind(version).bind(text),
+            None => Statement::new(select).bind(version).guard(),
+        });
         self.commit((changes, approvals), call_id, at, session, &Entry::Tool(entry)).await
     }
 

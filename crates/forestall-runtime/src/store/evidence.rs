@@ -112,10 +112,15 @@ fn count(row: &mut Row) -> Result<u64, StoreError> {
 impl Store {
     /// The fires and the labels alone. An index holds them, so it can be asked after every review.
     pub async fn review_evidence(&self) -> Result<Evidence, StoreError> {
-        let mut evidence = Evidence::new();
+        let mut evidence = self.label_evidence().await?;
         let fires =
             |gate: &mut GateEvidence, row: &mut Row| count(row).map(|fires| gate.fires = fires);
         self.gather(&mut evidence, Statement::new(FIRES), fires).await?;
+        Ok(evidence)
+    }
+
+    async fn label_evidence(&self) -> Result<Evidence, StoreError> {
+        let mut evidence = Evidence::new();
         let labels = |gate: &mut GateEvidence, row: &mut Row| {
             let tally = match (row.integer()?, row.json()?) {
                 (0, _) => &mut gate.labels.hand_picked,
@@ -131,7 +136,7 @@ impl Store {
     }
 
     pub async fn evidence(&self, now: Timestamp) -> Result<Evidence, StoreError> {
-        let mut evidence = self.review_evidence().await?;
+        let mut evidence = self.label_evidence().await?;
         let totals = |gate: &mut GateEvidence, row: &mut Row| {
             (gate.decisions, gate.fires, gate.errors, gate.last_decision) =
                 (count(row)?, count(row)?, count(row)?, row.integer()?);

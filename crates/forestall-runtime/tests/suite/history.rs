@@ -1,6 +1,8 @@
 //! History and counts, across restarts and gatekeepers.
 
+use forestall::Timestamp;
 use forestall::Verdict::{Allow, Escalate, Reject};
+use forestall_runtime::Request;
 use forestall_runtime::store::Filter;
 use futures_util::future::join_all;
 use serde_json::json;
@@ -73,7 +75,52 @@ async fn a_reader_that_follows_racing_writers_misses_no_decision(location: &str)
     tokio::join!(writers, follower);
 }
 
+async fn one_of_two_calls_that_race_under_one_id_goes_ahead(location: &str) {
+    let [one, other] = [(); 2].map(|()| Desk::open(location, BUDGET));
+    for round in 0..20 {
+        let [gated, ungated] = ["pay", "read"].map(|tool| Request {
+            call_id: round.to_string(),
+            may_repeat: true,
+            ..request("a", tool, json!({"amount": 1}))
+        });
+        let (gated, ungated) = tokio::join!(one.admit(&gated), other.admit(&ungated));
+        assert_ne!(gated.is_some(), ungated.is_some());
+    }
+}
+
+async fn a_policy_that_was_pruned_is_stored_again(location: &str) {
+    let desk = Desk::open(location, BUDGET);
+    let (store, edition) = (desk.keeper.store(), desk.keeper.edition());
+    assert_eq!(desk.pay("", 1).await, Allow);
+    assert_eq!(store.prune(Timestamp::MAX, Timestamp::MAX).await.unwrap().policies, 1);
+    assert_eq!(desk.pay("", 1).await, Allow);
+    let text = store.policy_text(&edition.policy.settings().version).await.unwrap();
+    assert_eq!(text.as_deref(), Some(BUDGET));
+}
+
+async fn a_rewind_shows_each_call_as_it_stood(location: &str) {
+    let desk = Desk::open(location, BUDGET);
+    let [first, second] = [1, 2].map(|id| request("a", "read", json!({"id": id})));
+    desk.admit(&first).await;
+    desk.admit(&second).await;
+    desk.finish(&second, json!("done"), true).await;
+    desk.finish(&first, json!("done"), true).await;
+    let mut rewind = desk.keeper.store().rewind("a", 0).await.unwrap();
+    let stages: [&[bool]; 5] = [&[], &[false], &[false, false], &[false, true], &[true, true]];
+    for (revision, finished) in (0..).zip(stages) {
+        assert!(rewind.advance_to(revision));
+        assert_eq!(
+            rewind.session().history().iter().map(|call| call.ok).collect::<Vec<_>>(),
+            finished
+        );
+    }
+    assert!(!rewind.advance_to(1));
+}
+
 on_both_stores!(
+    one_of_two_calls_that_race_under_one_id_goes_ahead,
+    a_policy_that_was_pruned_is_stored_again,
+    a_rewind_shows_each_call_as_it_stood,
     history_and_counts_survive_a_restart,
     a_pending_call_counts_until_it_fails_or_is_withdrawn,
     two_gatekeepers_on_one_store_share_a_session,

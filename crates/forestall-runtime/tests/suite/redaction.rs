@@ -68,3 +68,19 @@ fn a_field_that_is_read_from_history_cannot_be_redacted() {
     let error = Policy::from_yaml(&format!("{BUDGET}redact: [amount]")).unwrap_err().to_string();
     assert!(error.contains("gate `budget` may read `amount` from history"), "{error}");
 }
+
+#[test]
+fn nothing_can_be_redacted_where_whole_arguments_meet_the_history() {
+    let load = |rule: &str| {
+        let gate = json!({"name": "once", "tools": "pay", "rules": [{"require": rule}]});
+        Policy::from_yaml(&json!({"version": 1, "redact": "pin", "gates": [gate]}).to_string())
+    };
+    for rule in ["!called('pay', args)", "history.all(h, h.args != {'id': 1})"] {
+        let error = load(rule).unwrap_err().to_string();
+        assert!(
+            error.contains("may read `pin` from history, since it uses `args` whole"),
+            "{error}"
+        );
+    }
+    load("'id' in args && history.all(h, h.args.id != args['id'])").unwrap();
+}

@@ -17,14 +17,13 @@ mod timeline;
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use forestall::{StatusGate, Timestamp};
-use forestall_runtime::{Gatekeeper, Watched};
+use forestall_runtime::{Gatekeeper, RELOAD_INTERVAL, Watched};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::access::Role;
@@ -37,7 +36,6 @@ use crate::telemetry::Telemetry;
 
 pub const DEFAULT_MAX_BODY_BYTES: usize = 16 << 20;
 pub const DEFAULT_MAX_REQUESTS: u16 = 1024;
-const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub struct Settings {

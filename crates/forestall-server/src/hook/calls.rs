@@ -12,7 +12,7 @@ pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Ti
     let edition = keeper.edition();
     let (tool, args) = match invocation.payload.call() {
         Ok(call) => call,
-        Err(flaw) => return unreadable::decide(invocation, keeper, &flaw, now).await,
+        Err(flaw) => return unreadable::decide(invocation, keeper, flaw, now).await,
     };
     let workspace = Workspace::of(invocation);
     let call = Call::new(tool, args, now).with_context(workspace.context(invocation));

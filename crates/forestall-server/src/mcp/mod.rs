@@ -19,8 +19,7 @@ use std::time::Duration;
 use forestall::internal::Gate;
 use forestall::{Call, Timestamp};
 use forestall_runtime::lookups::missing_databases;
-use forestall_runtime::store::Filter;
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId};
+use forestall_runtime::{Edition, Gatekeeper, RELOAD_INTERVAL, Request, SessionId};
 use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 
@@ -38,7 +37,6 @@ const MAX_SERVER_MESSAGE_BYTES: usize = 256 << 20;
 const MAX_JUDGING: usize = 4096;
 /// Clients usually list the tools by themselves. One that has cached the list never does.
 const LISTING_DELAY: Duration = Duration::from_secs(3);
-const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -102,7 +100,7 @@ impl Proxy {
         for (lookup, why) in missing_databases(&self.gatekeeper.edition().policy) {
             tracing::error!("the lookup `{lookup}` will fail: {why}");
         }
-        if let Err(why) = self.gatekeeper.store().newest(&Filter::default(), 1).await {
+        if let Err(why) = self.gatekeeper.store().ping().await {
             tracing::error!("gates will follow `on_error` until the store can be opened: {why}");
         }
     }

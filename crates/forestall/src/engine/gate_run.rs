@@ -65,6 +65,10 @@ impl<'r, 'a> GateRun<'r, 'a> {
     }
 
     pub(super) fn run(mut self) -> Result<Report, Needs> {
+        if let Some(flaw) = self.question.options.flaw {
+            self.fail(None, &flaw.failure());
+            return Ok(self.report);
+        }
         if let Some(when) = &self.gate.when {
             let applies = self.evaluator.condition(when);
             match self.settle(None, applies)? {
@@ -75,8 +79,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
         }
         let (gate, setbacks) = (self.gate, self.question.options.setbacks);
         for setback in setbacks.iter().filter(|setback| setback.concerns(gate)) {
-            let cause = if setback.is_limit { Cause::Limit } else { Cause::Error };
-            self.fail(None, &Failure::new(cause, &setback.message));
+            self.fail(None, &setback.failure());
         }
         let ruling = match &gate.check {
             _ if self.has_objected() => Ok(None),

@@ -9,7 +9,7 @@ mod host;
 mod locks;
 mod trace;
 
-use forestall_expr::Arena;
+use forestall_expr::{Arena, Cause, Failure};
 use serde::{Deserialize, Serialize};
 
 pub use self::eval::{Evaluation, RuleParts};
@@ -54,6 +54,8 @@ pub struct Options<'a> {
     /// Why approval is not to be had, which makes a hold a rejection. It may be empty.
     pub refusal: Option<&'a str>,
     pub setbacks: &'a [Setback],
+    /// Why the call could not be read. No gate runs, so no `when` can excuse it.
+    pub flaw: Option<&'a Setback>,
 }
 
 impl Options<'_> {
@@ -64,6 +66,7 @@ impl Options<'_> {
         approved: &[],
         refusal: None,
         setbacks: &[],
+        flaw: None,
     };
 
     fn has_approved(&self, gate: &Gate, rule: usize) -> bool {
@@ -94,6 +97,10 @@ pub struct Setback {
 }
 
 impl Setback {
+    fn failure(&self) -> Failure {
+        Failure::new(if self.is_limit { Cause::Limit } else { Cause::Error }, &self.message)
+    }
+
     fn concerns(&self, gate: &Gate) -> bool {
         self.gate.as_ref().is_none_or(|name| *name == gate.name)
     }

@@ -157,9 +157,15 @@ impl Loader {
     fn check_redaction(&mut self, gates: &[Arc<Gate>], redact: Place<'_>) {
         for place in redact.items() {
             let field = place.json.as_str().unwrap_or_default();
-            let reads = |gate: &&Arc<Gate>| gate.reads_history() && gate.uses.words.contains(field);
-            if let Some(gate) = gates.iter().find(reads) {
-                let message = format!("gate `{}` may read `{field}` from history", gate.name);
+            for gate in gates.iter().filter(|gate| gate.reads_history()) {
+                let how = if gate.uses.words.contains(field) {
+                    ""
+                } else if gate.uses.wholes.contains("args") {
+                    ", since it uses `args` whole"
+                } else {
+                    continue;
+                };
+                let message = format!("gate `{}` may read `{field}` from history{how}", gate.name);
                 let help = "redacting it would change verdicts: keep the field, or change the gate";
                 self.report(place.error(message).with_help(help.to_owned()));
             }

@@ -3,6 +3,7 @@
 mod approvals;
 mod locks;
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use forestall::internal::{FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace};
@@ -12,14 +13,14 @@ use futures_util::future::join_all;
 use super::{Admitted, Edition, Gatekeeper, HostLookups, NotAdmitted, Request, SessionId};
 use crate::redaction::Redaction;
 use crate::store::approvals::Standing;
-use crate::store::{Commit, Entry, Record, SessionCopy, StoreError, ToolEntry};
+use crate::store::{Commit, SessionCopy, StoreError, ToolEntry};
 
 /// Why no new decision is made.
 enum Stop {
     /// The caller no longer wants one. Only waits are cut short, never a write to the store.
     Cancelled,
-    Repeated(Box<Record>),
-    IdReused,
+    /// The call id has been used before, and this is its answer.
+    Repeated(Box<Result<Admitted, NotAdmitted>>),
 }
 
 pub(super) struct Admission<'a> {
@@ -74,42 +75,19 @@ impl<'a> Admission<'a> {
     }
 
     pub(super) async fn decide(&mut self) -> Result<Admitted, NotAdmitted> {
-        let first = match self.run().await {
-            Ok(admitted) => return Ok(admitted),
-            Err(Stop::Cancelled) => return Err(NotAdmitted::Cancelled),
-            Err(Stop::IdReused) => return Err(NotAdmitted::IdReused),
-            Err(Stop::Repeated(first)) => first,
-        };
-        match first.entry {
-            Entry::Tool(ToolEntry { tool, args, decision, trace, .. })
-                if self.request.repeats(self.edition, &tool, &args) =>
-            {
-                Ok(Admitted { is_repeat: true, ..self.admitted(decision, trace, Some(first.id)) })
-            }
-            _ => Err(NotAdmitted::IdReused),
+        match self.run().await {
+            Ok(admitted) => Ok(admitted),
+            Err(Stop::Cancelled) => Err(NotAdmitted::Cancelled),
+            Err(Stop::Repeated(answer)) => *answer,
         }
     }
 
     /// Asked at each point where the first request, perhaps on another replica, could be in the way.
     async fn stop_if_repeated(&mut self) -> Result<(), Stop> {
         if self.request.may_repeat && !self.store_failed {
-            match self.keeper.store.decision_on(&self.request.call_id).await {
-                Ok(Some(first)) => return Err(Stop::Repeated(Box::new(first))),
+            match self.keeper.earlier_answer(self.edition, self.request).await {
+                Ok(Some(answer)) => return Err(Stop::Repeated(Box::new(answer))),
                 Ok(None) => {}
-                Err(failure) => self.note_store_failure(&failure),
-            }
-        }
-        Ok(())
-    }
-
-    /// A call that no gate covered has no decision, but its id would keep this one out of the history.
-    async fn stop_if_id_is_taken(&mut self) -> Result<(), Stop> {
-        if self.request.may_repeat && !self.store_failed {
-            match self.keeper.store.call_under(&self.request.call_id).await {
-                Ok(Some((tool, args))) if !self.request.repeats(self.edition, &tool, &args) => {
-                    return Err(Stop::IdReused);
-                }
-                Ok(_) => {}
                 Err(failure) => self.note_store_failure(&failure),
             }
         }
@@ -118,7 +96,6 @@ impl<'a> Admission<'a> {
 
     async fn run(&mut self) -> Result<Admitted, Stop> {
         self.stop_if_repeated().await?;
-        self.stop_if_id_is_taken().await?;
         if self.any_gate(Gate::has_lock) {
             self.lock().await?;
         }
@@ -168,7 +145,8 @@ impl<'a> Admission<'a> {
         let facts = &Facts::layered(Some(&self.request.facts), self.keeper.state.as_ref());
         let approved = self.standing.as_ref().map_or(&[][..], |standing| &standing.approved);
         let refusal = self.standing.as_ref().and_then(|standing| standing.refusal.as_deref());
-        let options = Options { setbacks: &self.setbacks, approved, refusal, ..Options::EXPLAINED };
+        let (setbacks, flaw) = (&self.setbacks, self.request.flaw.as_ref());
+        let options = Options { setbacks, flaw, approved, refusal, ..Options::EXPLAINED };
         answer(&Question { call: &self.request.call, session, facts, options })
     }
 
@@ -240,10 +218,11 @@ impl<'a> Admission<'a> {
         };
         Redaction::new(&policy.settings().redact).entry(&mut entry);
         let approvals = self.approval_changes(decision, trace)?;
-        let policy = &*policy.document().source.text;
-        self.keeper
-            .store
-            .commit_call(Commit { call_id, at: call.at, session, entry, approvals, policy })
-            .await
+        let is_stored = &self.edition.is_stored;
+        let policy = Some(&*policy.document().source.text).filter(|_| !is_stored.load(Relaxed));
+        let commit = Commit { call_id, at: call.at, session, entry, approvals, policy };
+        let committed = self.keeper.store.commit_call(commit).await;
+        is_stored.store(committed.is_ok(), Relaxed);
+        committed
     }
 }

@@ -1,0 +1,30 @@
+//! The sessions that a replay is in the middle of, so that each is read once and not per decision.
+
+use std::collections::HashMap;
+
+use forestall_runtime::store::{Rewind, Store, StoreError};
+
+/// Bounds the memory. Past it, all are dropped, and those still in use are read again.
+const KEPT: usize = 512;
+
+#[derive(Debug, Default)]
+pub(super) struct Histories(HashMap<String, Rewind>);
+
+impl Histories {
+    pub(super) async fn at(
+        &mut self,
+        store: &Store,
+        id: &str,
+        revision: i64,
+    ) -> Result<&Rewind, StoreError> {
+        let mut kept = self.0.remove(id);
+        let rewind = match kept.take_if(|rewind| rewind.advance_to(revision)) {
+            Some(rewind) => rewind,
+            None => store.rewind(id, revision).await?,
+        };
+        if self.0.len() >= KEPT {
+            self.0.clear();
+        }
+        Ok(self.0.entry(id.to_owned()).or_insert(rewind))
+    }
+}
