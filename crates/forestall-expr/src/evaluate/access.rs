@@ -21,27 +21,15 @@ pub(crate) fn json_field<'a>(fields: &'a JsonMap, name: &str) -> Option<&'a Json
     fields.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
 }
 
-#[inline(always)]
 pub(super) fn field<'a>(
     of: Value<'a>,
     name: &'a str,
     access: Access,
     workspace: &mut Workspace<'a>,
 ) -> Outcome<Value<'a>> {
-    if let (Value::JsonMap(fields), Access::Required) = (of, access)
-        && let Some(json) = json_field(fields, name)
-    {
-        return Value::from_json(json);
+    if let (Value::JsonMap(fields), Access::Required) = (of, access) {
+        return json_field(fields, name).map_or_else(|| Err(no_field(of, name)), Value::from_json);
     }
-    any_field(of, name, access, workspace)
-}
-
-fn any_field<'a>(
-    of: Value<'a>,
-    name: &'a str,
-    access: Access,
-    workspace: &mut Workspace<'a>,
-) -> Outcome<Value<'a>> {
     let (inner, chained) = unwrapped(of, access != Access::Required, workspace);
     // Asking whether a field is there must not read it: it may be a number past the limit.
     if let (Some(Value::JsonMap(fields)), Access::Presence) = (inner, access) {
@@ -59,23 +47,8 @@ fn any_field<'a>(
     }
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn index<'a>(
-    of: Value<'a>,
-    key: Value<'a>,
-    optional: bool,
-    workspace: &mut Workspace<'a>,
-) -> Outcome<Value<'a>> {
-    if let (Value::JsonMap(fields), Value::String(name), false) = (of, key, optional) {
-        workspace.spend_bytes(name.len())?;
-        if let Some(json) = json_field(fields, name) {
-            return Value::from_json(json);
-        }
-    }
-    any_index(of, key, optional, workspace)
-}
-
-fn any_index<'a>(
     of: Value<'a>,
     key: Value<'a>,
     optional: bool,

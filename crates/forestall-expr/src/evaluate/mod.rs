@@ -6,12 +6,13 @@ mod conditions;
 mod explain;
 mod frame;
 mod macros;
+mod paths;
 
 pub use self::explain::Part;
 use self::frame::Frame;
 use crate::arithmetic;
 use crate::failure::{Cause, Deferred, Failure, Outcome};
-use crate::tree::{Access, Expression, Literal, Node, Operation};
+use crate::tree::{Expression, Literal, Node, Operation};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
@@ -99,30 +100,6 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
             _ => self.operation(node, frame),
         };
         outcome.map_err(|failure| failure.at(&node.span))
-    }
-
-    #[inline(never)]
-    fn field(
-        &mut self,
-        of: &'a Node,
-        name: &'a str,
-        access: Access,
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
-        self.workspace.spend(1)?;
-        access::field(self.node(of, frame)?, name, access, self.workspace)
-    }
-
-    #[inline(never)]
-    fn index(
-        &mut self,
-        operands: &'a [Node; 2],
-        optional: bool,
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
-        self.workspace.spend(1)?;
-        let (of, key) = self.pair(operands, frame)?;
-        access::index(of, key, optional, self.workspace)
     }
 
     fn operation(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
