@@ -102,28 +102,45 @@ impl Line {
             Some(connection) => connection,
             None => slot.insert(open(path)?),
         };
-        // A writer takes the lock first: upgrading a reader's fails at once, without waiting.
-        let writes = transactions.iter().flatten().any(Statement::writes);
-        let behavior =
-            if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
-        let shared = connection.transaction_with_behavior(behavior)?;
-        let all = transactions.iter().map(|statements| {
-            let command = |sql| shared.prepare_cached(sql)?.execute([]);
-            command("SAVEPOINT job")?;
-            let results = execute(&shared, statements)?.ok_or(StoreError::Conflict);
-            if results.is_err() {
-                command("ROLLBACK TO job")?;
-            }
-            command("RELEASE job").map(|_| results)
-        });
-        let all = all.collect::<rusqlite::Result<_>>()?;
-        shared.commit()?;
-        Ok(all)
+        let all = run_together(connection, transactions);
+        if !connection.is_autocommit() && connection.execute_batch("ROLLBACK").is_err() {
+            *slot = None;
+        }
+        Ok(all?)
     }
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Leaves its transaction open if it fails, or if there is nothing to keep.
+fn run_together(
+    connection: &Connection,
+    transactions: &[Vec<Statement>],
+) -> rusqlite::Result<Vec<Results>> {
+    let command = |sql| connection.prepare_cached(sql)?.execute([]);
+    let run = |statements| Ok(execute(connection, statements)?.ok_or(StoreError::Conflict));
+    // A writer takes the lock first: upgrading a reader's fails at once, without waiting.
+    let writes = transactions.iter().flatten().any(Statement::writes);
+    command(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
+    let all = transactions.iter().map(|statements| {
+        // A savepoint copies each page that it changes, and one alone needs none.
+        if transactions.len() == 1 {
+            return run(statements);
+        }
+        command("SAVEPOINT job")?;
+        let results = run(statements)?;
+        if results.is_err() {
+            command("ROLLBACK TO job")?;
+        }
+        command("RELEASE job").map(|_| results)
+    });
+    let all = all.collect::<rusqlite::Result<Vec<_>>>()?;
+    if all.iter().any(Result::is_ok) {
+        command("COMMIT")?;
+    }
+    Ok(all)
 }
 
 /// `None` if a guard gave no row.

@@ -127,7 +127,7 @@ impl Proxy {
     async fn screen(self: &Arc<Self>, message: &Message, caller: &Caller) -> Screened {
         match self.receive(message, caller).await {
             Received::Screened(screened) => screened,
-            Received::Gated(edition, request) => {
+            Received::Gated(edition, request) | Received::Ungated(edition, request) => {
                 self.judge(&edition, request, message, caller).await
             }
         }
@@ -173,9 +173,10 @@ impl Proxy {
         }
         self.list_tools_later(message, caller);
         if edition.is_gated(tool) {
-            return Received::Gated(edition, request);
+            Received::Gated(edition, request)
+        } else {
+            Received::Ungated(edition, request)
         }
-        Received::Screened(self.judge(&edition, request, message, caller).await)
     }
 
     async fn judge(
@@ -310,6 +311,8 @@ enum Received {
     Screened(Screened),
     /// A call that gates must look at, with [`Proxy::judge`].
     Gated(Arc<Edition>, Arc<Request>),
+    /// A call that [`Proxy::judge`] only adds to the history.
+    Ungated(Arc<Edition>, Arc<Request>),
 }
 
 fn key_of(message: &Message, scope: &Scope) -> Option<Key> {

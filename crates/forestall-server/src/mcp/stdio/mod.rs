@@ -36,6 +36,8 @@ struct Relay {
     server: Arc<Server>,
     gathering: Mutex<Gathering>,
     judging: TaskTracker,
+    /// Held while an ungated call enters the history, which its answer must not overtake.
+    noting: tokio::sync::Mutex<()>,
 }
 
 /// Runs `command` behind the proxy, until the client or the server ends. Calls that name no session
@@ -52,8 +54,15 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
         upstream: Arc::clone(&server) as _,
     };
     let (client, judging) = (Outlet::new(tokio::io::stdout()), TaskTracker::new());
-    let relay =
-        Arc::new(Relay { proxy, caller, client, server, gathering: Mutex::default(), judging });
+    let relay = Arc::new(Relay {
+        proxy,
+        caller,
+        client,
+        server,
+        gathering: Mutex::default(),
+        judging,
+        noting: tokio::sync::Mutex::default(),
+    });
 
     let answers = TaskTracker::new();
     answers.spawn(Arc::clone(&relay).relay_server(output));
@@ -121,6 +130,16 @@ impl Relay {
         self.gathering().note_cancellation(&message);
         match self.proxy.receive(&message, &self.caller).await {
             Received::Screened(screened) => self.pass(screened, bytes).await,
+            // Its verdict is known, so the server can start on it while the store takes note.
+            Received::Ungated(edition, request) => {
+                let answers_wait = self.noting.lock().await;
+                let noting = async {
+                    self.proxy.judge(&edition, request, &message, &self.caller).await;
+                    drop(answers_wait);
+                };
+                tokio::join!(biased; self.forward(bytes), noting);
+                Ok(())
+            }
             Received::Gated(edition, request) => {
                 let relay = Arc::clone(self);
                 self.judging.spawn(async move {
@@ -208,6 +227,7 @@ impl Relay {
     /// Shows a line to the proxy, and gives what is left of it for the client.
     async fn take_ours(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
         let messages = Message::from_server(&bytes);
+        drop(self.noting.lock().await);
         let mut left = Vec::new();
         for (message, text) in messages.iter().filter(|(message, _)| !self.server.claim(message)) {
             self.proxy.observe(&self.caller.scope, message).await;
