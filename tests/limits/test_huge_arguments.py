@@ -65,7 +65,7 @@ def test_a_message_too_large_or_deep_to_read_is_refused(start, interface):
 def test_deep_arguments_inside_a_string_are_rejected(start):
     with start(check) as ask:
         assert "Pay less." in ask("pay", json.dumps(nested(126)))
-        assert "128 levels" in ask("pay", json.dumps(nested(127)))
+        assert "127 levels" in ask("pay", json.dumps(nested(127)))
 
 
 @pytest.mark.parametrize("interface", COMMANDS)

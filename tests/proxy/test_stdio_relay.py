@@ -82,7 +82,7 @@ CALL = b'{"id":1,"method":"tools/call","params":%s}'
         (CALL % b'{"name":["pay"]}', "`params.name` must be the tool's name"),
         (CALL % b'{"name":"pay","arguments":{"amount":NaN}}', "expected value at line 1"),
         (CALL % b'{"name":"\xff"}', "invalid unicode"),
-        (CALL % (b"[" * 5000 + b"]" * 5000), "recursion limit"),
+        (CALL % (b"[" * 5000 + b"]" * 5000), "127 levels"),
         (CALL % b'\r{"name":"read"}', "must not hold a carriage return"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
+use forestall::internal::json_mistake;
 use serde_json::Value as Json;
 
 /// Text that is held whole. It fits real results files, and can be reached within 512 MiB of memory.
@@ -26,7 +27,7 @@ pub enum Input<'p> {
 pub enum InputError {
     #[error("cannot read {input}: {why}")]
     Unreadable { input: String, why: io::Error },
-    #[error("{input} is not valid JSON: {why}")]
+    #[error("{input} is not valid JSON: {}", json_mistake(.why))]
     Invalid { input: String, why: serde_json::Error },
 }
 

@@ -67,8 +67,9 @@ impl<'a> Workspace<'a> {
         Failure::new(Cause::Limit, format!("the limit of {} steps was passed", self.step_limit))
     }
 
+    /// Pays for reading or writing text.
     #[inline]
-    pub(crate) fn spend_bytes(&mut self, bytes: usize) -> Outcome<()> {
+    pub fn spend_bytes(&mut self, bytes: usize) -> Outcome<()> {
         self.spend(bytes / BYTES_PER_STEP)
     }
 

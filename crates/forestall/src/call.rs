@@ -41,6 +41,18 @@ pub fn unquoted(json: Json) -> Json {
     parsed.filter(|inner| inner.is_object() || inner.is_array()).unwrap_or(json)
 }
 
+const RECURSION_LIMIT: &str = "recursion limit exceeded";
+
+/// Whether JSON was refused for its depth alone.
+pub fn is_too_deep(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with(RECURSION_LIMIT)
+}
+
+/// The parser's complaint, with its limit on nesting named.
+pub fn json_mistake(error: &serde_json::Error) -> String {
+    error.to_string().replacen(RECURSION_LIMIT, "it passes the limit of 127 levels of nesting", 1)
+}
+
 /// The same JSON with sorted keys and one spelling for each number, so that equal values are
 /// equal as text.
 pub fn canonical(json: &Json) -> Json {

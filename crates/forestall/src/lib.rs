@@ -74,7 +74,7 @@ pub use verdict::{Fallback, Mode, Verdict};
 pub mod internal {
     pub use forestall_expr::{did_you_mean, near_miss, parse_duration, parse_timestamp, shorten};
 
-    pub use crate::call::{canonical, parse_result, unquoted};
+    pub use crate::call::{canonical, is_too_deep, json_mistake, parse_result, unquoted};
     pub use crate::diagnostic::{Source, read_text};
     pub use crate::document::{Document, Place};
     pub use crate::engine::{

@@ -5,6 +5,7 @@ use std::path::Path;
 use forestall_expr::did_you_mean;
 use serde_json::Value as Json;
 
+use crate::call::json_mistake;
 use crate::diagnostic::read_text;
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,7 @@ impl ToolDefinitions {
         let name = path.display();
         let text = read_text(path).map_err(|why| format!("cannot read `{name}`: {why}"))?;
         let json = serde_json::from_str(&text)
-            .map_err(|why| format!("`{name}` is not valid JSON: {why}"))?;
+            .map_err(|why| format!("`{name}` is not valid JSON: {}", json_mistake(&why)))?;
         Self::parse(&json).map_err(|why| format!("in `{name}`, {why}"))
     }
 

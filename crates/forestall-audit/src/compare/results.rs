@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
+use forestall::internal::json_mistake;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
@@ -40,7 +41,8 @@ impl Arm {
         let mut arm = Self { name, tasks: BTreeMap::new(), records_fires: false, unscored: 0 };
         let mut seen = HashMap::new();
         for value in serde_json::Deserializer::from_str(&text).into_iter() {
-            let value = value.map_err(|why| unreadable(format!("invalid JSON: {why}")))?;
+            let value =
+                value.map_err(|why| unreadable(format!("invalid JSON: {}", json_mistake(&why))))?;
             for record in records(value) {
                 let trial = Trial::read(record).map_err(|why| mistake(record, why))?;
                 if let Some(first) = seen.insert((trial.task.clone(), trial.id.clone()), record) {

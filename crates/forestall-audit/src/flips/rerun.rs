@@ -10,7 +10,6 @@ use forestall::{Decision, Facts, Mode, Policy, Session, Verdict};
 use forestall_runtime::lookups::Redefined;
 use forestall_runtime::marked_fields;
 use forestall_runtime::store::{Entry, Record, Rewind, Store, StoreError, ToolEntry};
-use serde_json::Value as Json;
 
 use super::histories::Histories;
 
@@ -148,7 +147,9 @@ impl Rerun<'_> {
     fn gap(&self, outcome: &GateOutcome) -> Option<Gap> {
         let gate = self.policy.gates().iter().find(|gate| gate.name == outcome.gate)?;
         let mut fields = self.redacted_fields(gate.reads_history()).into_iter();
-        if let Some(field) = fields.find(|field| self.names(&gate.name, field)) {
+        if let Some(field) = fields.find(|field| gate.may_depend_on(field))
+            && !self.is_as_stored(outcome)
+        {
             return Some(Gap::Redacted(field));
         }
         let has_error = self.decision.errors.iter().any(|error| error.gate == gate.name);
@@ -159,6 +160,14 @@ impl Rerun<'_> {
         self.lacked.clone().or(lacks_history.then_some(Gap::History))
     }
 
+    /// Whether the same version of the gate found the same with the real values.
+    fn is_as_stored(&self, now: &GateOutcome) -> bool {
+        let mut stored = self.entry.trace.gates.iter();
+        stored.any(|then| {
+            (&then.gate, &then.version, then.finding) == (&now.gate, &now.version, now.finding)
+        })
+    }
+
     fn redacted_fields(&self, with_history: bool) -> BTreeSet<String> {
         let ToolEntry { args, context, trace, .. } = self.entry;
         let history = self.history.filter(|_| with_history);
@@ -167,18 +176,6 @@ impl Rerun<'_> {
             marked_fields(json, &mut redacted);
         }
         redacted
-    }
-
-    /// Whether the gate's conditions, or the definitions that they may use, spell out `field`.
-    fn names(&self, gate: &str, field: &str) -> bool {
-        let root = self.policy.document().root();
-        let mut gates = root.field("gates").items();
-        let Some(gate) = gates.find(|place| place.field("name").json == gate) else { return false };
-        let rules = gate.field("rules").items();
-        let of_rules = rules.flat_map(|rule| [rule.field("when"), rule.field("require")]);
-        let mut code =
-            of_rules.chain([gate.field("when"), gate.field("let"), root.field("definitions")]);
-        code.any(|place| has_word(place.json, field))
     }
 
     /// `--only` and `--without` change the gates and leave the version as it is.
@@ -192,16 +189,4 @@ impl Rerun<'_> {
 /// Whether the call proceeds, and whether with a warning.
 fn effect(verdict: Verdict) -> (bool, bool) {
     (verdict.proceeds(), verdict == Verdict::Warn)
-}
-
-fn has_word(code: &Json, word: &str) -> bool {
-    let in_word = |character: char| character.is_alphanumeric() || character == '_';
-    match code {
-        Json::String(text) => text.match_indices(word).any(|(at, _)| {
-            !text.split_at(at).0.ends_with(in_word)
-                && !text.split_at(at + word.len()).1.starts_with(in_word)
-        }),
-        Json::Object(fields) => fields.values().any(|inner| has_word(inner, word)),
-        _ => false,
-    }
 }

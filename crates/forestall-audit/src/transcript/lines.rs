@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::ops::Range;
 
+use forestall::internal::json_mistake;
 use serde::Deserialize;
 
 use super::Mistake;
@@ -120,7 +121,7 @@ impl Chunk {
     pub(super) fn parse<'a, T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Mistake> {
         serde_json::from_str(part.trim_ascii_end()).map_err(|error| {
             // The parser counts lines from the start of `part`, so its own place would mislead.
-            let text = error.to_string();
+            let text = json_mistake(&error);
             let why = text.rsplit_once(" at line ").map_or(text.as_str(), |(why, _)| why);
             let mut mistake = self.mistake(part, format!("invalid JSON: {why}"));
             mistake.line += error.line().saturating_sub(1);

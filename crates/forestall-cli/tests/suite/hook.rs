@@ -159,8 +159,7 @@ fn a_payload_past_a_limit_follows_on_limit() {
     let (strict, lax) = (folder(POLICY), folder(&format!("{POLICY}on_limit: allow")));
     let deep = "[".repeat(5000) + &"]".repeat(5000);
     let huge = format!("\"{}\"", "x".repeat(16 << 20));
-    for (value, why) in
-        [(&*deep, "recursion limit"), (&huge, "16 MiB"), ("1,\"path\":2", "is repeated")]
+    for (value, why) in [(&*deep, "127 levels"), (&huge, "16 MiB"), ("1,\"path\":2", "is repeated")]
     {
         let payload = before("claude", "1", "write", &json!({"path": "@"}))
             .to_string()

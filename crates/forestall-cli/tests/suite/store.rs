@@ -110,9 +110,7 @@ fn an_edit_lists_the_decisions_that_flip() {
     assert_eq!(looser, json!([[1, "allow"], [2, "allow"], [3, "allow"]]));
     assert_eq!(changes("name: once", "name: once\n    mode: warn"), json!([[5, "warn"]]));
     let folder = stored().with("gates.yaml", POLICY);
-    run(&folder, "replay gates.yaml --without once")
-        .prints("would be allow")
-        .prints("1 would flip");
+    run(&folder, "replay gates.yaml --without once").prints("now: allow").prints("1 would flip");
 }
 
 #[test]
@@ -123,6 +121,17 @@ fn what_the_store_lacks_is_not_a_flip() {
     let redacted = "`card` was redacted";
     let by_card = changes("!called('refund')", "args.card.startsWith('4')");
     assert_eq!(by_card, json!([[4, redacted], [5, redacted], [6, redacted]]));
+    assert_eq!(changes("!called('refund')", "args.all(k, args[k] != '')"), by_card);
+}
+
+#[test]
+fn a_schema_gate_cannot_judge_a_redacted_argument() {
+    let policy = POLICY
+        .replace("gates:", "tools: tools.json\ngates:\n  - {name: s, tools: refund, schema: true}");
+    let schema = json!({"properties": {"card": {"pattern": "^[0-9]+$"}}});
+    let tools = json!([{"name": "refund", "inputSchema": schema}]).to_string();
+    let folder = stored().with("gates.yaml", policy).with("tools.json", tools);
+    run(&folder, "replay gates.yaml").prints("`card` was redacted").prints("0 would flip");
 }
 
 #[test]

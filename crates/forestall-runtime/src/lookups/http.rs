@@ -1,6 +1,6 @@
 //! `http:` lookups.
 
-use forestall::internal::{Answer, HttpSource, expand_variables, parse_result};
+use forestall::internal::{Answer, HttpSource, expand_variables, json_mistake, parse_result};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value as Json;
@@ -33,7 +33,8 @@ pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>
         return asked.fact_from(Err(format!("{answered}: {text}"))).map_err(|_| answered);
     }
     let result = if claims_json && !text.is_empty() {
-        serde_json::from_str(text).map_err(|why| format!("the answer is invalid JSON: {why}"))?
+        serde_json::from_str(text)
+            .map_err(|why| format!("the answer is invalid JSON: {}", json_mistake(&why)))?
     } else {
         parse_result(text)
     };

@@ -5,7 +5,7 @@ use forestall::{Mode, Timestamp, Verdict};
 
 use super::record::{Entry, Kind, Record, ToolResult};
 use super::statement::{Cell, Row, Statement, to_json};
-use super::{Store, StoreError};
+use super::{Store, StoreError, session_key};
 
 /// Which decisions to read. Every field that is set must match.
 #[derive(Clone, Debug, Default)]
@@ -124,7 +124,7 @@ fn select(filter: &Filter, order: &str, limit: u32) -> Statement {
         ("d.id < ?", filter.before_id.into()),
         ("d.at >= ?", filter.since.into()),
         ("d.kind = ?", filter.kind.map(Kind::as_str).into()),
-        ("d.session = ?", filter.session.clone().into()),
+        ("d.session = ?", filter.session.as_deref().map(session_key).into()),
         ("d.subject = ?", filter.subject.clone().into()),
         ("d.verdict = ?", filter.verdict.map(Verdict::as_str).into()),
         (

@@ -59,6 +59,13 @@ async fn any_text_comes_back_as_it_was(location: &str) {
     }
 }
 
+async fn a_session_is_found_by_an_id_too_long_to_store(location: &str) {
+    let (desk, id) = (Desk::open(location, BUDGET), "s".repeat(3000));
+    assert_eq!(desk.pay(&id, 1).await, Allow);
+    let filter = Filter { session: Some(id), ..Filter::default() };
+    assert_eq!(desk.keeper.store().newest(&filter, 2).await.unwrap().len(), 1);
+}
+
 async fn a_reader_that_follows_racing_writers_misses_no_decision(location: &str) {
     let desk = Desk::open(location, BUDGET);
     let writers = join_all((0..200).map(|_| desk.pay("", 1)));
@@ -126,5 +133,6 @@ on_both_stores!(
     two_gatekeepers_on_one_store_share_a_session,
     fifty_racing_calls_keep_to_a_running_total_without_a_lock,
     any_text_comes_back_as_it_was,
+    a_session_is_found_by_an_id_too_long_to_store,
     a_reader_that_follows_racing_writers_misses_no_decision,
 );

@@ -3,6 +3,7 @@
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
+use forestall::internal::is_too_deep;
 use forestall::internal::shorten;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
@@ -56,11 +57,9 @@ pub(super) async fn body<T: DeserializeOwned>(
 }
 
 fn parse(bytes: &[u8]) -> Result<Json, String> {
-    match strict_json::parse(bytes).map_err(|why| why.to_string()) {
+    match strict_json::parse(bytes) {
         Ok(json) if depth(&json) <= MAX_DEPTH => Ok(json),
-        Err(why) if !why.starts_with("recursion limit exceeded") => {
-            Err(format!("the body is not valid JSON: {why}"))
-        }
+        Err(why) if !is_too_deep(&why) => Err(format!("the body is not valid JSON: {why}")),
         _ => Err(format!("the body passes the limit of {MAX_DEPTH} levels of nesting")),
     }
 }

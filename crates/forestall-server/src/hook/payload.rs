@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Read};
 
+use forestall::internal::json_mistake;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
@@ -74,7 +75,7 @@ impl Payload {
         let tool = required("hook_event_name").and(required("tool_name"))?;
         let input = self.fields.get("tool_input").map_or("{}", |raw| raw.get());
         let args = strict_json::parse(input.as_bytes()).map_err(|why| Flaw {
-            message: format!("`tool_input` cannot be read: {why}"),
+            message: format!("`tool_input` cannot be read: {}", json_mistake(&why)),
             is_limit: true,
         })?;
         Ok((tool, args))

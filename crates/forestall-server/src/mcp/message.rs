@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use forestall::internal::canonical;
+use forestall::internal::{canonical, json_mistake};
 use regex::bytes::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
@@ -51,7 +51,7 @@ impl Payload {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Json> {
         let refuse = |code, why: String| error(&id_at_edges(bytes, bytes), code, &why);
         let json = strict_json::parse(bytes).map_err(|why| {
-            refuse(if why.is_data() { INVALID_REQUEST } else { PARSE_ERROR }, why.to_string())
+            refuse(if why.is_data() { INVALID_REQUEST } else { PARSE_ERROR }, json_mistake(&why))
         })?;
         let checked = |json| Message(json).checked().map_err(|why| refuse(INVALID_REQUEST, why));
         let Json::Array(items) = json else { return checked(json).map(Self::Single) };

@@ -9,6 +9,7 @@ use forestall_expr::{
 use serde_json::Value as Json;
 
 use super::Question;
+use crate::call::is_too_deep;
 use crate::facts::{Fact, FactKey, FactTable};
 use crate::history::History;
 use crate::policy::{CALLED, Lookup, Policy, Variable};
@@ -180,16 +181,17 @@ impl<'a> DecisionHost<'a> {
 /// Arguments that came as JSON text and were too deep to parse are still text. To read a field of
 /// them would be an error, which follows `on_error` and not `on_limit`.
 #[inline]
-fn args_value(args: &Json) -> Outcome<Value<'_>> {
-    if args.as_str().is_some_and(is_too_deep) {
-        return Err(Failure::new(Cause::Limit, "the arguments nest 128 levels deep or more"));
+fn args_value<'a>(args: &'a Json, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
+    if let Json::String(text) = args {
+        workspace.spend_bytes(text.len())?;
+        if serde_json::from_str::<Json>(text).is_err_and(|error| is_too_deep(&error)) {
+            return Err(Failure::new(
+                Cause::Limit,
+                "the arguments pass the limit of 127 levels of nesting",
+            ));
+        }
     }
     Value::from_json(args)
-}
-
-fn is_too_deep(text: &str) -> bool {
-    serde_json::from_str::<Json>(text)
-        .is_err_and(|error| error.to_string().starts_with("recursion limit exceeded"))
 }
 
 fn is_too_large(argument: Value<'_>) -> bool {
@@ -216,7 +218,7 @@ impl<'a> Host<'a> for DecisionHost<'a> {
         let Question { call, session, .. } = self.question;
         match Variable::ALL.get(id).map(|(_, variable)| variable) {
             Some(Variable::Tool) => Ok(Value::String(&call.tool)),
-            Some(Variable::Args) => args_value(&call.args),
+            Some(Variable::Args) => args_value(&call.args, workspace),
             Some(Variable::Now) => Ok(Value::from_timestamp(call.at)),
             Some(Variable::Session) => Ok(session.id().map_or(Value::Null, Value::String)),
             Some(Variable::Context) => Value::from_json(&call.context),

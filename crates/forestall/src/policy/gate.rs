@@ -141,6 +141,12 @@ impl Gate {
             || ["history", "called"].iter().any(|name| self.uses.names.contains(*name))
     }
 
+    /// Whether the value of a field of this name could decide if the gate objects.
+    pub fn may_depend_on(&self, field: &str) -> bool {
+        let reads = |uses: &Uses| uses.words.contains(field) || uses.wholes.contains("args");
+        !matches!(self.check, Check::Rules(_)) || self.conditions().map(Expression::uses).any(reads)
+    }
+
     pub fn has_lock(&self) -> bool {
         !self.locks.is_empty()
     }

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, ErrorKind};
 
 use anyhow::{Context, Result, bail};
-use forestall::internal::{near_miss, unquoted};
+use forestall::internal::{json_mistake, near_miss, unquoted};
 use forestall::{Call, Policy, Timestamp};
 use forestall_audit::input::{Limit, read_line};
 use serde_json::Value as Json;
@@ -36,7 +36,7 @@ impl Line {
         let json = serde_json::from_slice(bytes.trim_ascii_end()).map_err(|error| {
             anyhow::anyhow!(
                 "invalid JSON: {}; write each call whole on one line",
-                error.to_string().replace("line 1 ", "")
+                json_mistake(&error).replace("line 1 ", "")
             )
         })?;
         let Json::Object(mut fields) = json else {

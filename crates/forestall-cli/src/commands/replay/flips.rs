@@ -57,7 +57,7 @@ fn print(record: &Record, Redecided { decision, change }: &Redecided) -> io::Res
             Plain(&gap.to_string())
         );
     }
-    write!(out, "       {BOLD}would be {}{BOLD:#}", decision.verdict)?;
+    write!(out, "       {BOLD}now: {}{BOLD:#}", decision.verdict)?;
     if let Some((gate, message)) = decision.gate.as_ref().zip(decision.message.as_ref()) {
         write!(out, " by {}: {}", Plain(gate), Plain(message))?;
     }
