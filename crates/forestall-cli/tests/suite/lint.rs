@@ -223,3 +223,16 @@ fn help_names_a_maps_fields_and_a_tools_lookup() {
         shop().with("gates.yaml", policy).run(&["lint", "gates.yaml"]).exits(2).prints(help);
     }
 }
+
+#[test]
+fn a_misspelt_redaction_is_found() {
+    let tools =
+        json!([{"name": "t", "inputSchema": {"properties": {"who": {"properties": {"ssn": {}}}}}}]);
+    let lint = |redact: &str| {
+        let policy = format!("version: 1\ntools: tools.json\nredact: {redact}");
+        let folder = Folder::new().with("tools.json", tools.to_string()).with("gates.yaml", policy);
+        folder.run(&["lint", "gates.yaml"])
+    };
+    lint("[SSN]").exits(2).prints("no tool has a field `SSN`").prints("did you mean `ssn`?");
+    lint("[ssn, SSN, password]").exits(0);
+}

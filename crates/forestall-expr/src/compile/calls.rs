@@ -169,10 +169,8 @@ impl Compiler<'_> {
         let help = if functions::find(text, !method).is_some() {
             let usage = if method { format!("{text}(x)") } else { format!("x.{text}(…)") };
             Some(format!("write it as `{usage}`"))
-        } else if matches!(text, "len" | "length" | "count") {
-            Some("did you mean `size`?".to_owned())
-        } else if matches!(text, "min" | "max") {
-            Some("use `math.least` or `math.greatest`".to_owned())
+        } else if let Some(ours) = functions::known_elsewhere_as(text) {
+            Some(ours.to_owned())
         } else if method {
             did_you_mean(text, built_in.chain(MACROS.map(|(name, _)| name)).chain(["orValue"]))
         } else if self.scope.get(text).is_some() {

@@ -63,6 +63,7 @@ impl Syntax {
         scope: &Scope<'_>,
         problems: &mut Vec<Problem>,
     ) -> Expression {
+        problems.extend(self.hazard());
         let frames = vec![parameters.to_vec()];
         let mut compiler =
             Compiler { scope, frames, uses: Uses::default(), level: 0, depth: 0, problems };

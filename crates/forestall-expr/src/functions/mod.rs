@@ -114,6 +114,25 @@ pub(crate) fn names<'n>(as_method: bool) -> impl Iterator<Item = &'n str> {
     all(as_method).map(|function| function.name)
 }
 
+/// What to write for a function that other languages have under this name.
+pub(crate) fn known_elsewhere_as(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "len" | "length" | "count" => "did you mean `size`?",
+        "min" | "max" => "use `math.least` or `math.greatest`",
+        "abs" | "ceil" | "floor" | "round" => "put `math.` before it",
+        "str" | "toString" => "use `string(x)`",
+        "float" | "Number" => "use `double(x)`",
+        "lower" | "toLowerCase" => "did you mean `lowerAscii`?",
+        "upper" | "toUpperCase" => "did you mean `upperAscii`?",
+        "strip" => "did you mean `trim`?",
+        "includes" => "use `x in list`, or `text.contains(x)`",
+        "any" | "some" => "write `list.exists(x, …)`",
+        "every" => "write `list.all(x, …)`",
+        "get" => "write `map[?key].orValue(default)`",
+        _ => return None,
+    })
+}
+
 /// The first `N` arguments. The compiler has checked that there are that many.
 #[inline]
 fn first<'a, const N: usize>(arguments: &[Value<'a>]) -> Outcome<[Value<'a>; N]> {

@@ -65,6 +65,15 @@ pub(super) const ALL: &[Function] = &[
 
 /// Compiles a pattern within the size limit.
 pub fn compile_regex(pattern: &str) -> Outcome<Regex> {
+    // Each of these compiles, and then never matches.
+    if pattern.contains('\x08') {
+        return Err(Failure::error(
+            "invalid pattern: its `\\b` was read as a backspace; write the string as `r'…'`, and not inside YAML's double quotes",
+        ));
+    }
+    if pattern.starts_with("/^") || pattern.ends_with("$/") && !pattern.ends_with("\\$/") {
+        return Err(Failure::error("invalid pattern: leave out the slashes around it"));
+    }
     RegexBuilder::new(pattern).size_limit(REGEX_BYTES).build().map_err(|error| {
         if let regex::Error::CompiledTooBig(bytes) = error {
             let message = format!("the compiled pattern passes the limit of {bytes} bytes");

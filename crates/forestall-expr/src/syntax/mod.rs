@@ -67,6 +67,16 @@ impl Syntax {
         Ok(Self { source: source.to_owned(), root: parser::parse(source)? })
     }
 
+    /// A mistake that CEL's grammar lets pass.
+    pub(crate) fn hazard(&self) -> Option<Problem> {
+        mistakes::last_comment(&self.source)
+    }
+
+    /// Whether an expression could use `text` as a name.
+    pub fn is_name(text: &str) -> bool {
+        parser::parse(text).is_ok_and(|phrase| phrase.as_name() == Some(text))
+    }
+
     /// The names and global functions that the expression takes from its scope.
     pub fn free_names(&self) -> Vec<&str> {
         let mut names = Vec::new();

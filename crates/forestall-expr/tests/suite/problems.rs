@@ -47,6 +47,46 @@ fn syntax_errors() {
 }
 
 #[test]
+fn habits_of_other_languages() {
+    check(&[
+        (
+            "args.all(x => x)",
+            "=",
+            "syntax error at `=`; name the item first, as in `list.all(x, x > 1)`",
+        ),
+        ("args !== 1", "=", "syntax error at `=`; write `!=`"),
+        (
+            "args is None",
+            "is",
+            "syntax error at `is`; compare with `==` or `!=`, as in `x == null`",
+        ),
+        ("1 if args else 2", "if", "syntax error at `if`; write `condition ? a : b`"),
+        ("args - 24h", "h", "syntax error at `h`; write a length of time as `duration('24h')`"),
+        ("args?.s", "s", "the expression ends too early; an optional field is written `x.?f`"),
+        ("args.lower()", "lower", "unknown function `lower`; did you mean `lowerAscii`?"),
+    ]);
+}
+
+#[test]
+fn what_would_silently_switch_part_of_a_rule_off() {
+    let comment = "this is a comment, and ends the expression; \
+        put a comment above the code, under `|` and not `>`; to divide, write `/`";
+    let backspace = "invalid pattern: its `\\b` was read as a backspace; \
+        write the string as `r'…'`, and not inside YAML's double quotes";
+    check(&[
+        ("args > 0 // positive && args < 9\n", "// positive && args < 9", comment),
+        ("args // 2 == 1", "// 2 == 1", comment),
+        (r"args.matches('\bdrop\b')", r"'\bdrop\b'", backspace),
+        ("args.matches('/^P/')", "'/^P/'", "invalid pattern: leave out the slashes around it"),
+    ]);
+    for source in
+        ["args > 0 // positive\n&& args < 9", "args == 'a://b'", r"args.matches(r'\b\$/')"]
+    {
+        assert_eq!(compile(source).1, []);
+    }
+}
+
+#[test]
 fn places_hold_after_text_that_is_not_ascii() {
     check(&[
         ("'é😀' == args or true", "or", "syntax error at `or`; write `||`"),

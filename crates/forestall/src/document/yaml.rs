@@ -72,8 +72,18 @@ impl<'s> Builder<'s> {
         if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             return self.source.at(at..at + 1, too_deep());
         }
-        let help = "indent with spaces, and write a value that holds `: ` or starts with a quote, \
-                    `!` or `*` inside double quotes or under `>`";
+        let help = match error.info() {
+            why if why.contains("escape") => {
+                "inside double quotes a backslash must be doubled; under `>` it needs no escape"
+            }
+            why if why.contains("flow") || why.contains("bracket") => {
+                "close each `[` and `{`, and quote an item that holds a comma or a bracket"
+            }
+            _ => {
+                "indent with spaces, and write a value that holds `: ` or starts with a quote, \
+                 `!` or `*` under `>` or inside double quotes"
+            }
+        };
         self.source.at(at..at + 1, error.info()).with_help(help.to_owned())
     }
 

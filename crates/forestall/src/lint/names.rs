@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use forestall_expr::did_you_mean;
+use serde_json::Value as Json;
 
 use super::Linter;
 use crate::document::Place;
@@ -36,6 +37,33 @@ impl<'p> Linter<'p> {
             }
         }
         tools.0.iter().for_each(|tool| self.explain_calls_of(tool));
+        self.check_redacted(tools);
+    }
+
+    /// A redacted field may be in results that no schema describes, so only a near miss is wrong.
+    fn check_redacted(&mut self, tools: &ToolDefinitions) {
+        let mut unread: Vec<_> =
+            tools.0.iter().flat_map(|tool| tool.output.iter().chain([&tool.input])).collect();
+        let mut fields = BTreeSet::new();
+        while let Some(schema) = unread.pop() {
+            let named = schema.get("properties").and_then(Json::as_object);
+            fields.extend(named.into_iter().flatten().map(|(name, _)| name.as_str()));
+            unread.extend(schema.as_object().into_iter().flat_map(serde_json::Map::values));
+            unread.extend(schema.as_array().into_iter().flatten());
+        }
+        let redacted = &self.policy.settings.redact;
+        let stored =
+            fields.iter().copied().filter(|field| redacted.iter().all(|name| name != field));
+        for (name, place) in
+            redacted.iter().zip(self.policy.document.root().field("redact").items())
+        {
+            if let Some(help) =
+                did_you_mean(name, stored.clone()).filter(|_| !fields.contains(&**name))
+            {
+                let mistake = place.error(format!("no tool has a field `{name}`"));
+                self.report("unknown-field", mistake.with_help(help));
+            }
+        }
     }
 
     /// A tool that is called as a function is an unknown function to the loader.

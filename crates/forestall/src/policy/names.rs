@@ -62,8 +62,11 @@ impl Loader {
         key: Place<'_>,
     ) {
         let is_function = matches!(symbol, Symbol::Function(..) | Symbol::Definition(_));
-        if !is_identifier(name) {
-            self.report(key.key_error(format!("`{name}` cannot be used as a name in expressions")));
+        if !Syntax::is_name(name) {
+            let mistake =
+                key.key_error(format!("`{name}` cannot be used as a name in expressions"));
+            let help = "use letters, digits and `_`, and none of CEL's reserved words";
+            self.report(mistake.with_help(help.to_owned()));
         } else if scope.get(name).is_some() || (is_function && Scope::is_built_in(name)) {
             self.report(key.key_error(format!("the name `{name}` is already taken")));
         } else {
@@ -73,7 +76,8 @@ impl Loader {
 
     pub(super) fn check_params(&mut self, params: &[String], place: Place<'_>) {
         for (index, param) in params.iter().enumerate() {
-            if !is_identifier(param) || params.iter().take(index).any(|earlier| earlier == param) {
+            if !Syntax::is_name(param) || params.iter().take(index).any(|earlier| earlier == param)
+            {
                 self.report(
                     place.item(index).error(format!("`{param}` cannot name this parameter")),
                 );
@@ -126,10 +130,4 @@ impl Loader {
         }
         compiled
     }
-}
-
-fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
-        && !matches!(name, "true" | "false" | "null" | "in")
 }

@@ -98,7 +98,10 @@ fn top_level_mistakes_are_named() {
         ("gates: 5", "2:8 expected a list, found `5`"),
         ("max_rejections: 0", "2:17 expected a whole number from 1, found `0`"),
         ("constants: {args: 1}", "2:13 the name `args` is already taken"),
-        ("constants: {a-b: 1}", "2:13 `a-b` cannot be used as a name in expressions"),
+        (
+            "constants: {a-b: 1}",
+            "2:13 `a-b` cannot be used as a name in expressions (use letters, digits and `_`, and none of CEL's reserved words)",
+        ),
         ("lookups: {f: {params: [a, a]}}", "2:27 `a` cannot name this parameter"),
         ("gates: [{name: g, tools: t}]", "2:16 the gate has no `rules`"),
         (
