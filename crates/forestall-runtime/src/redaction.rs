@@ -16,17 +16,12 @@ const DISTINCTIVE_BYTES: usize = 6;
 /// Bounds the search for secrets in text. With more of them, the text is dropped whole.
 const MAX_SECRETS: usize = 256;
 
-/// Adds the names of the fields that were redacted, at any depth of `json`.
-pub fn marked_fields(json: &Json, names: &mut BTreeSet<String>) {
-    for item in json.as_array().into_iter().flatten() {
-        marked_fields(item, names);
-    }
-    for (name, value) in json.as_object().into_iter().flatten() {
-        if value == MARK {
-            names.insert(name.clone());
-        }
-        marked_fields(value, names);
-    }
+/// The names of the fields that were redacted, at any depth of `json`.
+pub fn marked_fields(json: &Json) -> BTreeSet<String> {
+    let fields = || json.as_object().into_iter().flatten();
+    let own = fields().filter(|(_, value)| *value == MARK).map(|(name, _)| name.clone());
+    let inner = fields().map(|(_, value)| value).chain(json.as_array().into_iter().flatten());
+    own.chain(inner.flat_map(marked_fields)).collect()
 }
 
 /// Removes fields, and remembers their values in order to remove those from text.

@@ -134,6 +134,7 @@ impl Rerun<'_> {
             .fired()
             .any(|outcome| outcome.mode == Mode::Enforce && self.gap(outcome).is_none());
         match self.trace.gates.iter().find_map(|outcome| self.gap(outcome)) {
+            Some(Gap::Redacted(_)) if self.has_same_gates() => Change::Same,
             Some(gap) if !is_settled => Change::Unjudged(gap),
             _ if effect(self.decision.verdict) == effect(self.entry.decision.verdict) => {
                 Change::Same
@@ -153,11 +154,24 @@ impl Rerun<'_> {
             return Some(Gap::Redacted(field));
         }
         let has_error = self.decision.errors.iter().any(|error| error.gate == gate.name);
-        if !has_error || !outcome.broken.is_empty() {
+        if !has_error || !outcome.unmet.is_empty() {
             return None;
         }
         let lacks_history = gate.reads_history() && self.entry.revision.is_none();
         self.lacked.clone().or(lacks_history.then_some(Gap::History))
+    }
+
+    /// Whether the gates that judged the real values would judge them again, with nothing left to
+    /// `on_error`.
+    fn has_same_gates(&self) -> bool {
+        let logic = |trace: &Trace| -> Vec<_> {
+            trace
+                .gates
+                .iter()
+                .map(|one| (one.gate.clone(), one.version.clone(), one.mode))
+                .collect()
+        };
+        self.entry.decision.errors.is_empty() && logic(&self.entry.trace) == logic(&self.trace)
     }
 
     /// Whether the same version of the gate found the same with the real values.
@@ -171,11 +185,9 @@ impl Rerun<'_> {
     fn redacted_fields(&self, with_history: bool) -> BTreeSet<String> {
         let ToolEntry { args, context, trace, .. } = self.entry;
         let history = self.history.filter(|_| with_history);
-        let mut redacted = history.map(Rewind::redacted).cloned().unwrap_or_default();
-        for json in trace.facts.iter().map(|fact| &fact.value).chain([args, context]) {
-            marked_fields(json, &mut redacted);
-        }
-        redacted
+        let own = trace.facts.iter().map(|fact| &fact.value).chain([args, context]);
+        let earlier = history.into_iter().flat_map(Rewind::redacted).cloned();
+        own.flat_map(marked_fields).chain(earlier).collect()
     }
 
     /// `--only` and `--without` change the gates and leave the version as it is.

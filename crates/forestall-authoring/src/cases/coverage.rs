@@ -27,8 +27,8 @@ pub(super) struct Coverage(HashMap<String, Seen>);
 #[derive(Default)]
 struct Seen {
     findings: Vec<Finding>,
-    held: Vec<usize>,
-    broken: Vec<usize>,
+    met: Vec<usize>,
+    unmet: Vec<usize>,
 }
 
 impl Coverage {
@@ -36,8 +36,8 @@ impl Coverage {
         for outcome in &trace.gates {
             let seen = self.0.entry(outcome.gate.clone()).or_default();
             seen.findings.push(outcome.finding);
-            seen.held.extend(&outcome.held);
-            seen.broken.extend(&outcome.broken);
+            seen.met.extend(&outcome.met);
+            seen.unmet.extend(&outcome.unmet);
         }
     }
 
@@ -60,8 +60,8 @@ impl Coverage {
                 note(1, schema, found(Finding::Passed), found(Finding::Objected));
             }
             for (number, rule) in (1..).zip(place.field("rules").items()) {
-                let passed = seen.held.contains(&number) || cannot_pass(rule);
-                note(number, rule, passed, seen.broken.contains(&number));
+                let passed = seen.met.contains(&number) || cannot_pass(rule);
+                note(number, rule, passed, seen.unmet.contains(&number));
             }
         }
         gaps

@@ -135,7 +135,7 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Re
         .iter()
         .try_for_each(|id| writeln!(out, "    rule {} was waived by a person", id.rule))?;
     gate.message.iter().try_for_each(|message| writeln!(out, "    {}", Plain(message.trim())))?;
-    gate.broken.iter().try_for_each(|rule| writeln!(out, "    rule {rule} does not hold"))?;
+    gate.unmet.iter().try_for_each(|rule| writeln!(out, "    rule {rule} does not hold"))?;
     terminal::tree(out, &gate.parts, "    ")
 }
 

@@ -98,6 +98,12 @@ impl Hook {
             writeln!(terminal::out(), "Codex skips it until you trust it in `/hooks`.")?;
         }
         warn_of_shared_store(&installation);
+        if let Some(lookup) = policy.lookups().iter().find(|lookup| lookup.tool.is_some()) {
+            terminal::warn(format_args!(
+                "a hook cannot call tools, so the lookup `{}` will fail: put a policy for an MCP server behind `forestall proxy`",
+                lookup.name
+            ));
+        }
         Ok(Exit::Clean)
     }
 }

@@ -319,3 +319,28 @@ fn an_event_that_is_not_handled_is_named() {
             .complains("did you mean `PreToolUse`?");
     }
 }
+
+#[test]
+fn an_mcp_result_is_read_and_redacted_as_the_proxy_would() {
+    let text = r#"{"ssn": "555-55-5555", "flags": 0}"#;
+    let blocks = json!([{"type": "text", "text": text}]);
+    for response in [json!({"content": blocks}), blocks, json!(text)] {
+        let rule = "called('mcp__c__get', {}, {'flags': 0})";
+        let policy = POLICY.replace("called('read', {'path': args.path})", rule);
+        let folder = folder(&format!("{policy}redact: ssn"));
+        let read = before("claude", "r", "mcp__c__get", &json!({}));
+        answer(&folder, &read);
+        answer(&folder, &merged(after("claude", read, true), &json!({"tool_response": response})));
+        assert_eq!(answer(&folder, &write("a")), json!({}));
+        let case = folder.run(&["explain", "1", "--case"]).prints("flags");
+        assert!(!case.stdout.contains("555-55"));
+    }
+}
+
+#[test]
+fn a_policy_in_another_encoding_still_fails_closed() {
+    let folder = Folder::new();
+    fs::write(folder.path().join("gates.yaml"), b"version: 1\n# caf\xe9\non_error: reject\n")
+        .unwrap();
+    send(&folder, &write("a")).prints("deny").complains("UTF-8");
+}

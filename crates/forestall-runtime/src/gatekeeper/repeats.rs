@@ -4,7 +4,7 @@ use forestall::internal::canonical;
 use serde_json::Value as Json;
 
 use super::{Admitted, Edition, Gatekeeper, NotAdmitted, Request};
-use crate::redaction::Redaction;
+use crate::redaction::{Redaction, marked_fields};
 use crate::store::{Entry, Record, StoreError, ToolEntry};
 
 impl Gatekeeper {
@@ -20,6 +20,10 @@ impl Gatekeeper {
             match (self.store.decision_on(&request.call_id).await?, went_ahead) {
                 (Some(Record { id, entry: Entry::Tool(entry), .. }), _) => {
                     let ToolEntry { tool, args, decision, trace, .. } = entry;
+                    // The gates may have judged another value than this one, and nothing can tell.
+                    if !marked_fields(&args).is_empty() {
+                        return Ok(Some(Err(NotAdmitted::IdReused)));
+                    }
                     (tool, args, Admitted { decision, trace, id: Some(id), ..Admitted::ungated() })
                 }
                 (Some(_), _) => return Ok(Some(Err(NotAdmitted::IdReused))),

@@ -32,11 +32,11 @@ impl Rewind {
         while let Some((_, event)) = self.to_come.pop_if(|(at, _)| *at <= revision) {
             match event {
                 Event::Began(call) => {
-                    marked_fields(&call.args, &mut self.redacted);
+                    self.redacted.extend(marked_fields(&call.args));
                     self.session.begin(&call);
                 }
                 Event::Finished { entry, result, ok } => {
-                    marked_fields(&result, &mut self.redacted);
+                    self.redacted.extend(marked_fields(&result));
                     self.session.finish(entry, result, ok);
                 }
             }

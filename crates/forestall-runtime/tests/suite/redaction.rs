@@ -84,3 +84,16 @@ fn nothing_can_be_redacted_where_whole_arguments_meet_the_history() {
     }
     load("'id' in args && history.all(h, h.args.id != args['id'])").unwrap();
 }
+
+#[tokio::test]
+async fn a_verdict_is_not_repeated_for_an_argument_that_cannot_be_compared() {
+    let policy = "{version: 1, redact: pin, gates: [{name: g, tools: pay, rules: [require: args.pin == 1]}]}";
+    let desk = Desk::open(":memory:", policy);
+    let [first, second] = [1, 2].map(|pin| forestall_runtime::Request {
+        call_id: "one".to_owned(),
+        may_repeat: true,
+        ..request("a", "pay", json!({"pin": pin}))
+    });
+    assert!(desk.verdict(&first).await.proceeds());
+    assert!(desk.admit(&second).await.is_none());
+}

@@ -135,9 +135,9 @@ pub(super) async fn decide(
             call_id,
             repeated: admitted.is_repeat,
         }),
-        Err(NotAdmitted::IdReused) => {
-            Err(ApiError::conflict("this `call_id` was used for another call"))
-        }
+        Err(NotAdmitted::IdReused) => Err(ApiError::conflict(
+            "this `call_id` was used for another call, or for one whose redacted arguments cannot be compared",
+        )),
         Err(NotAdmitted::Cancelled) => Err(ApiError::unavailable("the service is stopping")),
     }
 }

@@ -7,6 +7,7 @@ use forestall_runtime::{Gatekeeper, Request, SessionId};
 use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
 use super::{Invocation, unreadable};
+use crate::mcp::ToolOutput;
 
 pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Timestamp) -> Ruling {
     let edition = keeper.edition();
@@ -71,7 +72,12 @@ async fn finish(invocation: &Invocation, keeper: &Gatekeeper) -> Result<(), Stor
         _ => Vec::new(),
     };
     let args = call.as_ref().map(|(_, args)| args);
-    let outcome = (invocation.protocol.outcome)(&invocation.payload, invocation.event, policy);
+    let mut outcome = (invocation.protocol.outcome)(&invocation.payload, invocation.event, policy);
+    if let (Outcome::Ran { result, ok: true }, Some((tool, _))) = (&mut outcome, &call)
+        && tool.to_lowercase().starts_with("mcp")
+    {
+        *result = ToolOutput::relayed(std::mem::take(result));
+    }
     let mut ids = ids.iter();
     for id in ids.by_ref() {
         let Outcome::Ran { result, ok } = &outcome else {

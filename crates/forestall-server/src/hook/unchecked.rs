@@ -16,7 +16,9 @@ fn asks_to_reject(policy: &Path) -> bool {
     Document::read(policy).map_or_else(
         // A slip elsewhere in the YAML must not open a policy that is meant to fail closed.
         |_| {
-            let text = read_text(policy).unwrap_or_default();
+            let bytes = || std::fs::read(policy).unwrap_or_default();
+            let text =
+                read_text(policy).unwrap_or_else(|_| String::from_utf8_lossy(&bytes()).into());
             let line = text.lines().find(|line| line.starts_with("on_error:")).unwrap_or_default();
             Document::parse(Source::new("", line)).is_ok_and(says_so)
         },

@@ -26,6 +26,7 @@ use tokio::sync::Semaphore;
 use self::catalog::Catalog;
 use self::in_flight::{Awaited, InFlight, Key, Scope};
 use self::message::{INTERNAL_ERROR, INVALID_REQUEST, Message};
+pub(crate) use self::results::ToolOutput;
 pub use self::sessions::SessionSources;
 use self::tool_lookups::{ToolLookups, Upstream};
 use crate::telemetry::{Start, Telemetry, TraceParent};

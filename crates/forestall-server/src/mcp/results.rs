@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::message::Message;
 
 /// What a tool answered, as history and lookups see it.
-pub(super) struct ToolOutput {
+pub(crate) struct ToolOutput {
     pub(super) ok: bool,
     pub(super) value: Json,
     /// The `{"result": …}` that the Python SDK put around a plain value, if it did.
@@ -37,6 +37,16 @@ impl ToolOutput {
                 Self { ok: true, value: unquoted(plain.clone()), wrapped: Some(structured.clone()) }
             }
             None => Self { ok: true, value: structured.clone(), wrapped: None },
+        }
+    }
+
+    /// The value in what a coding agent hands on: the result, its blocks alone, or its text.
+    pub(crate) fn relayed(response: Json) -> Json {
+        let are_blocks = |json: &Json| json.pointer("/0/type").is_some_and(|kind| kind == "text");
+        match unquoted(response) {
+            blocks if are_blocks(&blocks) => Self::read(&json!({"content": blocks})).value,
+            result if result.get("content").is_some_and(are_blocks) => Self::read(&result).value,
+            other => other,
         }
     }
 

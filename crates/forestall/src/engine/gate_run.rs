@@ -26,14 +26,14 @@ pub(super) struct GateRun<'r, 'a> {
 pub(super) struct Report {
     pub(super) finding: Finding,
     pub(super) message: Option<String>,
-    held: Vec<usize>,
-    broken: Vec<usize>,
+    met: Vec<usize>,
+    unmet: Vec<usize>,
     parts: Vec<Part>,
 }
 
 impl Report {
     pub(super) fn new(finding: Finding) -> Self {
-        Self { finding, message: None, held: Vec::new(), broken: Vec::new(), parts: Vec::new() }
+        Self { finding, message: None, met: Vec::new(), unmet: Vec::new(), parts: Vec::new() }
     }
 
     pub(super) fn outcome(&self, gate: &Gate, mode: Mode) -> GateOutcome {
@@ -43,8 +43,8 @@ impl Report {
             mode,
             trial: gate.enforce_percent.is_some(),
             finding: self.finding,
-            held: self.held.clone(),
-            broken: self.broken.clone(),
+            met: self.met.clone(),
+            unmet: self.unmet.clone(),
             message: self.message.clone(),
             parts: self.parts.clone(),
         }
@@ -110,7 +110,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
         for (number, rule) in (1..).zip(rules) {
             let holds = self.evaluate(rule);
             match self.settle(Some(number), holds)?.flatten() {
-                Some(true) if options.trace => self.report.held.push(number),
+                Some(true) if options.trace => self.report.met.push(number),
                 Some(false) if !(rule.asks && options.has_approved(self.gate, number)) => {
                     self.broken(number, rule)?;
                 }
@@ -135,7 +135,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
         let options = &self.question.options;
         let message = self.message(number, rule)?;
         if options.trace {
-            self.report.broken.push(number);
+            self.report.unmet.push(number);
         }
         if options.explain {
             let parts = self.evaluator.explain(&rule.require);

@@ -30,7 +30,7 @@ impl Trace {
             version: gate.version.clone(),
             rule,
         };
-        asking.flat_map(|gate| gate.broken.iter().map(move |&rule| id(gate, rule))).collect()
+        asking.flat_map(|gate| gate.unmet.iter().map(move |&rule| id(gate, rule))).collect()
     }
 
     /// The approved rules that the call got past without meeting them.
@@ -39,7 +39,7 @@ impl Trace {
             self.gates.iter().any(|gate| {
                 (&gate.gate, &gate.version) == (&id.gate, &id.version)
                     && !matches!(gate.finding, Finding::NotApplicable | Finding::NotReached)
-                    && !gate.held.contains(&id.rule)
+                    && !gate.met.contains(&id.rule)
             })
         })
     }
@@ -73,10 +73,10 @@ pub struct GateOutcome {
     pub finding: Finding,
     /// The rules that held, numbered from 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub held: Vec<usize>,
+    pub met: Vec<usize>,
     /// The rules that did not: those that ask for approval, then at most one that rejects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub broken: Vec<usize>,
+    pub unmet: Vec<usize>,
     /// The objection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,

@@ -21,6 +21,9 @@ use crate::terminal;
 
 #[derive(Debug, Args)]
 #[command(mut_arg("traces", |traces| traces.required(false).required_unless_present("store")))]
+#[command(
+    override_usage = "forestall replay [OPTIONS] <POLICY> <TRACE>...\n       forestall replay [OPTIONS] <POLICY> --store <PATH_OR_URL>"
+)]
 pub(crate) struct Replay {
     #[command(flatten)]
     policy: PolicyFlags,

@@ -39,9 +39,9 @@ export const title = (decision) =>
       el("a", { href: `#/decision?id=${decision.id}` }, `#${decision.id}`), " · ", time(decision.at),
       decision.session && [" · session ", sessionLink(decision.session)]));
 
-export const objection = ({ gate, message, broken, parts }) =>
+export const objection = ({ gate, message, unmet, parts }) =>
   el("div.objection",
-    el("h3", gate, broken?.length > 0 && el("span.muted", ` · rule ${broken.join(", ")}`)),
+    el("h3", gate, unmet?.length > 0 && el("span.muted", ` · rule ${unmet.join(", ")}`)),
     el("p", message),
     parts?.length > 0 && el("table.parts", parts.map(part)));
 
