@@ -36,6 +36,9 @@ pub(super) fn quoted(text: &str) -> Option<Literal> {
                 Escape::Byte(byte) => char::from(byte),
                 Escape::Unicode(character) => Some(character).filter(|_| !is_bytes)?,
             },
+            // Every line end is a line feed.
+            '\r' if content.as_str().starts_with('\n') => continue,
+            '\r' => '\n',
             _ => written,
         };
         bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());

@@ -30,6 +30,8 @@ const NUMERIC: &str = "_+_ _-_ _*_ _/_ _%_ -_ _<_?_:_ _==_||_>=_?_:_ !(_!=_)&&_<
 
 const INFIX: &str = "+ - * / % + - * <5?1: ==7||2>1&&1>2?3: >0&&!true||1<2?4:";
 const OPERANDS: &str = "2 3 -5 --11 0x1F -[2,3][1] -(4) size('a\\x41')";
+const IN_STRINGS: &str = "a 7 é 😀 \r \n \" ` // \\\\ \\a \\b \\f \\n \\r \\t \\v \\? \\` \\\" \\x41 \\Xe9 \
+    \\101 \\377 \\u00e9 \\U0001F600";
 
 fn words(text: &'static str) -> impl Strategy<Value = String> {
     select(text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>())
@@ -119,6 +121,11 @@ proptest! {
     fn operators_bind_as_in_the_cel_crate(chain in vec((words(INFIX), words(OPERANDS)), 1..6)) {
         let links: Vec<_> = chain.iter().map(|(operator, operand)| format!("{operator} {operand}")).collect();
         agree_with_the_cel_crate(&format!("7 {}", links.join(" ")))?;
+    }
+
+    #[test]
+    fn strings_read_as_in_the_cel_crate(raw in "r?", pieces in vec(words(IN_STRINGS), 0..6)) {
+        agree_with_the_cel_crate(&format!("{raw}'''{}'''", pieces.concat()))?;
     }
 
     #[test]
