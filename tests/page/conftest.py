@@ -24,7 +24,7 @@ QUIET = [
 def browser():
     path = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     if not path:
-        pytest.fail("there is no browser; run `scripts/install-chromium`")
+        pytest.fail("there is no browser; run `scripts/install-programs`")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)

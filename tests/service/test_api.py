@@ -153,7 +153,10 @@ def test_a_call_id_names_one_call_of_its_session(service, first, second):
     reply = service.post("/v1/calls", call)
     assert (reply.status, reply.json) == (
         409,
-        {"error": "this `call_id` was used for another call"},
+        {
+            "error": "this `call_id` was used for another call, "
+            "or for one whose redacted arguments cannot be compared"
+        },
     )
     assert not decide(service, "pay", {"amount": 2}, call_id="c", session="t")["repeated"]
 
