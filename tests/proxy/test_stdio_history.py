@@ -1,8 +1,11 @@
 """Sessions, and what enters their histories."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
-from stdio_rig import POLICY, call, notification, request, text, text_of, verdict_of
+from stdio_rig import POLICY, call, notification, request, response, text, text_of, verdict_of
 
 
 def test_each_kind_of_answer_enters_the_history(rig):
@@ -13,6 +16,16 @@ def test_each_kind_of_answer_enters_the_history(rig):
     rig.client.receive()
     failures = [["read", "failed", "no such file"], ["read", "failed", "broken"]]
     rig.assert_history([["read", "ok", {"id": 7}], *failures])
+
+
+def test_an_ungated_call_goes_ahead_of_the_store_but_its_answer_does_not(rig, store):
+    rig.assert_quiet()
+    with closing(sqlite3.connect(store, isolation_level=None)) as other_writer:
+        other_writer.execute("BEGIN IMMEDIATE")
+        rig.forward(call(1, "read"))
+        rig.server.send(response(1, text("found")))
+    assert rig.client.receive() == response(1, text("found"))
+    rig.assert_history([["read", "ok", "found"]])
 
 
 def test_a_cancelled_call_stays_pending_unless_its_answer_comes(rig):
