@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use crate::arithmetic::Arithmetic;
 use crate::compare::Comparison;
+use crate::evaluate::access::SeenAt;
 use crate::failure::Outcome;
 use crate::functions::Function;
 use crate::problem::Span;
@@ -64,7 +65,7 @@ impl Expression {
         loop {
             node = match &node.operation {
                 Operation::Variable(_) => return Some(steps.into_iter().rev().collect()),
-                Operation::Field { of, name, access: Access::Required } => {
+                Operation::Field { of, name, access: Access::Required, .. } => {
                     steps.push((name.text.as_str().into(), false));
                     of
                 }
@@ -116,6 +117,7 @@ pub(crate) enum Operation {
         of: Box<Node>,
         name: Word,
         access: Access,
+        seen_at: SeenAt,
     },
     Index {
         operands: Box<[Node; 2]>,

@@ -223,7 +223,7 @@ impl<'e, 't> Checker<'e, 't> {
                 self.typed(at, text, Kinds::STRING);
                 Shape::BOOL
             }
-            Operation::Field { of, name, access } => {
+            Operation::Field { of, name, access, .. } => {
                 let of = self.node(at, of);
                 self.field(at, node, &of, name, *access)
             }

@@ -64,8 +64,8 @@ impl Compiler<'_> {
         match (name.text.as_str(), arguments) {
             ("has", _) => {
                 return match self.nodes(arguments).pop().map(|node| node.operation) {
-                    Some(Operation::Field { of, name, .. }) if arguments.len() == 1 => {
-                        Ok(Operation::Field { of, name, access: Access::Presence })
+                    Some(Operation::Field { of, name, seen_at, .. }) if arguments.len() == 1 => {
+                        Ok(Operation::Field { of, name, access: Access::Presence, seen_at })
                     }
                     _ => Err(misused(name, "has(x.field)")),
                 };

@@ -5,6 +5,7 @@ mod calls;
 use std::sync::Arc;
 
 use crate::compare::Comparison;
+use crate::evaluate::access::SeenAt;
 use crate::problem::{Problem, Span, did_you_mean};
 use crate::scope::{Scope, Symbol};
 use crate::syntax::{Form, Phrase, Syntax, Word};
@@ -133,7 +134,12 @@ impl Compiler<'_> {
                 }
                 self.uses.words.insert(name.text.clone());
                 let access = if *optional { Access::Optional } else { Access::Required };
-                Operation::Field { of: Box::new(self.container(of)), name: name.clone(), access }
+                Operation::Field {
+                    of: Box::new(self.container(of)),
+                    name: name.clone(),
+                    access,
+                    seen_at: SeenAt::default(),
+                }
             }
             (Form::Index { optional }, [of, key]) => {
                 let operands = Box::new([self.container(of), self.node(key)]);

@@ -95,7 +95,7 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
             Operation::Let(slot, _) if let Some(Some(value)) = self.lets.get(*slot) => {
                 return Ok(*value);
             }
-            Operation::Field { of, name, access } => self.field(of, &name.text, *access, frame),
+            Operation::Field { .. } => self.field(node, frame),
             Operation::Index { operands, optional } => self.index(operands, *optional, frame),
             _ => self.operation(node, frame),
         };

@@ -1,24 +1,22 @@
 //! Fields and indexes. A path through JSON, such as `state.users[id].name`, is walked by reference.
 
-use super::access::{self, json_field};
-use super::{Evaluator, Frame, Host};
+use serde_json::Value as Json;
+
+use super::{Evaluator, Frame, Host, access};
 use crate::failure::Outcome;
 use crate::tree::{Access, Node, Operation};
 use crate::value::{JsonMap, Value};
 
 impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     #[inline(never)]
-    pub(super) fn field(
-        &mut self,
-        of: &'a Node,
-        name: &'a str,
-        access: Access,
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
+    pub(super) fn field(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
+        let Operation::Field { of, name, access, .. } = &node.operation else {
+            return self.operation(node, frame);
+        };
         self.workspace.spend(1)?;
-        match self.record(of, frame).and_then(|fields| json_field(fields, name)) {
-            Some(json) if access == Access::Required => Value::from_json(json),
-            _ => access::field(self.node(of, frame)?, name, access, self.workspace),
+        match self.json_field(node, frame) {
+            Some(json) => Value::from_json(json),
+            None => access::field(self.node(of, frame)?, &name.text, *access, self.workspace),
         }
     }
 
@@ -45,29 +43,26 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     }
 
     fn inner_record(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Option<&'a JsonMap> {
-        let (fields, key) = match &node.operation {
-            Operation::Field { of, name, access: Access::Required } => {
-                (self.record(of, frame)?, name.text.as_str())
-            }
-            Operation::Index { operands, optional: false } => {
-                let [of, key] = &**operands;
-                (self.record(of, frame)?, self.text(key, frame)?)
-            }
-            _ => return None,
+        let Operation::Index { operands, optional: false } = &node.operation else {
+            return self.json_field(node, frame)?.as_object();
+        };
+        let [of, key] = &**operands;
+        let fields = self.record(of, frame)?;
+        let key = match self.at_hand(key, frame) {
+            Some(Value::String(text)) => text,
+            _ => self.json_field(key, frame)?.as_str()?,
         };
         self.workspace.spend_bytes(key.len()).ok()?;
-        json_field(fields, key)?.as_object()
+        access::json_field(fields, key)?.as_object()
     }
 
     #[inline(always)]
-    fn text(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Option<&'a str> {
-        match (self.at_hand(node, frame), &node.operation) {
-            (Some(Value::String(text)), _) => Some(text),
-            (_, Operation::Field { of, name, access: Access::Required }) => {
-                json_field(self.record(of, frame)?, &name.text)?.as_str()
-            }
-            _ => None,
-        }
+    fn json_field(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Option<&'a Json> {
+        let Operation::Field { of, name, access: Access::Required, seen_at } = &node.operation
+        else {
+            return None;
+        };
+        seen_at.find(self.record(of, frame)?, &name.text)
     }
 
     /// The value of a name that takes no work to find.
