@@ -73,6 +73,12 @@ impl<'s> Builder<'s> {
             return self.source.at(at..at + 1, too_deep());
         }
         let help = match error.info() {
+            _ if self.source.text.trim_start().starts_with("```") => {
+                "remove the Markdown fence around the file"
+            }
+            _ if self.source.text.contains('\u{a0}') => {
+                "the file has a no-break space (U+00A0), which YAML does not take for a space"
+            }
             why if why.contains("escape") => {
                 "inside double quotes a backslash must be doubled; under `>` it needs no escape"
             }

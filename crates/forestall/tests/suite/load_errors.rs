@@ -189,3 +189,17 @@ fn a_policy_with_every_section_loads() {
     let policy = Policy::load(path).unwrap();
     assert!(policy.gate_names().eq(["cancellation_eligibility", "must_read_before_write"]));
 }
+
+#[test]
+fn a_yaml_error_names_its_likely_cause() {
+    let rows = [
+        ("```yaml\nversion: 1\n```", "Markdown fence"),
+        ("version:\u{a0}1\ngates: []", "no-break space"),
+        ("version: 1\nerror_pattern: \"\\d\"", "a backslash must be doubled"),
+        ("version: 1\nwrites: [a, b", "close each `[`"),
+    ];
+    for (text, cause) in rows {
+        let error = forestall::Policy::from_yaml(text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
