@@ -4,7 +4,7 @@ use crate::evaluate::{Evaluator, Host};
 use crate::failure::Failure;
 use crate::problem::Problem;
 use crate::scope::Scope;
-use crate::syntax::tokens::{Kind, Token};
+use crate::syntax::tokens::Token;
 use crate::tree::Expression;
 
 /// Keeps a huge argument from flooding the agent's context through a message.
@@ -78,15 +78,14 @@ impl Template {
 }
 
 fn closing_brace(text: &str) -> Option<usize> {
-    let (mut token, mut depth) = (Token::first(text), 0_usize);
-    while token.kind != Kind::End {
+    let mut depth = 0_usize;
+    for token in Token::all(text) {
         match token.text {
             "}" if depth == 0 => return Some(token.start),
             "}" => depth -= 1,
             "{" => depth += 1,
             _ => {}
         }
-        token = token.next(text);
     }
     None
 }

@@ -1,22 +1,22 @@
 //! Adding a case to a file, whose comments and layout stay as they are.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use forestall::LoadError;
 use forestall::internal::{Document, Place, Source};
 use serde_json::Value as Json;
-use tempfile::NamedTempFile;
 
 use super::StoredCase;
+use crate::files::replace;
 
 impl StoredCase<'_> {
     /// Makes this the last case of the file, which is created if need be.
     pub fn append_to(&self, path: &Path) -> Result<(), String> {
         let (name, own) = (path.to_string_lossy(), self.to_string());
         let written = match fs::read_to_string(path) {
-            Ok(text) if !text.trim().is_empty() => replace(path, &merged(&name, &text, &own)?),
+            Ok(text) if !text.trim().is_empty() => rewrite(path, &merged(&name, &text, &own)?),
             Err(why) if why.kind() != ErrorKind::NotFound => {
                 return Err(format!("cannot read `{name}`: {why}"));
             }
@@ -26,16 +26,10 @@ impl StoredCase<'_> {
     }
 }
 
-/// Writes beside the file and then renames, so that a full disk cannot cost the cases that it had.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    // A rename would get past a file's being read-only.
-    let permissions = fs::File::options().append(true).open(&path)?.metadata()?.permissions();
-    let mut draft = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    draft.as_file_mut().write_all(text.as_bytes())?;
-    draft.as_file().set_permissions(permissions)?;
-    draft.persist(&path)?;
-    Ok(())
+fn rewrite(path: &Path, text: &str) -> io::Result<()> {
+    // Replacing a file would get past its being read-only.
+    fs::File::options().append(true).open(path)?;
+    replace(path, text)
 }
 
 /// `text` with the case of `own`, if reading it back shows that nothing else has changed.

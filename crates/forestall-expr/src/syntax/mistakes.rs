@@ -59,9 +59,7 @@ pub(super) fn reserved(token: Token<'_>) -> Problem {
 /// A comment with nothing after it. It may be floor division, or lines that YAML has folded into
 /// one, and either way part of the rule would silently be lost.
 pub(super) fn last_comment(source: &str) -> Option<Problem> {
-    let tokens =
-        std::iter::successors(Some(Token::first(source)), |token| Some(token.next(source)));
-    let end = tokens.take_while(|token| token.kind != Kind::End).last()?.span().end;
+    let end = Token::all(source).last()?.span().end;
     let start = end + source.get(end..)?.find("//")?;
     let help = "put a comment above the code, under `|` and not `>`; to divide, write `/`";
     Some(

@@ -28,6 +28,12 @@ impl<'s> Token<'s> {
         Self::after(source, 0)
     }
 
+    /// The tokens of `source`, without its end.
+    pub(crate) fn all(source: &'s str) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(Self::first(source)), |token| Some(token.next(source)))
+            .take_while(|token| token.kind != Kind::End)
+    }
+
     /// The token that follows this one in `source`.
     pub(crate) fn next(self, source: &'s str) -> Self {
         Self::after(source, self.span().end)

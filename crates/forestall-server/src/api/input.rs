@@ -3,8 +3,7 @@
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
-use forestall::internal::is_too_deep;
-use forestall::internal::shorten;
+use forestall::internal::{is_too_deep, shorten};
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;

@@ -1,12 +1,12 @@
 //! Adding the hook to an agent's settings.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, slice};
+use std::{io, slice};
 
 use forestall::internal::read_text;
 use forestall::{Fallback, Policy};
+use forestall_authoring::files::replace;
 use serde_json::{Map, Value as Json, json};
 
 use super::protocol::{Agent, Event};
@@ -146,19 +146,4 @@ fn handlers(entry: &mut Json) -> &mut [Json] {
 
 fn text(path: &Path) -> Result<&str, String> {
     path.to_str().ok_or_else(|| format!("the path `{}` is not UTF-8", path.display()))
-}
-
-/// Replaces a file in one step. A link to it stays a link, and its permissions stay too.
-fn replace(file: &Path, content: &str) -> io::Result<()> {
-    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let folder = file.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(content.as_bytes())?;
-    if let Ok(old) = file.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(&file)?;
-    Ok(())
 }

@@ -1,8 +1,10 @@
 //! The answer to a call that cannot be decided at all, as when the policy does not load.
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use forestall::internal::{Document, Source, read_text};
+use forestall::internal::{Document, Source};
+use forestall_audit::input::Input;
 
 use super::protocol::Ruling;
 
@@ -12,18 +14,18 @@ pub(super) fn broken_setup(policy: &Path, why: &str) -> Ruling {
 
 /// Whether a policy that does not load still says `on_error: reject`.
 fn asks_to_reject(policy: &Path) -> bool {
-    let says_so = |document: Document| document.root().field("on_error").json == "reject";
-    Document::read(policy).map_or_else(
-        // A slip elsewhere in the YAML must not open a policy that is meant to fail closed.
-        |_| {
-            let bytes = || std::fs::read(policy).unwrap_or_default();
-            let text =
-                read_text(policy).unwrap_or_else(|_| String::from_utf8_lossy(&bytes()).into());
-            let line = text.lines().find(|line| line.starts_with("on_error:")).unwrap_or_default();
-            Document::parse(Source::new("", line)).is_ok_and(says_so)
-        },
-        says_so,
-    )
+    // A slip elsewhere in the YAML must not open a policy that is meant to fail closed.
+    let document = Document::read(policy).ok().or_else(|| on_error_line(Input::File(policy)));
+    document.is_some_and(|document| document.root().field("on_error").json == "reject")
+}
+
+/// That line alone, whatever bytes the others hold.
+fn on_error_line(policy: Input<'_>) -> Option<Document> {
+    // Only a regular file is sure to end.
+    policy.size()?;
+    let mut lines = BufReader::new(policy.open().ok()?).split(b'\n').map_while(Result::ok);
+    let line = lines.find(|line| line.starts_with(b"on_error:"))?;
+    Document::parse(Source::new("", String::from_utf8_lossy(&line).trim_end())).ok()
 }
 
 pub(super) fn ruling(why: &str, blocks: bool) -> Ruling {
