@@ -11,7 +11,6 @@ mod origins;
 mod request_body;
 mod serving;
 mod shutdown;
-mod strict_json;
 pub mod telemetry;
 
 pub use self::origins::Origin;

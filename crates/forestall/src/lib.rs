@@ -51,6 +51,7 @@ mod policy;
 mod rejection_cap;
 mod session;
 mod status;
+mod strict_json;
 mod tool_definitions;
 mod verdict;
 
@@ -91,6 +92,7 @@ pub mod internal {
     pub use crate::status::STATUS_GATE;
     pub use crate::status::registry::{Agent, Mention, Registry};
     pub use crate::status::settings::Allowance;
+    pub use crate::strict_json::parse_strictly;
     pub use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 }
 

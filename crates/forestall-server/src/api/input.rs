@@ -3,14 +3,13 @@
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
-use forestall::internal::{is_too_deep, shorten};
+use forestall::internal::{is_too_deep, parse_strictly, shorten};
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::error::{ApiError, Reply};
 use crate::request_body::{self, Unread};
-use crate::strict_json;
 
 /// Well below the parser's own limit, because the store wraps a value in more levels.
 const MAX_DEPTH: usize = 64;
@@ -56,7 +55,7 @@ pub(super) async fn body<T: DeserializeOwned>(
 }
 
 fn parse(bytes: &[u8]) -> Result<Json, String> {
-    match strict_json::parse(bytes) {
+    match parse_strictly(bytes) {
         Ok(json) if depth(&json) <= MAX_DEPTH => Ok(json),
         Err(why) if !is_too_deep(&why) => Err(format!("the body is not valid JSON: {why}")),
         _ => Err(format!("the body passes the limit of {MAX_DEPTH} levels of nesting")),

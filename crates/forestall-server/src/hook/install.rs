@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{io, slice};
 
-use forestall::internal::read_text;
+use forestall::internal::{parse_strictly, read_text};
 use forestall::{Fallback, Policy};
 use forestall_authoring::files::replace;
 use serde_json::{Map, Value as Json, json};
 
 use super::protocol::{Agent, Event};
 use super::stops::has_status_gate;
-use crate::strict_json;
 
 /// The time that a hook gets, besides the longest wait for a lock.
 const SPARE_SECONDS: u64 = 30;
@@ -129,7 +128,7 @@ struct Target {
 
 fn read(settings: &Path) -> io::Result<Json> {
     match read_text(settings) {
-        Ok(text) if !text.trim().is_empty() => strict_json::parse(text.as_bytes())
+        Ok(text) if !text.trim().is_empty() => parse_strictly(text.as_bytes())
             .map_err(|why| io::Error::other(format!("it is not valid JSON: {why}"))),
         Err(why) if why.kind() != io::ErrorKind::NotFound => Err(why),
         _ => Ok(json!({})),

@@ -4,12 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Read};
 
-use forestall::internal::json_mistake;
+use forestall::internal::{json_mistake, parse_strictly};
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
-
-use crate::strict_json;
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -18,6 +16,8 @@ pub(super) struct Payload {
     /// The fields up to the flaw, if there is one.
     fields: HashMap<String, Box<RawValue>>,
     flaw: Option<Flaw>,
+    /// Whether reading stopped inside `tool_input`, which the model wrote.
+    is_in_arguments: bool,
 }
 
 /// Why a call cannot be read.
@@ -39,6 +39,11 @@ impl Payload {
             io::copy(&mut input, &mut io::sink()).ok();
             let message = "the payload passes the limit of 16 MiB".to_owned();
             Some(Flaw { message, is_limit: true })
+        } else if let Err(why) = &parsed
+            && payload.is_in_arguments
+            && !why.is_eof()
+        {
+            Some(Flaw::in_arguments(why))
         } else {
             let message = read.and(parsed.map_err(io::Error::other)).err();
             message.map(|why| Flaw::error(format!("the payload is not a JSON object: {why}")))
@@ -74,10 +79,7 @@ impl Payload {
             |key| self.text(key).ok_or_else(|| Flaw::error(format!("the payload has no `{key}`")));
         let tool = required("hook_event_name").and(required("tool_name"))?;
         let input = self.fields.get("tool_input").map_or("{}", |raw| raw.get());
-        let args = strict_json::parse(input.as_bytes()).map_err(|why| Flaw {
-            message: format!("`tool_input` cannot be read: {}", json_mistake(&why)),
-            is_limit: true,
-        })?;
+        let args = parse_strictly(input.as_bytes()).map_err(|why| Flaw::in_arguments(&why))?;
         Ok((tool, args))
     }
 }
@@ -85,6 +87,11 @@ impl Payload {
 impl Flaw {
     fn error(message: String) -> Self {
         Self { message, is_limit: false }
+    }
+
+    fn in_arguments(why: &serde_json::Error) -> Self {
+        let message = format!("`tool_input` cannot be read: {}", json_mistake(why));
+        Self { message, is_limit: true }
     }
 }
 
@@ -96,8 +103,10 @@ impl<'de> Visitor<'de> for &mut Payload {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some((key, value)) = map.next_entry()? {
-            self.fields.insert(key, value);
+        while let Some(key) = map.next_key()? {
+            self.is_in_arguments = key == "tool_input";
+            self.fields.insert(key, map.next_value()?);
+            self.is_in_arguments = false;
         }
         Ok(())
     }

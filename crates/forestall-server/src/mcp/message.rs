@@ -2,12 +2,11 @@
 
 use std::sync::LazyLock;
 
-use forestall::internal::{canonical, json_mistake};
+use forestall::internal::{canonical, json_mistake, parse_strictly};
 use regex::bytes::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
-use crate::strict_json;
 use crate::telemetry::TraceParent;
 
 const PARSE_ERROR: i32 = -32700;
@@ -50,7 +49,7 @@ impl Payload {
     /// server's parser might find a call in it.
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Json> {
         let refuse = |code, why: String| error(&id_at_edges(bytes, bytes), code, &why);
-        let json = strict_json::parse(bytes).map_err(|why| {
+        let json = parse_strictly(bytes).map_err(|why| {
             refuse(if why.is_data() { INVALID_REQUEST } else { PARSE_ERROR }, json_mistake(&why))
         })?;
         let checked = |json| Message(json).checked().map_err(|why| refuse(INVALID_REQUEST, why));

@@ -2,11 +2,11 @@
 
 use std::io::{self, BufRead, ErrorKind};
 
-use anyhow::{Context, Result, bail};
-use forestall::internal::{json_mistake, near_miss, unquoted};
+use anyhow::{Context, Result, anyhow, bail};
+use forestall::internal::{json_mistake, near_miss, parse_strictly, unquoted};
 use forestall::{Call, Policy, Timestamp};
 use forestall_audit::input::{Limit, read_line};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 const LINE: Limit = Limit::mebibytes(16);
 const KEYS: [&str; 7] = ["tool", "args", "session", "context", "result", "ok", "now"];
@@ -33,11 +33,9 @@ pub(super) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>
 
 impl Line {
     pub(super) fn parse(bytes: &[u8], policy: &Policy, now: Option<Timestamp>) -> Result<Self> {
-        let json = serde_json::from_slice(bytes.trim_ascii_end()).map_err(|error| {
-            anyhow::anyhow!(
-                "invalid JSON: {}; write each call whole on one line",
-                json_mistake(&error).replace("line 1 ", "")
-            )
+        let json = parse_strictly(bytes.trim_ascii_end()).map_err(|error| {
+            let advice = if error.is_data() { "" } else { "; write each call whole on one line" };
+            anyhow!("invalid JSON: {}{advice}", json_mistake(&error).replace("line 1 ", ""))
         })?;
         let Json::Object(mut fields) = json else {
             bail!(r#"expected one call on each line, such as {{"tool": "refund", "args": {{}}}}"#);
@@ -60,8 +58,9 @@ impl Line {
                 .map_err(anyhow::Error::msg)?,
             None => now.unwrap_or_else(Timestamp::now),
         };
-        let mut object = |key| take(key).map_or_else(|| serde_json::json!({}), unquoted);
-        let call = Call::new(tool, object("args"), at).with_context(object("context"));
+        let mut object =
+            |key| take(key).map_or(Ok(json!({})), |given| strictly_unquoted(key, given));
+        let call = Call::new(tool, object("args")?, at).with_context(object("context")?);
         let session = match take("session") {
             Some(Json::String(id)) => Some(id),
             Some(Json::Number(id)) => Some(id.to_string()),
@@ -71,5 +70,13 @@ impl Line {
         let ok = take("ok").map_or(Some(true), |ok| ok.as_bool());
         let result = take("result").map(unquoted).unwrap_or_default();
         Ok(Self { call, session, result, ok: ok.context("`ok` must be true or false")? })
+    }
+}
+
+/// Text that is not JSON stays text, for a schema gate to reject.
+fn strictly_unquoted(key: &str, given: Json) -> Result<Json> {
+    match given.as_str().map(|text| parse_strictly(text.as_bytes())) {
+        Some(Err(why)) if why.is_data() => bail!("invalid JSON in `{key}`: {why}"),
+        _ => Ok(unquoted(given)),
     }
 }
