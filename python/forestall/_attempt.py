@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from forestall._decision import Decision, read_decision
 from forestall._mailbox import AsyncMailbox, Event, Mailbox, log
-from forestall._values import follow
+from forestall._values import follow, to_json
 
 if TYPE_CHECKING:
     from forestall._gates import Gates
@@ -52,8 +52,12 @@ class Attempt:
         return self._conclude(event)
 
     async def adecide(self) -> Decision:
-        mailbox = AsyncMailbox()
-        self._start(mailbox)
+        with AsyncMailbox() as mailbox:
+            self._start(mailbox)
+            return self._conclude(await self._serve(mailbox))
+
+    async def _serve(self, mailbox: AsyncMailbox) -> Event:
+        """Answers the engine's needs until it is done."""
         fetching: list[asyncio.Task[None]] = []
         try:
             while (event := await mailbox.next())["event"] == "need":
@@ -70,14 +74,14 @@ class Attempt:
                 task.cancel()
             self.give_up(may_have_run=False)
             raise
-        return self._conclude(event)
+        return event
 
     async def _fetch(self, need: Event, value: Any, mailbox: AsyncMailbox) -> None:
         try:
             with self._failing(need):
                 self._answer(need, await _within(value, self._timeout(need)))
         except asyncio.CancelledError:
-            mailbox.post('{"event": "cancelled"}')
+            mailbox.deliver('{"event": "cancelled"}')
             raise
 
     def finish(self, result: object, *, ok: bool) -> None:
@@ -86,13 +90,13 @@ class Attempt:
         mailbox.next()
 
     async def afinish(self, result: object, *, ok: bool) -> None:
-        mailbox = AsyncMailbox()
-        self._report(result, ok, mailbox)
-        await mailbox.next()
+        with AsyncMailbox() as mailbox:
+            self._report(result, ok, mailbox)
+            await mailbox.next()
 
     def _report(self, result: object, ok: bool, mailbox: Mailbox | AsyncMailbox) -> None:
         try:
-            self._admission.finish(result, ok, mailbox.post)
+            self._admission.finish(_recordable(result), ok, mailbox.post)
         except BaseException:
             self.give_up(may_have_run=True)
             raise
@@ -107,9 +111,9 @@ class Attempt:
         gates = self._gates
         self._admission = gates._engine.admit(
             self._tool,
-            self._args,
+            to_json(self._args),
             self._session,
-            self._context,
+            to_json(self._context),
             gates._time(),
             set(gates._lookups),
             gates._state is not None,
@@ -127,11 +131,11 @@ class Attempt:
 
     def _answer(self, need: Event, value: object) -> None:
         if need["source"] == "state":
-            self._admission.answer_from_state(need["token"], value)
+            self._admission.answer_from_state(need["token"], to_json(value))
         elif need["source"] == "predicate":
-            self._admission.answer(need["token"], _objection(need["name"], value))
+            self._admission.answer(need["token"], to_json(_objection(need["name"], value)))
         else:
-            self._admission.answer(need["token"], value)
+            self._admission.answer(need["token"], to_json(value))
 
     def _timeout(self, need: Event) -> float | None:
         return self._gates._timeouts.get(need["name"])
@@ -153,6 +157,14 @@ class Attempt:
         for warning in decision.warnings:
             log.warning("gate %s warns of a call of %s", warning.gate, self._tool)
         return decision
+
+
+def _recordable(result: object) -> str:
+    """The tool has run, so a result that has no JSON must not keep its call from ending."""
+    try:
+        return to_json(result)
+    except Exception:
+        return "null"
 
 
 def _objection(gate: str, ruling: object) -> str | None:

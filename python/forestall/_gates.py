@@ -15,6 +15,7 @@ from forestall._attempt import Attempt
 from forestall._mailbox import log, store_location
 from forestall._native import Engine, PolicyError
 from forestall._session import Session, entered
+from forestall._values import path_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 Moment: TypeAlias = datetime | str
@@ -46,7 +47,7 @@ def load(
     """
     if (path is None) == (not text):
         raise TypeError("give either a path or `text`")
-    engine = Engine(path, text, _names(only), _names(without), store_location(store))
+    engine = Engine(path_text(path), text, _names(only), _names(without), store_location(store))
     return Gates(engine, lookups or {}, state, now)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from forestall._decision import Objection, Verdict
 from forestall._mailbox import AsyncMailbox, Event, Mailbox, store_location
 from forestall._native import StatusEngine
+from forestall._values import path_text, to_json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,9 @@ class StatusGate:
         mode: Literal["off", "warn", "enforce"] | None = None,
         store: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._engine = StatusEngine(registry, config, mode, store_location(store))
+        self._engine = StatusEngine(
+            path_text(registry), path_text(config), mode, store_location(store)
+        )
 
     def vocabulary(self, agent: str) -> list[str] | None:
         """The statuses that `agent` may emit, besides skip forms. None for an unknown agent."""
@@ -68,13 +71,13 @@ class StatusGate:
 
     def dispatch(self, agent: str, output: object, *, run: str) -> Route:
         """Decides the status in an agent's output, and routes it by the same registry."""
-        return self._route(agent, self._engine.status_of(output), run)
+        return self._route(agent, self._engine.status_of(to_json(output)), run)
 
     async def adispatch(self, agent: str, output: object, *, run: str) -> Route:
         """Like `dispatch`, without blocking the event loop."""
-        mailbox = AsyncMailbox()
-        self._engine.decide(agent, self._engine.status_of(output), run, mailbox.post)
-        return _read_route(await mailbox.next())
+        with AsyncMailbox() as mailbox:
+            self._engine.decide(agent, self._engine.status_of(to_json(output)), run, mailbox.post)
+            return _read_route(await mailbox.next())
 
     def _route(self, agent: str, status: str | None, run: str | None) -> Route:
         mailbox = Mailbox()

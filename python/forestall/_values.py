@@ -1,17 +1,79 @@
 """Python objects as the JSON that rules read."""
 
 import dataclasses
+import itertools
+import json
 import numbers
+import os
 from collections.abc import Mapping, Sequence, Set
 from datetime import date, time, timedelta
+from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+_MAX_DEPTH = 127
+# Objects that share their parts can be far larger as JSON than they are in memory.
+_MAX_PARTS = 10_000_000
+_TOO_LARGE = (
+    f"the value passes the limit of {_MAX_DEPTH} levels of nesting or {_MAX_PARTS} values,"
+    " or holds itself"
+)
+# NaN and infinity have no JSON. As a number past the engine's limit they follow `on_limit` where a
+# rule reads them, whereas null or text would fail open.
+_NOT_FINITE = "1e999"
+_WORDS = {None: "null", True: "true", False: "false"}
+
+_quote = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def to_json(root: object) -> str:
+    """Unlike `json.dumps`, it keeps a Decimal exact, takes any key, and bounds its work."""
+    parts = itertools.count(1)
+
+    def write(value: Any, depth: int) -> str:
+        if depth > _MAX_DEPTH or next(parts) > _MAX_PARTS:
+            raise ValueError(_TOO_LARGE)
+        kind, inner = type(value), depth + 1
+        if issubclass(kind, str):
+            return _quote(value)
+        if kind is int or kind is float or issubclass(kind, Decimal):
+            return _digits(value)
+        if value is None or kind is bool:
+            return _WORDS[value]
+        if issubclass(kind, dict):
+            # A copy, since another thread may write meanwhile.
+            pairs = dict.copy(value).items()
+            fields = {_as_key(write(key, inner)): write(item, inner) for key, item in pairs}
+            return f"{{{','.join(map(':'.join, fields.items()))}}}"
+        if issubclass(kind, (list, tuple)):
+            return f"[{','.join([write(item, inner) for item in value])}]"
+        simpler = plain(value)
+        # An object and its fields are one level.
+        return write(simpler, depth if issubclass(type(simpler), dict) else inner)
+
+    return write(root, 0)
+
+
+def _digits(number: float | Decimal) -> str:
+    try:
+        text = Decimal.__str__(number) if isinstance(number, Decimal) else str(number)
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return _NOT_FINITE
+    return text if text.lstrip("-")[0].isdigit() else _NOT_FINITE
+
+
+def _as_key(written: str) -> str:
+    return written if written[0] == '"' else _quote(written)
+
+
+def path_text(path: str | os.PathLike[str] | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
 
 def plain(value: Any) -> object:
-    """One step from an object toward JSON. The native side handles JSON's own types and Decimal."""
+    """One step toward JSON, from an object that is none of JSON's own types nor a Decimal."""
     match value:
         case Enum():
             return value.value

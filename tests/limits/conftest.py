@@ -18,3 +18,10 @@ def capped(binary, tmp_path_factory):
     )
     script.chmod(0o755)
     return str(script)
+
+
+@pytest.fixture
+def start(capped, tmp_path):
+    state = tmp_path / "state.json"
+    state.write_text("{}")
+    return lambda interface: interface(capped, ["--state", str(state)])

@@ -138,3 +138,6 @@ def python(_binary, _flags):
             return str(error)
 
     yield ask
+
+
+COMMANDS = [check, stdio_proxy, http_proxy, serve, hook]

@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from interfaces import WENT_AHEAD, check, hook, http_proxy, python, serve, stdio_proxy
-
-COMMANDS = [check, stdio_proxy, http_proxy, serve, hook]
+from interfaces import COMMANDS, WENT_AHEAD, check, python
 
 
 def padded(padding):
@@ -26,13 +24,6 @@ PAST_A_LIMIT = [
     ('{"amount":-1e999999999999999999999}', "digits"),
     ('{"amount":' + "9" * 4000 + "}", "digits"),
 ]
-
-
-@pytest.fixture
-def start(capped, tmp_path):
-    state = tmp_path / "state.json"
-    state.write_text("{}")
-    return lambda interface: interface(capped, ["--state", str(state)])
 
 
 @pytest.mark.parametrize("interface", [*COMMANDS, python])

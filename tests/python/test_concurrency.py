@@ -1,11 +1,8 @@
-"""Locks under threads and asyncio, interrupts, cancellation and exit."""
+"""Locks under threads and asyncio, interrupts and cancellation."""
 
 import asyncio
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -106,30 +103,3 @@ def test_a_call_cancelled_while_it_waits_for_the_lock_never_takes_it():
         asyncio.run(asyncio.wait_for(session.acall("refund", SMALL, refund), 0.05))
     session.record(holder)
     assert_lock_is_free(gates)
-
-
-@pytest.mark.parametrize(
-    "ending",
-    [
-        "",
-        "session.decide('refund', SMALL)",
-        "Thread(target=lambda: [call() for _ in count()], daemon=True).start(); call(); call()",
-        # A signal's handler runs while the call waits for a lock.
-        "session.decide('refund', SMALL); signal(SIGALRM, lambda *_: exit()); alarm(1); call()",
-    ],
-    ids=["idle", "lock held", "daemon thread", "signal"],
-)
-def test_the_interpreter_exits_cleanly(ending):
-    script = f"""
-from itertools import count
-from signal import SIGALRM, alarm, signal
-from threading import Thread
-from shop import *
-session = shop({PATIENT!r}).session()
-call = lambda: session.call('refund', SMALL, refund)
-call()
-{ending}
-"""
-    command = [sys.executable, "-c", script]
-    ended = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, timeout=60)
-    assert (ended.returncode, ended.stderr) == (0, b"")

@@ -53,6 +53,11 @@ FIELDS = {"total": Decimal("0.10"), "at": NOON}
         (Cabin.ECONOMY, "x == 'economy'"),
         ((1, {2}), "x == [1, [2]]"),
         (object(), "x == '<object>'"),
+        ({1: 1, None: 2, Cabin.ECONOMY: 3}, "x == {'1': 1, 'null': 2, 'economy': 3}"),
+        ({1: "first", "1": "last"}, "x == {'1': 'last'}"),
+        ('"\\\n\0é', "size(x) == 5 && x.endsWith('é')"),
+        (["a\ud800b"], "x[0].startsWith('a') && x[0].endsWith('b')"),
+        ([-1e-7, Decimal("-1E+3")], "x == [-0.0000001, -1000]"),
     ],
 )
 def test_rules_read_the_value(value, claim, source):
@@ -71,8 +76,8 @@ def test_rules_read_the_value(value, claim, source):
 
 @pytest.mark.parametrize(
     "amount",
-    [float("nan"), float("inf"), Decimal("NaN"), 1e300, 10**40, 10**5000],
-    ids=["nan", "inf", "decimal nan", "1e300", "1e40", "1e5000"],
+    [float("nan"), float("inf"), -float("inf"), Decimal("NaN1"), 1e300, 10**40, 10**5000],
+    ids=["nan", "inf", "-inf", "decimal nan", "1e300", "1e40", "1e5000"],
 )
 def test_a_number_that_cannot_be_read_does_not_pass(amount):
     assert shop().session().call("refund", SMALL | {"amount": amount}, refund).verdict == "reject"
@@ -85,3 +90,14 @@ def test_a_value_that_holds_itself_is_refused_as_an_argument_but_not_as_a_result
     with pytest.raises(ValueError, match="or holds itself"):
         session.call("refund", SMALL | {"amount": loop}, refund)
     assert session.call("refund", SMALL, lambda **_: loop) is loop
+
+
+def test_arguments_may_have_127_levels():
+    def decide(levels):
+        padding = json.loads("[" * (levels - 1) + "]" * (levels - 1))
+        return shop().session().decide("refund", SMALL | {"amount": 101, "padding": padding})
+
+    assert decide(127).message == "Refund at most 100."
+    for levels in (128, 129):
+        with pytest.raises(ValueError, match="127 levels"):
+            decide(levels)

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use forestall::internal::{Answer, FactKey, unquoted};
 use forestall::{Call, CustomGate, Policy, Timestamp};
@@ -10,7 +10,7 @@ use forestall_runtime::lookups::HostLookups;
 use forestall_runtime::store::Store;
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
 use futures_util::future::BoxFuture;
-use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde::de::DeserializeOwned;
@@ -18,15 +18,11 @@ use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use crate::background::{Post, spawn};
-use crate::convert::to_json;
-use crate::policy_error;
+use crate::background::spawn;
+use crate::inbox::Post;
+use crate::{locked, policy_error, read_json};
 
 const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`";
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Reads a word such as `warn` as the policy file would.
 pub(crate) fn word<T: DeserializeOwned>(text: &str) -> PyResult<T> {
@@ -104,26 +100,26 @@ impl Engine {
     fn admit(
         &self,
         tool: String,
-        args: &Bound<'_, PyAny>,
+        args: &Bound<'_, PyString>,
         session: Option<&str>,
-        context: &Bound<'_, PyAny>,
+        context: &Bound<'_, PyString>,
         now: Option<&str>,
         functions: HashSet<String>,
         has_state: bool,
-        post: Py<PyAny>,
+        post: Post,
     ) -> PyResult<Admission> {
         let edition = self.edition();
         let at = now.map_or_else(|| Ok(Timestamp::now()), |text| edition.policy.parse_time(text));
-        let call = Call::new(tool, to_json(args)?, at.map_err(PyValueError::new_err)?);
+        let call = Call::new(tool, read_json(args)?, at.map_err(PyValueError::new_err)?);
         let session =
             session.map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), SessionId::known);
         let work = Arc::new(Work {
             keeper: Arc::clone(&self.keeper),
             edition,
-            request: Request::new(call.with_context(to_json(context)?), session),
+            request: Request::new(call.with_context(read_json(context)?), session),
             functions,
             has_state,
-            post: Post::new(post),
+            post,
             asked: Mutex::default(),
         });
         let task = Mutex::new(Some(spawn(Arc::clone(&work).decide())?));
@@ -207,15 +203,15 @@ fn from_source(key: &FactKey, policy: &Policy, given: Answer) -> Answer {
 #[pymethods]
 impl Admission {
     /// Answers with what a function returned or, for a predicate, its message or `None`.
-    fn answer(&self, token: u64, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let value = unquoted(to_json(value)?);
+    fn answer(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {
+        let value = unquoted(read_json(value)?);
         self.reply(token, |key, policy| from_source(key, policy, Ok(value)));
         Ok(())
     }
 
     /// Answers with the end of the need's `path` or, where it had none, the whole state.
-    fn answer_from_state(&self, token: u64, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let value = to_json(value)?;
+    fn answer_from_state(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {
+        let value = read_json(value)?;
         self.reply(token, |key, policy| match policy.lookup(&key.lookup) {
             Some(lookup) if lookup.snapshot_path(key).is_none() => {
                 lookup.snapshot_of(key, &value, policy.settings())
@@ -231,24 +227,20 @@ impl Admission {
     }
 
     /// Records the result. `post` gets `done`, with the store's error if there is one.
-    fn finish(&self, result: &Bound<'_, PyAny>, ok: bool, post: Py<PyAny>) -> PyResult<()> {
-        // The tool has run, so a result that has no JSON must not keep its call from ending.
-        let result = match to_json(result) {
-            Err(why) if why.is_instance_of::<PyException>(result.py()) => Json::Null,
-            converted => unquoted(converted?),
-        };
+    fn finish(&self, result: &Bound<'_, PyString>, ok: bool, post: Post) -> PyResult<()> {
+        // The tool has run, so a result that is refused must not keep its call from ending.
+        let result = read_json(result).map(unquoted).unwrap_or_default();
         let work = Arc::clone(&self.work);
         spawn(async move {
             let Request { call_id, call, .. } = &work.request;
             let failure = work.keeper.finish(call_id, Some(&call.args), result, ok).await.err();
-            Post::new(post)
-                .send(&json!({"event": "done", "error": failure.map(|why| why.to_string())}));
+            post.send(&json!({"event": "done", "error": failure.map(|why| why.to_string())}));
         })
         .map(drop)
     }
 
     /// Frees the locks. A call that `may_have_run` stays pending, and any other leaves the history.
-    fn give_up(&self, may_have_run: bool, post: Py<PyAny>) -> PyResult<()> {
+    fn give_up(&self, may_have_run: bool, post: Post) -> PyResult<()> {
         let (work, deciding) = (Arc::clone(&self.work), locked(&self.task).take());
         work.request.cancellation.cancel();
         spawn(async move {
@@ -261,7 +253,7 @@ impl Admission {
             } else {
                 work.keeper.withdraw(call_id).await
             }
-            Post::new(post).send(&json!({"event": "done", "error": null}));
+            post.send(&json!({"event": "done", "error": null}));
         })
         .map(drop)
     }

@@ -1,18 +1,27 @@
 //! `forestall._native`: the engine, for the Python package to drive.
 //!
-//! Nothing here blocks. Work runs on Tokio's threads and reports through a `post` callback, so one
-//! implementation serves threads and `asyncio`, and users' functions run where their caller does.
+//! Work runs on Tokio's threads and reports to an inbox, so one implementation serves threads and
+//! `asyncio`, and users' functions run where their caller does.
+//!
+//! Nothing here may run Python code, on any thread: values come and go as JSON text, and paths as
+//! `str`. An exiting interpreter kills the other threads that run its code, which crashes the
+//! process if Rust's frames lie beneath.
 
 #![expect(clippy::needless_pass_by_value, reason = "PyO3 hands over owned arguments")]
 
 mod background;
-mod convert;
 mod engine;
+mod inbox;
 mod status;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use forestall::internal::{json_mistake, parse_strictly};
 use pyo3::create_exception;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
+use serde_json::Value as Json;
 
 create_exception!(
     forestall,
@@ -25,12 +34,25 @@ fn policy_error(why: impl ToString) -> PyErr {
     PolicyError::new_err(why.to_string())
 }
 
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reads what `forestall._values.to_json` wrote, which may hold lone surrogates.
+fn read_json(text: &Bound<'_, PyString>) -> PyResult<Json> {
+    parse_strictly(text.to_string_lossy().as_bytes()).map_err(|why| {
+        PyValueError::new_err(format!("the value is refused: {}", json_mistake(&why)))
+    })
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::PolicyError;
     #[pymodule_export]
     use super::engine::{Admission, Engine};
+    #[pymodule_export]
+    use super::inbox::{Inbox, Post};
     #[pymodule_export]
     use super::status::StatusEngine;
 }

@@ -7,12 +7,13 @@ use forestall::internal::unquoted;
 use forestall::{StatusGate, Timestamp};
 use forestall_runtime::store::Store;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use serde_json::json;
 
-use crate::background::{Post, spawn};
-use crate::convert::to_json;
+use crate::background::spawn;
 use crate::engine::word;
-use crate::policy_error;
+use crate::inbox::Post;
+use crate::{policy_error, read_json};
 
 #[pyclass(frozen, module = "forestall._native")]
 pub(crate) struct StatusEngine {
@@ -39,8 +40,8 @@ impl StatusEngine {
         self.gate.vocabulary(agent)
     }
 
-    fn status_of(&self, output: &Bound<'_, PyAny>) -> PyResult<Option<String>> {
-        Ok(self.gate.status_of(&unquoted(to_json(output)?)))
+    fn status_of(&self, output: &Bound<'_, PyString>) -> PyResult<Option<String>> {
+        Ok(self.gate.status_of(&unquoted(read_json(output)?)))
     }
 
     /// `post` gets `done`, with the decision, its route, and the store's error if there is one.
@@ -49,7 +50,7 @@ impl StatusEngine {
         agent: &str,
         status: Option<&str>,
         run: Option<String>,
-        post: Py<PyAny>,
+        post: Post,
     ) -> PyResult<()> {
         let (gate, store, now) = (Arc::clone(&self.gate), self.store.clone(), Timestamp::now());
         let uncounted = gate.decide(agent, status, now);
@@ -58,7 +59,7 @@ impl StatusEngine {
                 Ok((decision, _)) => (decision, None),
                 Err(why) => (uncounted, Some(why.to_string())),
             };
-            Post::new(post).send(&json!({"event": "done", "route": gate.route(&decision), "decision": decision, "error": error}));
+            post.send(&json!({"event": "done", "route": gate.route(&decision), "decision": decision, "error": error}));
         })
         .map(drop)
     }
