@@ -1,14 +1,13 @@
 """Python objects as the JSON that rules read."""
 
 import dataclasses
-import itertools
-import json
 import numbers
 import os
 from collections.abc import Mapping, Sequence, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from json.encoder import encode_basestring as quote
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -25,35 +24,58 @@ _TOO_LARGE = (
 _NOT_FINITE = "1e999"
 _WORDS = {None: "null", True: "true", False: "false"}
 
-_quote = json.JSONEncoder(ensure_ascii=False).encode
 
-
-def to_json(root: object) -> str:
+def to_json(value: object) -> str:
     """Unlike `json.dumps`, it keeps a Decimal exact, takes any key, and bounds its work."""
-    parts = itertools.count(1)
+    return _Writer().write(value, 0)
 
-    def write(value: Any, depth: int) -> str:
-        if depth > _MAX_DEPTH or next(parts) > _MAX_PARTS:
-            raise ValueError(_TOO_LARGE)
-        kind, inner = type(value), depth + 1
+
+class _Writer:
+    def __init__(self) -> None:
+        self._parts = 0
+        # By `id()`: the text, its count of parts, and the object, so that the id stays its own.
+        self._written: dict[int, tuple[str, int, object]] = {}
+
+    def write(self, value: Any, depth: int) -> str:
+        kind = type(value)
         if issubclass(kind, str):
-            return _quote(value)
-        if kind is int or kind is float or issubclass(kind, Decimal):
-            return _digits(value)
+            return quote(value)
         if value is None or kind is bool:
             return _WORDS[value]
-        if issubclass(kind, dict):
+        if kind is int or kind is float or issubclass(kind, Decimal):
+            return _digits(value)
+        if known := self._written.get(id(value)):
+            self._spend(known[1], depth)
+            return known[0]
+        before = self._parts
+        text = self._compound(value, depth)
+        self._written[id(value)] = text, self._parts - before, value
+        return text
+
+    def _compound(self, value: Any, depth: int) -> str:
+        write, inner = self.write, depth + 1
+        if issubclass(type(value), dict):
+            self._spend(2 * len(value), depth)
             # A copy, since another thread may write meanwhile.
             pairs = dict.copy(value).items()
-            fields = {_as_key(write(key, inner)): write(item, inner) for key, item in pairs}
+            fields = {self._key(key, inner): write(item, inner) for key, item in pairs}
             return f"{{{','.join(map(':'.join, fields.items()))}}}"
-        if issubclass(kind, (list, tuple)):
+        if issubclass(type(value), (list, tuple)):
+            self._spend(len(value), depth)
             return f"[{','.join([write(item, inner) for item in value])}]"
+        self._spend(1, depth)
         simpler = plain(value)
         # An object and its fields are one level.
-        return write(simpler, depth if issubclass(type(simpler), dict) else inner)
+        return self._compound(simpler, depth) if type(simpler) is dict else write(simpler, inner)
 
-    return write(root, 0)
+    def _key(self, key: object, depth: int) -> str:
+        text = quote(key) if type(key) is str else self.write(key, depth)
+        return text if text[0] == '"' else quote(text)
+
+    def _spend(self, parts: int, depth: int) -> None:
+        self._parts += parts
+        if depth > _MAX_DEPTH or self._parts > _MAX_PARTS:
+            raise ValueError(_TOO_LARGE)
 
 
 def _digits(number: float | Decimal) -> str:
@@ -62,10 +84,6 @@ def _digits(number: float | Decimal) -> str:
     except ValueError:  # Python refuses to print an integer of thousands of digits.
         return _NOT_FINITE
     return text if text.lstrip("-")[0].isdigit() else _NOT_FINITE
-
-
-def _as_key(written: str) -> str:
-    return written if written[0] == '"' else _quote(written)
 
 
 def path_text(path: str | os.PathLike[str] | None) -> str | None:

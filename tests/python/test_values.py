@@ -101,3 +101,15 @@ def test_arguments_may_have_127_levels():
     for levels in (128, 129):
         with pytest.raises(ValueError, match="127 levels"):
             decide(levels)
+
+
+def test_shared_parts_count_each_time_they_appear():
+    def decide(doublings):
+        shared = [1]
+        for _ in range(doublings):
+            shared = [shared, shared]
+        return shop().session().decide("refund", SMALL | {"padding": shared})
+
+    assert decide(5).allowed
+    with pytest.raises(ValueError, match="10000000 values"):
+        decide(60)
