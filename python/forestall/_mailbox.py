@@ -10,7 +10,7 @@ from contextlib import suppress
 from threading import Thread
 from typing import Any, Self, TypeAlias
 
-from forestall._native import Inbox
+from forestall._native import Inbox, after_fork, before_fork
 
 Event: TypeAlias = dict[str, Any]
 
@@ -19,6 +19,9 @@ log = logging.getLogger("forestall")
 # Signal handlers run only between two waits.
 _SIGNAL_DELAY_MS = 50
 _HOUR_MS = 3_600_000
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=before_fork, after_in_parent=after_fork, after_in_child=after_fork)
 
 
 class Mailbox:

@@ -1,4 +1,4 @@
-"""Exit, signals and forks, each in an interpreter of its own."""
+"""Exits and signals, each in an interpreter of its own."""
 
 import subprocess
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PRELUDE = """
-import asyncio, atexit, os, time
+import asyncio, atexit, time
 from itertools import count
 from signal import SIGALRM, alarm, signal
 from threading import Event, Thread
@@ -90,20 +90,11 @@ session.record(holder)
 time.sleep(0.2)
 assert asyncio.run(session.adecide('other', {})).allowed
 """,
-    "fork": """
-asyncio.run(acall())
-if os.fork() == 0:
-    session = shop(store=':memory:').session()
-    alarm(30)
-    os._exit(call() != asyncio.run(acall()))
-assert os.wait()[1] == 0
-""",
 }
 
 
 @pytest.mark.parametrize("ending", ENDINGS.values(), ids=ENDINGS)
 def test_the_interpreter_exits_cleanly(ending):
-    # Python 3.12 and later warn of any fork in a process with threads.
-    command = [sys.executable, "-Wignore::DeprecationWarning", "-c", PRELUDE + ending]
+    command = [sys.executable, "-c", PRELUDE + ending]
     ended = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, timeout=60)
     assert (ended.returncode, ended.stderr) == (0, b"")

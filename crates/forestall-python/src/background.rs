@@ -2,11 +2,10 @@
 
 use std::sync::Mutex;
 
+use forestall_runtime::locked;
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
-
-use crate::locked;
 
 /// Threads do not survive a fork, so each process starts its own.
 static RUNTIME: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);

@@ -8,7 +8,7 @@ use forestall::internal::{Answer, FactKey, unquoted};
 use forestall::{Call, CustomGate, Policy, Timestamp};
 use forestall_runtime::lookups::HostLookups;
 use forestall_runtime::store::Store;
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched, locked};
 use futures_util::future::BoxFuture;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -19,8 +19,9 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use crate::background::spawn;
+use crate::fork::PerProcess;
 use crate::inbox::Post;
-use crate::{locked, policy_error, read_json};
+use crate::{policy_error, read_json};
 
 const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`";
 
@@ -31,13 +32,30 @@ pub(crate) fn word<T: DeserializeOwned>(text: &str) -> PyResult<T> {
 
 #[pyclass(frozen, module = "forestall._native")]
 pub(crate) struct Engine {
+    live: PerProcess<Live>,
+}
+
+#[derive(Clone)]
+struct Live {
     keeper: Arc<Gatekeeper>,
-    edition: Mutex<Arc<Edition>>,
+    /// The keeper's edition, with the gates that have been added since.
+    edition: Arc<Edition>,
+}
+
+impl Live {
+    fn new(policy: Policy, store: Store) -> Self {
+        let keeper = Arc::new(Gatekeeper::new(Watched::fixed(Edition::new(policy)), store, None));
+        Self { edition: keeper.edition(), keeper }
+    }
+
+    fn renewed(&self) -> Self {
+        Self::new(self.edition.policy.clone(), self.keeper.store().renewed())
+    }
 }
 
 impl Engine {
     fn edition(&self) -> Arc<Edition> {
-        Arc::clone(&locked(&self.edition))
+        self.live.with(|live| Arc::clone(&live.edition))
     }
 }
 
@@ -55,8 +73,7 @@ impl Engine {
             path.map_or_else(|| Policy::from_yaml(text), Policy::load).map_err(policy_error)?;
         policy.select(&only, &without).map_err(policy_error)?;
         let store = Store::at(store).map_err(policy_error)?;
-        let keeper = Arc::new(Gatekeeper::new(Watched::fixed(Edition::new(policy)), store, None));
-        Ok(Self { edition: Mutex::new(keeper.edition()), keeper })
+        Ok(Self { live: PerProcess::new(Live::new(policy, store), Live::renewed) })
     }
 
     /// The gates and the lookups, as JSON.
@@ -84,11 +101,12 @@ impl Engine {
         let gate = before.into_iter().fold(CustomGate::hosted(name, tools), CustomGate::before);
         let gate = mode.map(word).transpose()?.into_iter().fold(gate, CustomGate::mode);
         let gate = on_error.map(word).transpose()?.into_iter().fold(gate, CustomGate::on_error);
-        let mut edition = locked(&self.edition);
-        let mut policy = edition.policy.clone();
-        policy.add_gate(gate).map_err(policy_error)?;
-        *edition = Arc::new(Edition::new(policy));
-        Ok(())
+        self.live.with(|live| {
+            let mut policy = live.edition.policy.clone();
+            policy.add_gate(gate).map_err(policy_error)?;
+            live.edition = Arc::new(Edition::new(policy));
+            Ok(())
+        })
     }
 
     fn is_error_text(&self, text: &Bound<'_, PyString>) -> bool {
@@ -108,13 +126,13 @@ impl Engine {
         has_state: bool,
         post: Post,
     ) -> PyResult<Admission> {
-        let edition = self.edition();
+        let Live { keeper, edition } = self.live.with(|live| live.clone());
         let at = now.map_or_else(|| Ok(Timestamp::now()), |text| edition.policy.parse_time(text));
         let call = Call::new(tool, read_json(args)?, at.map_err(PyValueError::new_err)?);
         let session =
             session.map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), SessionId::known);
         let work = Arc::new(Work {
-            keeper: Arc::clone(&self.keeper),
+            keeper,
             edition,
             request: Request::new(call.with_context(read_json(context)?), session),
             functions,

@@ -4,10 +4,9 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use forestall_runtime::locked;
 use pyo3::prelude::*;
 use serde_json::Value as Json;
-
-use crate::locked;
 
 /// An address, and an event as JSON text.
 type Letter = (u64, String);

@@ -11,10 +11,9 @@
 
 mod background;
 mod engine;
+mod fork;
 mod inbox;
 mod status;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use forestall::internal::{json_mistake, parse_strictly};
 use pyo3::create_exception;
@@ -34,10 +33,6 @@ fn policy_error(why: impl ToString) -> PyErr {
     PolicyError::new_err(why.to_string())
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Reads what `forestall._values.to_json` wrote, which may hold lone surrogates.
 fn read_json(text: &Bound<'_, PyString>) -> PyResult<Json> {
     parse_strictly(text.to_string_lossy().as_bytes()).map_err(|why| {
@@ -51,6 +46,8 @@ mod _native {
     use super::PolicyError;
     #[pymodule_export]
     use super::engine::{Admission, Engine};
+    #[pymodule_export]
+    use super::fork::{after_fork, before_fork};
     #[pymodule_export]
     use super::inbox::{Inbox, Post};
     #[pymodule_export]

@@ -12,13 +12,14 @@ use serde_json::json;
 
 use crate::background::spawn;
 use crate::engine::word;
+use crate::fork::PerProcess;
 use crate::inbox::Post;
 use crate::{policy_error, read_json};
 
 #[pyclass(frozen, module = "forestall._native")]
 pub(crate) struct StatusEngine {
     gate: Arc<StatusGate>,
-    store: Store,
+    store: PerProcess<Store>,
 }
 
 #[pymethods]
@@ -33,7 +34,8 @@ impl StatusEngine {
         let gate =
             StatusGate::load(registry.as_deref(), config.as_deref()).map_err(policy_error)?;
         let gate = mode.map(word).transpose()?.into_iter().fold(gate, StatusGate::with_mode);
-        Ok(Self { gate: Arc::new(gate), store: Store::at(store).map_err(policy_error)? })
+        let store = Store::at(store).map_err(policy_error)?;
+        Ok(Self { gate: Arc::new(gate), store: PerProcess::new(store, Store::renewed) })
     }
 
     fn vocabulary(&self, agent: &str) -> Option<Vec<String>> {
@@ -52,7 +54,8 @@ impl StatusEngine {
         run: Option<String>,
         post: Post,
     ) -> PyResult<()> {
-        let (gate, store, now) = (Arc::clone(&self.gate), self.store.clone(), Timestamp::now());
+        let (gate, now) = (Arc::clone(&self.gate), Timestamp::now());
+        let store = self.store.with(|store| store.clone());
         let uncounted = gate.decide(agent, status, now);
         spawn(async move {
             let (decision, error) = match store.count_status(&gate, &uncounted, run.as_deref(), now).await {

@@ -5,8 +5,10 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 mod cause;
+pub mod fork;
 mod gatekeeper;
 pub mod lookups;
+mod mutex;
 pub mod postgres;
 mod redaction;
 pub mod store;
@@ -15,5 +17,6 @@ mod watched;
 
 pub use cause::root_cause;
 pub use gatekeeper::{Admitted, Edition, Gatekeeper, NotAdmitted, Request, SessionId};
+pub use mutex::locked;
 pub use redaction::{MARK as REDACTED, marked_fields};
 pub use watched::{RELOAD_INTERVAL, Watched};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -15,6 +15,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::cause::root_cause;
+use crate::locked;
 use crate::tls::{self, Trust};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -73,6 +74,12 @@ impl Pool {
         Ok(Self { config, tls, permits: Semaphore::new(size), idle: Mutex::default() })
     }
 
+    /// A pool for the same database, which shares nothing with this one.
+    pub(crate) fn renewed(&self, size: usize) -> Self {
+        let (config, tls) = (self.config.clone(), self.tls.clone());
+        Self { config, tls, permits: Semaphore::new(size), idle: Mutex::default() }
+    }
+
     /// Waits for a connection that has just answered.
     pub async fn get(&self) -> Result<Connection<'_>, String> {
         let permit = self.permits.acquire().await.map_err(|closed| closed.to_string())?;
@@ -101,7 +108,7 @@ impl Pool {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Link>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.idle)
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
+
+use crate::locked;
 
 /// How often an idle server looks at its files, so that a broken edit is reported before a call.
 pub const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
@@ -49,7 +51,7 @@ impl<T> Watched<T> {
 
     /// The latest value that loaded. A broken edit is reported once, and the value before it stays.
     pub fn get(&self) -> Arc<T> {
-        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut current = locked(&self.current);
         let seen = stamps(&current.files);
         if let Some(load) = self.load.as_ref().filter(|_| seen != current.stamps) {
             current.stamps = seen;

@@ -1,9 +1,11 @@
 //! One queue for each key, within this process.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::locked;
 
 /// About this many idle keys keep their values.
 const KEPT: usize = 512;
@@ -24,7 +26,7 @@ impl<T: Default> Turns<T> {
     }
 
     fn slot(&self, key: &str) -> Arc<Mutex<T>> {
-        let (recent, older) = &mut *self.generations.lock().unwrap_or_else(PoisonError::into_inner);
+        let (recent, older) = &mut *locked(&self.generations);
         if let Some(slot) = recent.get(key) {
             return Arc::clone(slot);
         }

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::rows::Rows;
 use super::{Asked, MAX_BYTES, too_large};
+use crate::fork;
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 
@@ -39,6 +40,7 @@ pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -
     let abandoned = CancellationToken::new();
     let _abandon = abandoned.clone().drop_guard();
     let run = move || {
+        let _no_fork = fork::hold_off();
         let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         connection.busy_timeout(timeout.min(std::time::Duration::from_hours(1)))?;
         connection

@@ -84,7 +84,7 @@ impl Store {
             Some(path) => PathBuf::from(path),
             None => default_path()?,
         };
-        Ok(Self { database: Database::Sqlite(Sqlite::new(path)) })
+        Ok(Self { database: Database::Sqlite(Sqlite::new(path).map_err(StoreError::failed)?) })
     }
 
     /// Like [`at`](Self::at), for readers: a mistyped path is an error, not a new, empty store.
@@ -96,6 +96,16 @@ impl Store {
             }
             _ => Ok(store),
         }
+    }
+
+    /// The same store through connections of its own, as a forked child needs.
+    #[must_use]
+    pub fn renewed(&self) -> Self {
+        let database = match &self.database {
+            Database::Sqlite(file) => Database::Sqlite(file.renewed()),
+            Database::Postgres(server) => Database::Postgres(server.renewed()),
+        };
+        Self { database }
     }
 
     /// The store's file, if it is one.

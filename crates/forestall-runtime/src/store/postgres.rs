@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
@@ -13,6 +13,7 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 use super::statement::{Cell, Row, Statement};
 use super::{MIGRATIONS, StoreError, pending_migrations};
+use crate::locked;
 use crate::postgres::{Connection, Pool, describe};
 
 const CONNECTIONS: usize = 16;
@@ -44,6 +45,10 @@ impl Postgres {
     pub(super) fn new(url: &str) -> Result<Self, StoreError> {
         let pool = Pool::new(url, Path::new(""), CONNECTIONS).map_err(StoreError::Failed)?;
         Ok(Self { pool: Arc::new(pool), outage: Arc::default() })
+    }
+
+    pub(super) fn renewed(&self) -> Self {
+        Self { pool: Arc::new(self.pool.renewed(CONNECTIONS)), outage: Arc::default() }
     }
 
     pub(super) async fn run(&self, statements: &[Statement]) -> Result<Vec<Vec<Row>>, StoreError> {
@@ -96,7 +101,7 @@ impl Postgres {
     }
 
     fn outage(&self) -> MutexGuard<'_, Option<(Instant, StoreError)>> {
-        self.outage.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.outage)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rusqlite::types::{Assign, ValueRef};
@@ -11,9 +11,11 @@ use tokio::sync::oneshot;
 
 use super::statement::{Cell, Row, Statement};
 use super::{MIGRATIONS, StoreError, pending_migrations};
+use crate::{fork, locked};
 
 /// "Fstl": marks the file as ours, so that another program's database is never altered.
 const APPLICATION_ID: i32 = 0x4673_746c;
+const IN_MEMORY: &str = ":memory:";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many waiting transactions share one commit.
 const BATCH: usize = 64;
@@ -28,10 +30,12 @@ pub(super) struct Sqlite {
 }
 
 /// A connection, and the transactions that wait for it.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Line {
+    /// Absolute, since the process may change its folder before it connects. `None` is in memory.
+    file: Option<PathBuf>,
     /// Made at first use, so a store that cannot be opened is tried again.
-    connection: Mutex<Option<Connection>>,
+    connection: Arc<fork::Slot>,
     /// `None` while no thread is serving the line.
     waiting: Mutex<Option<VecDeque<Job>>>,
 }
@@ -39,12 +43,20 @@ struct Line {
 type Job = (Vec<Statement>, oneshot::Sender<Results>);
 
 impl Sqlite {
-    pub(super) fn new(path: PathBuf) -> Self {
-        let line = Arc::default();
-        // A second connection to `:memory:` would be a second database.
-        let searches =
-            if path == Path::new(":memory:") { Arc::clone(&line) } else { Arc::default() };
-        Self { path: path.into(), line, searches }
+    pub(super) fn new(path: PathBuf) -> std::io::Result<Self> {
+        let file = (path != Path::new(IN_MEMORY)).then(|| std::path::absolute(&path));
+        Ok(Self::unconnected(path.into(), file.transpose()?))
+    }
+
+    pub(super) fn renewed(&self) -> Self {
+        Self::unconnected(Arc::clone(&self.path), self.line.file.clone())
+    }
+
+    fn unconnected(path: Arc<Path>, file: Option<PathBuf>) -> Self {
+        let line = Line::new(file.clone());
+        // A second connection to memory would be a second database.
+        let searches = if file.is_some() { Line::new(file) } else { Arc::clone(&line) };
+        Self { path, line, searches }
     }
 
     /// The same file on a connection of its own, which reads while the other writes.
@@ -65,20 +77,26 @@ impl Sqlite {
             is_served
         };
         if !is_served {
-            let (line, path) = (Arc::clone(&self.line), Arc::clone(&self.path));
-            tokio::task::spawn_blocking(move || line.serve(&path));
+            let line = Arc::clone(&self.line);
+            tokio::task::spawn_blocking(move || line.serve());
         }
         results.await.map_err(StoreError::failed)?
     }
 }
 
 impl Line {
+    fn new(file: Option<PathBuf>) -> Arc<Self> {
+        // Closing a database in memory would erase it.
+        let connection = if file.is_some() { fork::new_slot() } else { Arc::default() };
+        Arc::new(Self { file, connection, waiting: Mutex::default() })
+    }
+
     /// A commit costs far more than its statements, so all who wait share one. Each is answered
     /// only after it.
-    fn serve(&self, path: &Path) {
+    fn serve(&self) {
         while let Some(jobs) = self.next_batch() {
             let (transactions, replies): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
-            let all = self.commit(path, &transactions);
+            let all = self.commit(&transactions);
             let all = all.unwrap_or_else(|why| replies.iter().map(|_| Err(why.clone())).collect());
             for (reply, results) in replies.into_iter().zip(all) {
                 drop(reply.send(results));
@@ -92,15 +110,12 @@ impl Line {
         waiting.as_mut().map(|jobs| jobs.drain(..jobs.len().min(BATCH)).collect())
     }
 
-    fn commit(
-        &self,
-        path: &Path,
-        transactions: &[Vec<Statement>],
-    ) -> Result<Vec<Results>, StoreError> {
+    fn commit(&self, transactions: &[Vec<Statement>]) -> Result<Vec<Results>, StoreError> {
+        let _no_fork = fork::hold_off();
         let mut slot = locked(&self.connection);
         let connection = match &mut *slot {
             Some(connection) => connection,
-            None => slot.insert(open(path)?),
+            None => slot.insert(open(self.file.as_deref())?),
         };
         let all = run_together(connection, transactions);
         if !connection.is_autocommit() && connection.execute_batch("ROLLBACK").is_err() {
@@ -108,10 +123,6 @@ impl Line {
         }
         Ok(all?)
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Leaves its transaction open if it fails, or if there is nothing to keep.
@@ -167,9 +178,9 @@ fn execute(
     Ok(Some(results))
 }
 
-fn open(path: &Path) -> Result<Connection, StoreError> {
-    create_private(path).map_err(StoreError::failed)?;
-    let mut connection = Connection::open(path)?;
+fn open(file: Option<&Path>) -> Result<Connection, StoreError> {
+    file.map(create_private).transpose().map_err(StoreError::failed)?;
+    let mut connection = file.map_or_else(Connection::open_in_memory, Connection::open)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(64);
     let is_new = !pending_migrations(version(&*connection.transaction()?)?)?.is_empty();
@@ -187,7 +198,7 @@ fn open(path: &Path) -> Result<Connection, StoreError> {
 /// The store holds users' arguments, so a new one is readable by its owner alone.
 fn create_private(path: &Path) -> std::io::Result<()> {
     // Closing a second handle would drop the locks that SQLite holds on the file in this process.
-    if path.exists() || path == Path::new(":memory:") {
+    if path.exists() {
         return Ok(());
     }
     path.parent().map(std::fs::create_dir_all).transpose()?;

@@ -1,10 +1,11 @@
 //! The server's tools, to report a policy that names none of them: such a gate never fires.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use forestall::Policy;
 use forestall::internal::did_you_mean;
+use forestall_runtime::locked;
 use serde_json::{Map, Value as Json};
 
 use super::message::Message;
@@ -49,7 +50,7 @@ pub(super) async fn list_tools(
 
 impl Catalog {
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     pub(super) fn add_page(&self, page: &Json) {

@@ -13,13 +13,13 @@ mod sessions;
 pub mod stdio;
 mod tool_lookups;
 
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
 use std::time::Duration;
 
 use forestall::internal::Gate;
 use forestall::{Call, Timestamp};
 use forestall_runtime::lookups::missing_databases;
-use forestall_runtime::{Edition, Gatekeeper, RELOAD_INTERVAL, Request, SessionId};
+use forestall_runtime::{Edition, Gatekeeper, RELOAD_INTERVAL, Request, SessionId, locked};
 use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 
@@ -107,7 +107,7 @@ impl Proxy {
     }
 
     fn in_flight(&self) -> MutexGuard<'_, InFlight> {
-        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.in_flight)
     }
 
     /// Reports on an edited policy without waiting for the next call. Never returns.

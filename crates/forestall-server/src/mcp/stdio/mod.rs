@@ -7,10 +7,10 @@ mod server;
 
 use std::ffi::OsString;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use forestall_runtime::SessionId;
+use forestall_runtime::{SessionId, locked};
 use serde_json::Value as Json;
 use tokio::io::{AsyncBufRead, BufReader};
 use tokio::time::timeout;
@@ -95,7 +95,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
 
 impl Relay {
     fn gathering(&self) -> MutexGuard<'_, Gathering> {
-        self.gathering.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.gathering)
     }
 
     async fn answer(&self, answer: &Json) -> io::Result<()> {

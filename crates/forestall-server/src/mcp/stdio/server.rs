@@ -5,9 +5,10 @@ use std::ffi::OsString;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use forestall_runtime::locked;
 use forestall_runtime::store::new_id;
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
@@ -65,7 +66,7 @@ pub(super) fn start(command: &[OsString]) -> io::Result<(Server, Process, BufRea
 
 impl Server {
     fn waiting(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.waiting)
     }
 
     /// Takes an answer to one of our requests, also a late one. False for any other message.

@@ -1,0 +1,45 @@
+//! A forked child has none of its parent's threads, and may use none of its connections.
+
+use std::cell::Cell;
+use std::sync::{Mutex, RwLockWriteGuard};
+
+use forestall_runtime::locked;
+use pyo3::prelude::*;
+
+thread_local! {
+    static PAUSE: Cell<Option<RwLockWriteGuard<'static, ()>>> = const { Cell::new(None) };
+}
+
+#[pyfunction]
+pub(crate) fn before_fork(python: Python<'_>) {
+    python.detach(|| PAUSE.set(Some(forestall_runtime::fork::prepare())));
+}
+
+#[pyfunction]
+pub(crate) fn after_fork() {
+    PAUSE.take();
+}
+
+/// A value that a child replaces when it first uses it.
+pub(crate) struct PerProcess<T> {
+    owned: Mutex<(u32, T)>,
+    renew: fn(&T) -> T,
+}
+
+impl<T> PerProcess<T> {
+    pub(crate) fn new(value: T, renew: fn(&T) -> T) -> Self {
+        Self { owned: Mutex::new((std::process::id(), value)), renew }
+    }
+
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        let (owner, value) = &mut *locked(&self.owned);
+        let process = std::process::id();
+        if *owner != process {
+            let renewed = (self.renew)(value);
+            // Dropping it could wait for a thread that the child does not have.
+            std::mem::forget(std::mem::replace(value, renewed));
+            *owner = process;
+        }
+        work(value)
+    }
+}
