@@ -1,7 +1,7 @@
 """One call on its way through the engine: the facts that it asks for, and how it ends.
 
-Only `Exception` is ever caught for good. An interrupt or a cancellation frees the call's locks
-and goes on.
+Only `Exception` is ever caught for good. Whatever leaves the `with` block of an `Attempt`, such as
+an interrupt between any two steps, frees the call's locks and goes on.
 """
 
 from __future__ import annotations
@@ -10,9 +10,8 @@ import asyncio
 import inspect
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import copy_context
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Self
 
 from forestall._decision import Decision, read_decision
 from forestall._mailbox import AsyncMailbox, Event, Mailbox, log
@@ -37,18 +36,23 @@ class Attempt:
         self._gates, self._tool, self._args = gates, tool, args
         self._session, self._context = session, context
         self._admission: Admission
+        self._may_hold_locks = False
+        self.may_have_run = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            self.give_up()
 
     def decide(self) -> Decision:
         mailbox = Mailbox()
         self._start(mailbox)
-        try:
-            while (event := mailbox.next())["event"] == "need":
-                with self._failing(event):
-                    value = self._ask(event)
-                    self._answer(event, _wait_for(value, self._timeout(event)))
-        except BaseException:
-            self.give_up(may_have_run=False)
-            raise
+        while (event := mailbox.next())["event"] == "need":
+            with self._failing(event):
+                value = self._ask(event)
+                self._answer(event, _wait_for(value, self._timeout(event)))
         return self._conclude(event)
 
     async def adecide(self) -> Decision:
@@ -67,13 +71,11 @@ class Attempt:
                         fetching.append(asyncio.create_task(self._fetch(event, value, mailbox)))
                     else:
                         self._answer(event, value)
-            if event["event"] == "cancelled":
-                raise asyncio.CancelledError
-        except BaseException:
+        finally:
             for task in fetching:
                 task.cancel()
-            self.give_up(may_have_run=False)
-            raise
+        if event["event"] == "cancelled":
+            raise asyncio.CancelledError
         return event
 
     async def _fetch(self, need: Event, value: Any, mailbox: AsyncMailbox) -> None:
@@ -84,28 +86,30 @@ class Attempt:
             mailbox.deliver('{"event": "cancelled"}')
             raise
 
-    def finish(self, result: object, *, ok: bool) -> None:
+    def finish(self, result: object, *, ok: bool | None) -> None:
         mailbox = Mailbox()
         self._report(result, ok, mailbox)
         mailbox.next()
+        self._may_hold_locks = False
 
-    async def afinish(self, result: object, *, ok: bool) -> None:
+    async def afinish(self, result: object, *, ok: bool | None) -> None:
         with AsyncMailbox() as mailbox:
             self._report(result, ok, mailbox)
             await mailbox.next()
+        self._may_hold_locks = False
 
-    def _report(self, result: object, ok: bool, mailbox: Mailbox | AsyncMailbox) -> None:
-        try:
-            self._admission.finish(_recordable(result), ok, mailbox.post)
-        except BaseException:
-            self.give_up(may_have_run=True)
-            raise
+    def _report(self, result: object, ok: bool | None, mailbox: Mailbox | AsyncMailbox) -> None:
+        if ok is None:
+            ok = not (isinstance(result, str) and self._gates._engine.is_error_text(result))
+        self._admission.finish(_recordable(result), ok, mailbox.post)
 
-    def give_up(self, *, may_have_run: bool) -> None:
+    def give_up(self) -> None:
         """Waits for the store even in a coroutine, because the process may be about to exit."""
-        mailbox = Mailbox()
-        self._admission.give_up(may_have_run, mailbox.post)
-        mailbox.next()
+        if self._may_hold_locks:
+            mailbox = Mailbox()
+            self._admission.give_up(self.may_have_run, mailbox.post)
+            mailbox.next()
+            self._may_hold_locks = False
 
     def _start(self, mailbox: Mailbox | AsyncMailbox) -> None:
         gates = self._gates
@@ -119,6 +123,8 @@ class Attempt:
             gates._state is not None,
             mailbox.post,
         )
+        self._may_hold_locks = True
+        self._admission.start()
 
     def _ask(self, need: Event) -> Any:
         gates = self._gates
@@ -152,6 +158,7 @@ class Attempt:
 
     def _conclude(self, event: Event) -> Decision:
         decision = read_decision(event)
+        self._may_hold_locks = decision.allowed
         for error in decision.errors:
             log.warning("gate %s could not be evaluated: %s", error.gate, error.message)
         for warning in decision.warnings:
@@ -190,5 +197,18 @@ def _wait_for(value: Any, seconds: float | None) -> object:
     if not inspect.isawaitable(value):
         return value
     # This thread may be inside an event loop already, which cannot be entered twice.
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(_within(value, seconds))
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(asyncio.wait([task]))
+
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(copy_context().run, asyncio.run, _within(value, seconds)).result()
+        try:
+            thread.submit(run).result()
+        except BaseException:
+            with suppress(RuntimeError):  # The loop has been closed.
+                loop.call_soon_threadsafe(task.cancel)
+            raise
+    return task.result()

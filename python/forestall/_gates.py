@@ -7,11 +7,13 @@ import inspect
 import json
 import os
 import uuid
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from forestall._attempt import Attempt
+from forestall._decision import Decision
 from forestall._mailbox import log, store_location
 from forestall._native import Engine, PolicyError
 from forestall._session import Session, entered
@@ -64,7 +66,7 @@ class Gates:
         self._engine, self._lookups, self._state, self._now = engine, dict(lookups), state, now
         self._predicates: dict[str, Callable[..., Any]] = {}
         # Allowed calls that have not ended, by the `id()` of their decisions.
-        self._open: dict[int, Attempt] = {}
+        self._open: dict[int, tuple[Attempt, weakref.ref[Decision]]] = {}
         declared = json.loads(engine.describe())["lookups"]
         self._timeouts: dict[str, float] = {one["name"]: one["timeout"] for one in declared}
         for name in self._lookups.keys() - self._timeouts.keys():

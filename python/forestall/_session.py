@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import weakref
 from collections.abc import Awaitable, Callable, Mapping
@@ -48,23 +49,21 @@ class Session:
         """
         if inspect.iscoroutinefunction(handler):
             raise TypeError(_ASYNC_HANDLER)
-        decision = self.decide(tool, args)
-        if not decision.allowed:
-            return _blocked(decision, raises)
-        try:
-            result = handler(**args)
-            if inspect.iscoroutine(result):
-                # It would run after its locks were freed.
-                result.close()
-                raise TypeError(_ASYNC_HANDLER)
-        except Exception as error:
-            self.record(decision, str(error), ok=False)
-            raise
-        except BaseException:
-            self.abandon(decision)
-            raise
-        self.record(decision, result)
-        return result
+        with self._attempt(tool, args) as attempt:
+            if not (decision := attempt.decide()):
+                return _blocked(decision, raises)
+            attempt.may_have_run = True
+            try:
+                result = handler(**args)
+                if inspect.iscoroutine(result):
+                    # It would run after its locks were freed.
+                    result.close()
+                    raise TypeError(_ASYNC_HANDLER)
+            except Exception as error:
+                attempt.finish(str(error), ok=False)
+                raise
+            attempt.finish(result, ok=None)
+            return result
 
     async def acall(
         self,
@@ -75,30 +74,28 @@ class Session:
         raises: bool = False,
     ) -> T | Decision:
         """Like `call`, without blocking the event loop. The handler may be async."""
-        decision = await self.adecide(tool, args)
-        if not decision.allowed:
-            return _blocked(decision, raises)
-        try:
-            started = handler(**args)
-            result: T = await started if inspect.isawaitable(started) else started
-        except Exception as error:
-            await self.arecord(decision, str(error), ok=False)
-            raise
-        except BaseException:
-            self.abandon(decision)
-            raise
-        await self.arecord(decision, result)
-        return result
+        with self._attempt(tool, args) as attempt:
+            if not (decision := await attempt.adecide()):
+                return _blocked(decision, raises)
+            attempt.may_have_run = True
+            try:
+                started = handler(**args)
+                result: T = await started if inspect.isawaitable(started) else started
+            except Exception as error:
+                await attempt.afinish(str(error), ok=False)
+                raise
+            await attempt.afinish(result, ok=None)
+            return result
 
     def decide(self, tool: str, args: Mapping[str, Any]) -> Decision:
         """Decides a call. An allowed one holds its locks until you `record` or `abandon` it."""
-        attempt = Attempt(self._gates, tool, args, self.id, self.context)
-        return self._keep(attempt.decide(), attempt)
+        with self._attempt(tool, args) as attempt:
+            return self._keep(attempt.decide(), attempt)
 
     async def adecide(self, tool: str, args: Mapping[str, Any]) -> Decision:
         """Like `decide`, without blocking the event loop."""
-        attempt = Attempt(self._gates, tool, args, self.id, self.context)
-        return self._keep(await attempt.adecide(), attempt)
+        with self._attempt(tool, args) as attempt:
+            return self._keep(await attempt.adecide(), attempt)
 
     def record(self, decision: Decision, result: object = None, *, ok: bool | None = None) -> None:
         """Records what the tool returned. Does nothing for a call that was blocked.
@@ -106,32 +103,39 @@ class Session:
         Without `ok`, the call succeeded unless its result is text that matches `error_pattern`.
         """
         if attempt := self._take(decision):
-            attempt.finish(result, ok=self._succeeded(result) if ok is None else ok)
+            with attempt:
+                attempt.finish(result, ok=ok)
 
     async def arecord(
         self, decision: Decision, result: object = None, *, ok: bool | None = None
     ) -> None:
         """Like `record`, without blocking the event loop."""
         if attempt := self._take(decision):
-            await attempt.afinish(result, ok=self._succeeded(result) if ok is None else ok)
+            with attempt:
+                await attempt.afinish(result, ok=ok)
 
     def abandon(self, decision: Decision, *, may_have_run: bool = True) -> None:
         """Frees the locks of a call with no result. One that may have run stays pending."""
-        if attempt := self._take(decision):
-            attempt.give_up(may_have_run=may_have_run)
+        if attempt := self._take(decision, may_have_run):
+            attempt.give_up()
+
+    def _attempt(self, tool: str, args: Mapping[str, Any]) -> Attempt:
+        return Attempt(self._gates, tool, args, self.id, self.context)
 
     def _keep(self, decision: Decision, attempt: Attempt) -> Decision:
         if decision.allowed:
             # Not on this object: another one for the same session may end the call.
-            self._gates._open[id(decision)] = attempt
-            weakref.finalize(decision, self._gates._open.pop, id(decision), None)
+            open_calls = self._gates._open
+            # No Python code, as `weakref.finalize` has: an interrupt in it would be swallowed.
+            forget = functools.partial(open_calls.pop, id(decision))
+            open_calls[id(decision)] = attempt, weakref.ref(decision, forget)
         return decision
 
-    def _take(self, decision: Decision) -> Attempt | None:
-        return self._gates._open.pop(id(decision), None)
-
-    def _succeeded(self, result: object) -> bool:
-        return not (isinstance(result, str) and self._gates._engine.is_error_text(result))
+    def _take(self, decision: Decision, may_have_run: bool = True) -> Attempt | None:
+        attempt, _ = self._gates._open.pop(id(decision), (None, None))
+        if attempt:
+            attempt.may_have_run = may_have_run
+        return attempt
 
 
 def _blocked(decision: Decision, raises: bool) -> Decision:

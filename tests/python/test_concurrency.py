@@ -1,8 +1,12 @@
 """Locks under threads and asyncio, interrupts and cancellation."""
 
 import asyncio
+import signal
+import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
@@ -68,6 +72,55 @@ def test_an_interrupt_goes_on_and_frees_the_lock(stage, is_async):
     with pytest.raises(KeyboardInterrupt):
         asyncio.run(session.acall(*call)) if is_async else session.call(*call)
     stage = None
+    assert_lock_is_free(gates)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_interrupt_at_any_step_of_a_call_frees_the_lock(is_async):
+    def interrupt(frame, event, _):
+        # Python handles signals as a function starts, and as a built-in one returns.
+        is_ours = frame.f_globals["__name__"].startswith("forestall.")
+        if is_ours and event in ("call", "c_return") and next(steps) == chosen:
+            raise KeyboardInterrupt
+
+    gates = shop(PATIENT, store=":memory:")
+    for chosen in count():
+        session, call, steps = gates.session(), ("refund", SMALL, refund), count()
+        sys.setprofile(interrupt)
+        try:
+            asyncio.run(session.acall(*call)) if is_async else session.call(*call)
+        except KeyboardInterrupt:
+            pass
+        else:
+            assert next(steps) <= chosen, "the interrupt was swallowed"
+            break
+        finally:
+            sys.setprofile(None)
+        assert_lock_is_free(gates)
+    assert chosen > 50
+
+
+def test_an_interrupt_cancels_the_async_lookup_of_a_plain_call():
+    endings = []
+
+    async def balance(_):
+        if endings:
+            return 100
+        try:
+            await asyncio.sleep(0.1)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            await asyncio.sleep(2)
+        except asyncio.CancelledError:
+            endings.append("cancelled")
+            raise
+
+    gates = shop(PATIENT, lookups={"balance": balance})
+    # A job in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        gates.session().call("refund", SMALL, refund)
+    signal.signal(signal.SIGINT, before)
+    assert endings == ["cancelled"]
     assert_lock_is_free(gates)
 
 

@@ -113,7 +113,7 @@ impl Engine {
         self.edition().policy.is_error_text(&text.to_string_lossy())
     }
 
-    /// Starts deciding. `post` gets a `need` for each fact that Python has, and at last `done`.
+    /// Once started, `post` gets a `need` for each fact that Python has, and at last `done`.
     #[expect(clippy::too_many_arguments, reason = "one call crosses to Rust for each decision")]
     fn admit(
         &self,
@@ -140,8 +140,7 @@ impl Engine {
             post,
             asked: Mutex::default(),
         });
-        let task = Mutex::new(Some(spawn(Arc::clone(&work).decide())?));
-        Ok(Admission { work, task })
+        Ok(Admission { work, step: Mutex::default(), process: std::process::id() })
     }
 }
 
@@ -199,10 +198,35 @@ impl HostLookups for Work {
 #[pyclass(frozen, module = "forestall._native")]
 pub(crate) struct Admission {
     work: Arc<Work>,
-    task: Mutex<Option<JoinHandle<()>>>,
+    step: Mutex<Option<JoinHandle<()>>>,
+    process: u32,
 }
 
 impl Admission {
+    /// Runs `ending` after the step before it. `post` gets `done`, with the error that it gives.
+    fn end(
+        &self,
+        post: Post,
+        ending: impl Future<Output = Option<String>> + Send + 'static,
+    ) -> PyResult<()> {
+        // A call that was open at a fork is the parent's to end.
+        if self.process != std::process::id() {
+            post.send(&json!({"event": "done"}));
+            return Ok(());
+        }
+        // Does nothing once the call is decided.
+        self.work.request.cancellation.cancel();
+        let mut step = locked(&self.step);
+        let before = step.take();
+        *step = Some(spawn(async move {
+            if let Some(before) = before {
+                drop(before.await);
+            }
+            post.send(&json!({"event": "done", "error": ending.await}));
+        })?);
+        Ok(())
+    }
+
     fn reply(&self, token: u64, answer: impl FnOnce(&FactKey, &Policy) -> Answer) {
         let asked = locked(&self.work.asked).1.remove(&token);
         if let Some((key, sender)) = asked {
@@ -220,6 +244,12 @@ fn from_source(key: &FactKey, policy: &Policy, given: Answer) -> Answer {
 
 #[pymethods]
 impl Admission {
+    /// Apart from `admit`, so that Python holds the call before it can take a lock.
+    fn start(&self) -> PyResult<()> {
+        *locked(&self.step) = Some(spawn(Arc::clone(&self.work).decide())?);
+        Ok(())
+    }
+
     /// Answers with what a function returned or, for a predicate, its message or `None`.
     fn answer(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {
         let value = unquoted(read_json(value)?);
@@ -244,35 +274,29 @@ impl Admission {
         self.reply(token, |key, policy| from_source(key, policy, Err(why)));
     }
 
-    /// Records the result. `post` gets `done`, with the store's error if there is one.
+    /// Records the result, and frees the locks.
     fn finish(&self, result: &Bound<'_, PyString>, ok: bool, post: Post) -> PyResult<()> {
         // The tool has run, so a result that is refused must not keep its call from ending.
         let result = read_json(result).map(unquoted).unwrap_or_default();
         let work = Arc::clone(&self.work);
-        spawn(async move {
+        self.end(post, async move {
             let Request { call_id, call, .. } = &work.request;
-            let failure = work.keeper.finish(call_id, Some(&call.args), result, ok).await.err();
-            post.send(&json!({"event": "done", "error": failure.map(|why| why.to_string())}));
+            let finished = work.keeper.finish(call_id, Some(&call.args), result, ok).await;
+            finished.err().map(|why| why.to_string())
         })
-        .map(drop)
     }
 
     /// Frees the locks. A call that `may_have_run` stays pending, and any other leaves the history.
     fn give_up(&self, may_have_run: bool, post: Post) -> PyResult<()> {
-        let (work, deciding) = (Arc::clone(&self.work), locked(&self.task).take());
-        work.request.cancellation.cancel();
-        spawn(async move {
-            if let Some(deciding) = deciding {
-                drop(deciding.await);
-            }
+        let work = Arc::clone(&self.work);
+        self.end(post, async move {
             let call_id = &work.request.call_id;
             if may_have_run {
-                work.keeper.abandon(call_id).await
+                work.keeper.abandon(call_id).await;
             } else {
-                work.keeper.withdraw(call_id).await
+                work.keeper.withdraw(call_id).await;
             }
-            post.send(&json!({"event": "done", "error": null}));
+            None
         })
-        .map(drop)
     }
 }
