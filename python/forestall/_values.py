@@ -3,14 +3,12 @@
 import dataclasses
 import numbers
 import os
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from json.encoder import encode_basestring as quote
-from pathlib import PurePath
 from typing import Any
-from uuid import UUID
 
 _MAX_DEPTH = 127
 # Objects that share their parts can be far larger as JSON than they are in memory.
@@ -60,7 +58,7 @@ class _Writer:
             pairs = dict.copy(value).items()
             fields = {self._key(key, inner): write(item, inner) for key, item in pairs}
             return f"{{{','.join(map(':'.join, fields.items()))}}}"
-        if issubclass(type(value), (list, tuple)):
+        if issubclass(type(value), (list, tuple)) and not hasattr(value, "_asdict"):
             self._spend(len(value), depth)
             return f"[{','.join([write(item, inner) for item in value])}]"
         self._spend(1, depth)
@@ -99,8 +97,6 @@ def plain(value: Any) -> object:
             return value.isoformat()
         case timedelta():
             return f"{value.total_seconds():f}s"
-        case UUID() | PurePath():
-            return str(value)
         case bytes() | bytearray():
             return value.decode(errors="replace")
         case numbers.Integral():
@@ -112,13 +108,22 @@ def plain(value: Any) -> object:
         case type():
             return f"<{value.__name__}>"
         case _ if dataclasses.is_dataclass(value):
-            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            names = (field.name for field in dataclasses.fields(value))
+            return {name: getattr(value, name) for name in names if hasattr(value, name)}
+        case _ if hasattr(value, "_asdict"):
+            return value._asdict()
         case _ if hasattr(value, "model_dump"):
             return value.model_dump(by_alias=True)
+        case _ if hasattr(value, "__fields__") and hasattr(value, "dict"):  # Pydantic 1
+            return value.dict(by_alias=True)
         case _ if hasattr(value, "keys") and hasattr(value, "__getitem__"):
             return dict(value)
-        case Sequence():
+        case _ if hasattr(value, "tolist"):
+            return value.tolist()
+        case Sequence() | ValuesView():
             return list(value)
+        case _ if any("__str__" in vars(kind) for kind in type(value).__mro__[:-1]):
+            return str(value)
     return f"<{type(value).__name__}>"
 
 

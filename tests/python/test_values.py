@@ -1,14 +1,19 @@
 """Python values as arguments and facts."""
 
 import json
-from dataclasses import dataclass
+from array import array
+from collections import namedtuple
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
+from ipaddress import ip_address
+from pathlib import PurePosixPath
 from types import MappingProxyType
+from uuid import UUID
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, HttpUrl, SecretStr, v1
 
 import forestall
 from shop import SMALL, refund, shop
@@ -20,11 +25,22 @@ NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)
 class Order:
     total: Decimal
     at: datetime
+    unset: str = field(init=False, repr=False)
 
 
 class OrderModel(BaseModel):
     total: Decimal
     at: datetime
+
+
+class OldOrderModel(v1.BaseModel):
+    total: Decimal
+    at: datetime
+
+
+class Webhook(BaseModel):
+    url: HttpUrl
+    key: SecretStr
 
 
 class Cabin(Enum):
@@ -43,6 +59,13 @@ FIELDS = {"total": Decimal("0.10"), "at": NOON}
         (MappingProxyType(FIELDS), IS_ORDER),
         (Order(**FIELDS), IS_ORDER),
         (OrderModel(**FIELDS), IS_ORDER),
+        (OldOrderModel(**FIELDS), IS_ORDER),
+        (namedtuple("Row", FIELDS)(**FIELDS), IS_ORDER),
+        (Webhook(url="https://a.test/b", key="k"), "x.url == 'https://a.test/b' && x.key != 'k'"),
+        (ip_address("192.0.2.1"), "x == '192.0.2.1'"),
+        (PurePosixPath("/a/b"), "x == '/a/b'"),
+        (UUID(int=1), "x.endsWith('-000000000001')"),
+        ([{"a": 1}.values(), array("i", [2])], "x == [[1], [2]]"),
         (Decimal("123456789012345678.01"), "x - 123456789012345678 == 0.01"),
         (0.1, "x * 3 == 0.3"),
         (5, "x == 5.0 && x / 2 == 2.5"),
