@@ -14,9 +14,10 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from forestall._attempt import Attempt
 from forestall._decision import Decision
-from forestall._mailbox import log, store_location
+from forestall._mailbox import log
 from forestall._native import Engine, PolicyError
 from forestall._session import Session, entered
+from forestall._store import store_location
 from forestall._values import path_text
 
 F = TypeVar("F", bound=Callable[..., Any])

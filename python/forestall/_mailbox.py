@@ -10,7 +10,7 @@ from contextlib import suppress
 from threading import Thread
 from typing import Any, Self, TypeAlias
 
-from forestall._native import Inbox, after_fork, before_fork
+from forestall._native import Inbox
 
 Event: TypeAlias = dict[str, Any]
 
@@ -19,9 +19,6 @@ log = logging.getLogger("forestall")
 # Signal handlers run only between two waits.
 _SIGNAL_DELAY_MS = 50
 _HOUR_MS = 3_600_000
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=before_fork, after_in_parent=after_fork, after_in_child=after_fork)
 
 
 class Mailbox:
@@ -90,7 +87,3 @@ def _read(text: str) -> Event:
     if event.get("error"):
         log.error("%s", event["error"])
     return event
-
-
-def store_location(store: str | os.PathLike[str] | None) -> str | None:
-    return os.environ.get("FORESTALL_STORE") if store is None else os.fspath(store)

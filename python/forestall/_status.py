@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from forestall._decision import Objection, Verdict
-from forestall._mailbox import AsyncMailbox, Event, Mailbox, store_location
+from forestall._mailbox import AsyncMailbox, Event, Mailbox
 from forestall._native import StatusEngine
+from forestall._store import store_location
 from forestall._values import path_text, to_json
 
 
