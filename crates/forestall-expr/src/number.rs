@@ -9,15 +9,25 @@ use crate::failure::{Cause, Failure, Outcome};
 use crate::render::shorten;
 use crate::value::Value;
 
-/// Reads a JSON number without rounding it.
+/// Reads a JSON number without rounding it, unless it is [`tiny`].
 ///
 /// One that does not fit passes a limit. Were it an ordinary error, `1e400` would fail open past
 /// `args.amount <= 100`.
 pub(crate) fn exact(text: &str) -> Outcome<Decimal> {
     match text.parse::<i64>() {
         Ok(whole) => Ok(whole.into()),
-        Err(_) => parse(text).ok_or_else(|| too_wide(&format!("`{}`", shorten(text, 40)))),
+        Err(_) => parse(text)
+            .or_else(|| tiny(text))
+            .ok_or_else(|| too_wide(&format!("`{}`", shorten(text, 40)))),
     }
+}
+
+/// What float arithmetic leaves in place of zero, such as `5.551115123125783e-17`, has more than 28
+/// places. It is rounded to them, but keeps its sign.
+#[cold]
+fn tiny(text: &str) -> Option<Decimal> {
+    let number = text.parse().ok().filter(|it: &f64| *it != 0.0 && it.abs() < 1e-11)?;
+    parse(&format!("{:.28}", number.abs().max(1e-28).copysign(number)))
 }
 
 #[cold]

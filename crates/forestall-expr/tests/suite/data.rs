@@ -43,6 +43,18 @@ fn every_spelling_of_a_number_behaves_alike() {
 }
 
 #[test]
+fn what_floats_leave_near_zero_is_rounded_and_keeps_its_sign() {
+    for (spelling, rounded) in [
+        ("5.551115123125783e-17", "0.0000000000000000555111512313"),
+        ("-0.00000000000000005551115123125783", "-0.0000000000000000555111512313"),
+        ("5e-324", "0.0000000000000000000000000001"),
+        ("-1e-30", "-0.0000000000000000000000000001"),
+    ] {
+        check(spelling, &[("args", rounded), ("args != 0 && args < 0.01", "true")]);
+    }
+}
+
+#[test]
 fn literals_alone_follow_cel() {
     check(
         "null",
