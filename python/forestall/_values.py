@@ -3,11 +3,13 @@
 import dataclasses
 import numbers
 import os
+from collections import UserString
 from collections.abc import Mapping, Sequence, Set, ValuesView
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from json.encoder import encode_basestring as quote
+from types import SimpleNamespace
 from typing import Any
 
 _MAX_DEPTH = 127
@@ -99,17 +101,22 @@ def plain(value: Any) -> object:
             return f"{value.total_seconds():f}s"
         case bytes() | bytearray():
             return value.decode(errors="replace")
+        case UserString():
+            return value.data
         case numbers.Integral():
             return int(value)
         case numbers.Real():
             return float(value)
         case Set():
             return sorted(value, key=str)
+        case SimpleNamespace():
+            return vars(value)
         case type():
             return f"<{value.__name__}>"
         case _ if dataclasses.is_dataclass(value):
-            names = (field.name for field in dataclasses.fields(value))
-            return {name: getattr(value, name) for name in names if hasattr(value, name)}
+            return _named(value, dataclasses.fields(value))
+        case _ if hasattr(value, "__attrs_attrs__"):
+            return _named(value, value.__attrs_attrs__)
         case _ if hasattr(value, "_asdict"):
             return value._asdict()
         case _ if hasattr(value, "model_dump"):
@@ -125,6 +132,10 @@ def plain(value: Any) -> object:
         case _ if any("__str__" in vars(kind) for kind in type(value).__mro__[:-1]):
             return str(value)
     return f"<{type(value).__name__}>"
+
+
+def _named(value: object, fields: Sequence[Any]) -> dict[str, object]:
+    return {one.name: getattr(value, one.name) for one in fields if hasattr(value, one.name)}
 
 
 def follow(state: Any, path: list[tuple[Any, bool]]) -> object:

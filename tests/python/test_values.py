@@ -2,16 +2,17 @@
 
 import json
 from array import array
-from collections import namedtuple
+from collections import UserString, namedtuple
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from ipaddress import ip_address
 from pathlib import PurePosixPath
-from types import MappingProxyType
+from types import MappingProxyType, SimpleNamespace
 from uuid import UUID
 
+import attrs
 import pytest
 from pydantic import BaseModel, HttpUrl, SecretStr, v1
 
@@ -58,6 +59,9 @@ FIELDS = {"total": Decimal("0.10"), "at": NOON}
         (FIELDS, IS_ORDER),
         (MappingProxyType(FIELDS), IS_ORDER),
         (Order(**FIELDS), IS_ORDER),
+        (SimpleNamespace(**FIELDS), IS_ORDER),
+        (attrs.make_class("Order", list(FIELDS))(**FIELDS), IS_ORDER),
+        (UserString("abc"), "x == 'abc'"),
         (OrderModel(**FIELDS), IS_ORDER),
         (OldOrderModel(**FIELDS), IS_ORDER),
         (namedtuple("Row", FIELDS)(**FIELDS), IS_ORDER),
@@ -68,6 +72,7 @@ FIELDS = {"total": Decimal("0.10"), "at": NOON}
         ([{"a": 1}.values(), array("i", [2])], "x == [[1], [2]]"),
         (Decimal("123456789012345678.01"), "x - 123456789012345678 == 0.01"),
         (0.1, "x * 3 == 0.3"),
+        (0.1 + 0.2 - 0.3, "0 < x && x < 0.01"),
         (5, "x == 5.0 && x / 2 == 2.5"),
         (5.0, "x == 5 && x in [5] && x / 2 == 2.5"),
         (True, "type(x) == bool"),
