@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from forestall._decision import Decision, read_decision
 from forestall._mailbox import AsyncMailbox, Event, Mailbox, log
+from forestall._sqlite import run_query
 from forestall._values import follow, to_json
 
 if TYPE_CHECKING:
@@ -66,7 +67,10 @@ class Attempt:
         try:
             while (event := await mailbox.next())["event"] == "need":
                 with self._failing(event):
-                    value = self._ask(event)
+                    if event["source"] == "sqlite":
+                        value = asyncio.to_thread(self._ask, event)
+                    else:
+                        value = self._ask(event)
                     if inspect.isawaitable(value):
                         fetching.append(asyncio.create_task(self._fetch(event, value, mailbox)))
                     else:
@@ -130,21 +134,21 @@ class Attempt:
         gates = self._gates
         if need["source"] == "function":
             return gates._lookups[need["name"]](*need["args"])
+        if need["source"] == "sqlite":
+            return run_query(need["detail"])
         state = gates._state() if callable(gates._state) else gates._state
         if need["source"] == "state":
-            return follow(state, need["path"] or [])
+            return follow(state, need["detail"] or [])
         return gates._predicates[need["name"]](self._tool, self._args, state)
 
     def _answer(self, need: Event, value: object) -> None:
-        if need["source"] == "state":
-            self._admission.answer_from_state(need["token"], to_json(value))
-        elif need["source"] == "predicate":
-            self._admission.answer(need["token"], to_json(_objection(need["name"], value)))
-        else:
-            self._admission.answer(need["token"], to_json(value))
+        if need["source"] == "predicate":
+            value = _objection(need["name"], value)
+        self._admission.answer(need["token"], to_json(value))
 
     def _timeout(self, need: Event) -> float | None:
-        return self._gates._timeouts.get(need["name"])
+        # A query keeps its own time, so that waiting for a thread does not count.
+        return None if need["source"] == "sqlite" else self._gates._timeouts.get(need["name"])
 
     @contextmanager
     def _failing(self, need: Event) -> Iterator[None]:

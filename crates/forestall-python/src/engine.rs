@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use forestall::internal::{Answer, FactKey, unquoted};
 use forestall::{Call, CustomGate, Policy, Timestamp};
-use forestall_runtime::lookups::HostLookups;
+use forestall_runtime::lookups::{HostLookups, through_host_sqlite};
 use forestall_runtime::store::Store;
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched, locked};
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -155,7 +156,7 @@ struct Work {
 }
 
 /// The needs that Python has yet to answer, by token.
-type Asked = HashMap<u64, (FactKey, oneshot::Sender<Answer>)>;
+type Asked = HashMap<u64, oneshot::Sender<Answer>>;
 
 impl Work {
     async fn decide(self: Arc<Self>) {
@@ -164,29 +165,42 @@ impl Work {
                 .send(&json!({"event": "done", "decision": admitted.decision, "id": admitted.id}));
         }
     }
-}
 
-impl HostLookups for Work {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
-        let (source, path) = match policy.lookup(&key.lookup) {
-            None => ("predicate", None),
-            Some(_) if self.functions.contains(&key.lookup) => ("function", None),
-            Some(lookup) if self.has_state && lookup.has_snapshot() => {
-                ("state", lookup.snapshot_path(key))
-            }
-            Some(_) => return None,
-        };
+    fn ask(&self, source: &str, key: &FactKey, detail: Json) -> BoxFuture<'static, Answer> {
         let (sender, answer) = oneshot::channel();
         let token = {
             let (count, asked) = &mut *locked(&self.asked);
             *count += 1;
-            asked.insert(*count, (key.clone(), sender));
+            asked.insert(*count, sender);
             *count
         };
-        self.post.send(&json!({"event": "need", "token": token, "source": source, "name": key.lookup, "args": key.args, "path": path}));
-        Some(Box::pin(async {
-            answer.await.unwrap_or_else(|_| Err("the caller went away".to_owned()))
-        }))
+        self.post.send(&json!({"event": "need", "token": token, "source": source, "name": key.lookup, "args": key.args, "detail": detail}));
+        answer.map(|sent| sent.unwrap_or_else(|_| Err("the caller went away".to_owned()))).boxed()
+    }
+}
+
+impl HostLookups for Work {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+        let Some(lookup) = policy.lookup(&key.lookup) else {
+            return Some(self.ask("predicate", key, Json::Null));
+        };
+        let fact_from = |given| lookup.fact_from(key, given, policy.settings());
+        if self.functions.contains(&key.lookup) {
+            let asking = self.ask("function", key, Json::Null);
+            return Some(asking.map(move |given| fact_from(given.map(unquoted))).boxed());
+        }
+        if self.has_state && lookup.has_snapshot() {
+            // Python follows a plain path itself, and otherwise gives the whole state.
+            let path = lookup.snapshot_path(key);
+            let asking = self.ask("state", key, json!(path));
+            let fact = asking.map(move |given| match given {
+                Ok(state) if path.is_none() => lookup.snapshot_of(key, &state, policy.settings()),
+                Ok(record) => Ok(record),
+                failed @ Err(_) => fact_from(failed),
+            });
+            return Some(fact.boxed());
+        }
+        through_host_sqlite(policy, key, |query| self.ask("sqlite", key, query))
     }
 
     fn keeps_time(&self) -> bool {
@@ -227,18 +241,10 @@ impl Admission {
         Ok(())
     }
 
-    fn reply(&self, token: u64, answer: impl FnOnce(&FactKey, &Policy) -> Answer) {
-        let asked = locked(&self.work.asked).1.remove(&token);
-        if let Some((key, sender)) = asked {
-            drop(sender.send(answer(&key, &self.work.edition.policy)));
+    fn reply(&self, token: u64, answer: Answer) {
+        if let Some(sender) = locked(&self.work.asked).1.remove(&token) {
+            drop(sender.send(answer));
         }
-    }
-}
-
-fn from_source(key: &FactKey, policy: &Policy, given: Answer) -> Answer {
-    match policy.lookup(&key.lookup) {
-        Some(lookup) => lookup.fact_from(key, given, policy.settings()),
-        None => given,
     }
 }
 
@@ -250,28 +256,12 @@ impl Admission {
         Ok(())
     }
 
-    /// Answers with what a function returned or, for a predicate, its message or `None`.
     fn answer(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {
-        let value = unquoted(read_json(value)?);
-        self.reply(token, |key, policy| from_source(key, policy, Ok(value)));
-        Ok(())
-    }
-
-    /// Answers with the end of the need's `path` or, where it had none, the whole state.
-    fn answer_from_state(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {
-        let value = read_json(value)?;
-        self.reply(token, |key, policy| match policy.lookup(&key.lookup) {
-            Some(lookup) if lookup.snapshot_path(key).is_none() => {
-                lookup.snapshot_of(key, &value, policy.settings())
-            }
-            _ => Ok(value),
-        });
-        Ok(())
+        read_json(value).map(|value| self.reply(token, Ok(value)))
     }
 
     fn fail(&self, token: u64, why: &Bound<'_, PyString>) {
-        let why = why.to_string_lossy().into_owned();
-        self.reply(token, |key, policy| from_source(key, policy, Err(why)));
+        self.reply(token, Err(why.to_string_lossy().into_owned()));
     }
 
     /// Records the result, and frees the locks.

@@ -47,7 +47,7 @@ mod _native {
     #[pymodule_export]
     use super::engine::{Admission, Engine};
     #[pymodule_export]
-    use super::fork::{after_fork, before_fork};
+    use super::fork::{after_fork, after_query, before_fork, before_query};
     #[pymodule_export]
     use super::inbox::{Inbox, Post};
     #[pymodule_export]

@@ -14,7 +14,7 @@ static IN_USE: RwLock<()> = RwLock::new(());
 static SLOTS: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
 
 /// Holds off a fork while SQLite is at work.
-pub(crate) fn hold_off() -> RwLockReadGuard<'static, ()> {
+pub fn hold_off() -> RwLockReadGuard<'static, ()> {
     IN_USE.read().unwrap_or_else(PoisonError::into_inner)
 }
 

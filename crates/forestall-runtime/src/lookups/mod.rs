@@ -1,6 +1,7 @@
 //! Live lookups: fetched side by side, each within its timeout, and never cached.
 
 mod blocking;
+mod hosted_sqlite;
 mod http;
 mod postgres;
 mod redefined;
@@ -19,6 +20,7 @@ use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
 
 pub use self::blocking::BlockingLookups;
+pub use self::hosted_sqlite::through_host_sqlite;
 pub use self::redefined::Redefined;
 use self::secrets::{conceal, variable};
 use crate::cause::root_cause;
@@ -108,14 +110,13 @@ impl LiveLookups {
             (_, _, Some(source)) => Box::pin(self.get(source, asked)),
             _ => return Err(unanswered()),
         };
-        let late = || format!("the lookup `{}` took longer than {:?}", lookup.name, lookup.timeout);
-        tokio::time::timeout(lookup.timeout, fetching).await.map_err(|_| late())?
+        tokio::time::timeout(lookup.timeout, fetching).await.map_err(|_| asked.late())?
     }
 
     async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Answer {
         let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
         let location = expand_variables(&source.database, &variable)?;
-        let folder = &asked.policy.document().folder;
+        let folder = &asked.policy.document().absolute_folder;
         let given = if is_url(&location) {
             let pool = || async { Pool::new(&location, folder, CONNECTIONS_PER_DATABASE) };
             postgres::fetch(database.postgres.get_or_try_init(pool).await?, source, asked).await
@@ -137,9 +138,10 @@ impl LiveLookups {
 
 /// Each lookup whose database is plainly not there, and why. No server is contacted.
 pub fn missing_databases(policy: &Policy) -> impl Iterator<Item = (&str, String)> {
+    let folder = &policy.document().absolute_folder;
     let find = |source: &SqlSource| {
         let location = expand_variables(&source.database, &variable)?;
-        if is_url(&location) || policy.document().folder.join(sqlite::path(&location)?).is_file() {
+        if is_url(&location) || folder.join(sqlite::path(&location)?).is_file() {
             return Ok(());
         }
         Err(sqlite::cannot_open(source))
@@ -155,6 +157,10 @@ impl Asked<'_> {
         let mut arguments = self.lookup.params.iter().zip(&self.key.args);
         let found = arguments.find(|(param, _)| *param == name).map(|(_, json)| canonical(json));
         found.ok_or_else(|| format!("`{name}` has no value"))
+    }
+
+    fn late(self) -> String {
+        format!("the lookup `{}` took longer than {:?}", self.lookup.name, self.lookup.timeout)
     }
 
     fn fact_from(self, given: Answer) -> Answer {

@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::rows::Rows;
 use super::{Asked, MAX_BYTES, too_large};
-use crate::fork;
 
+pub(super) const ONLY_READ: &str = "the query must only read";
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 
 /// The file that `location` names. As in `SQLAlchemy`, `sqlite:///` is followed by the whole path.
@@ -40,7 +40,6 @@ pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -
     let abandoned = CancellationToken::new();
     let _abandon = abandoned.clone().drop_guard();
     let run = move || {
-        let _no_fork = fork::hold_off();
         let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         connection.busy_timeout(timeout.min(std::time::Duration::from_hours(1)))?;
         connection
@@ -50,11 +49,15 @@ pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -
         read(&connection, &query, &arguments, rows)
     };
     let outcome = tokio::task::spawn_blocking(run).await.map_err(|why| why.to_string())?;
-    outcome.map_err(|error| match error.sqlite_error_code() {
+    outcome.map_err(|error| explain(error.sqlite_error_code(), error.to_string(), source))?
+}
+
+pub(super) fn explain(code: Option<ErrorCode>, message: String, source: &SqlSource) -> String {
+    match code {
         Some(ErrorCode::CannotOpen) => cannot_open(source),
         Some(ErrorCode::TooBig) => too_large(),
-        _ => error.to_string(),
-    })?
+        _ => message,
+    }
 }
 
 fn read(
@@ -66,7 +69,7 @@ fn read(
     let mut statement = connection.prepare(query)?;
     // A read-only connection would still let `VACUUM INTO` write another file.
     if !statement.readonly() || statement.column_count() == 0 {
-        return Ok(Err("the query must only read".to_owned()));
+        return Ok(Err(ONLY_READ.to_owned()));
     }
     let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let mut found = statement.query(params_from_iter(arguments))?;
@@ -82,7 +85,7 @@ fn read(
     Ok(Ok(rows.into_fact()))
 }
 
-fn bound(argument: &Json) -> Value {
+pub(super) fn bound(argument: &Json) -> Value {
     match argument {
         Json::Null => Value::Null,
         Json::Bool(flag) => Value::from(*flag),
@@ -98,7 +101,7 @@ fn bound(argument: &Json) -> Value {
 }
 
 /// Infinities and bytes are spelled as PostgreSQL spells them.
-fn cell(value: ValueRef<'_>) -> Json {
+pub(super) fn cell(value: ValueRef<'_>) -> Json {
     match value {
         ValueRef::Null => Json::Null,
         ValueRef::Integer(number) => number.into(),

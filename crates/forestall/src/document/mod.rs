@@ -20,6 +20,8 @@ pub struct Document {
     pub source: Source,
     /// What relative paths in the file start from.
     pub folder: PathBuf,
+    /// The same, for files that are opened after the process may have changed its folder.
+    pub absolute_folder: PathBuf,
     json: Json,
     layout: Layout,
 }
@@ -50,12 +52,14 @@ impl Document {
     /// Parses what was read from `path`.
     pub fn of_file(source: Source, path: &Path) -> Result<Self, Diagnostic> {
         let folder = path.parent().unwrap_or(path).to_owned();
-        Ok(Self { folder, ..Self::parse(source)? })
+        let document = Self::parse(source)?;
+        Ok(Self { absolute_folder: document.absolute_folder.join(&folder), folder, ..document })
     }
 
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {
         let (json, layout) = yaml::parse(&source)?;
-        Ok(Self { source, folder: PathBuf::new(), json, layout })
+        let absolute_folder = std::env::current_dir().unwrap_or_default();
+        Ok(Self { source, folder: PathBuf::new(), absolute_folder, json, layout })
     }
 
     pub fn root(&self) -> Place<'_> {

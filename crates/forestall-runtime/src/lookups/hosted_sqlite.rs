@@ -1,0 +1,78 @@
+//! `sql:` lookups on SQLite, run by a host that has a copy of SQLite of its own.
+//!
+//! File locks belong to the process. Were our copy to open and close a database that the host's has
+//! open, the host would lose its locks, and with them its writes.
+
+use forestall::Policy;
+use forestall::internal::{Answer, FactKey, SqlSource, expand_variables};
+use futures_util::future::BoxFuture;
+use rusqlite::types::ValueRef;
+use rusqlite::{ErrorCode, ffi};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+
+use super::rows::Rows;
+use super::secrets::{conceal, variable};
+use super::{Asked, MAX_BYTES, sqlite};
+use crate::postgres::is_url;
+
+/// What the host gives for a query. It may stop at the first row that passes a limit.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Rows(Vec<Json>),
+    NoColumns(()),
+    Error(i32, String),
+}
+
+/// The fact from a query that `run` carries out in time. `None` unless the lookup reads SQLite.
+pub fn through_host_sqlite<'a>(
+    policy: &'a Policy,
+    key: &'a FactKey,
+    run: impl FnOnce(Json) -> BoxFuture<'a, Answer> + Send + 'a,
+) -> Option<BoxFuture<'a, Answer>> {
+    let lookup = policy.lookup(&key.lookup)?;
+    let (source, asked) = (lookup.sql.as_ref()?, Asked { policy, lookup, key });
+    let location = expand_variables(&source.database, &variable).ok().filter(|it| !is_url(it))?;
+    Some(Box::pin(async move {
+        let given = read(run(query(&location, source, asked)?).await?, source, asked);
+        asked.fact_from(given).map_err(|why| conceal(why, &[&source.database]))
+    }))
+}
+
+fn query(location: &str, source: &SqlSource, asked: Asked<'_>) -> Answer {
+    let (sql, names) = source.numbered(':');
+    let parameters = names.iter().zip(1..).map(|(name, number): (_, u32)| {
+        let value = sqlite::bound(&asked.argument(name)?);
+        Ok((number.to_string(), sqlite::cell(ValueRef::from(&value))))
+    });
+    let file = asked.policy.document().absolute_folder.join(sqlite::path(location)?);
+    Ok(json!({
+        "file": file.to_string_lossy(),
+        "sql": sql,
+        "parameters": parameters.collect::<Result<Map<_, _>, String>>()?,
+        "seconds": asked.lookup.timeout.as_secs_f64(),
+        "max_rows": Rows::new(source.many).limit(),
+        "max_bytes": MAX_BYTES,
+    }))
+}
+
+fn read(reply: Json, source: &SqlSource, asked: Asked<'_>) -> Answer {
+    match serde_json::from_value(reply).map_err(|why| why.to_string())? {
+        Reply::Rows(found) => {
+            let mut rows = Rows::new(source.many);
+            for row in found {
+                let bytes = row.to_string().len();
+                rows.push(row, bytes)?;
+            }
+            Ok(rows.into_fact())
+        }
+        Reply::NoColumns(()) | Reply::Error(ffi::SQLITE_READONLY, _) => {
+            Err(sqlite::ONLY_READ.to_owned())
+        }
+        Reply::Error(code, message) => Err(match ffi::Error::new(code).code {
+            ErrorCode::OperationInterrupted => asked.late(),
+            code => sqlite::explain(Some(code), message, source),
+        }),
+    }
+}
