@@ -20,7 +20,8 @@ def run_query(query: dict[str, Any]) -> dict[str, object]:
         before_query()
         address = f"{Path(query['file']).absolute().as_uri()}?mode=ro"
         wait = min(query["seconds"], _LONGEST_WAIT_SECONDS)
-        with closing(sqlite3.connect(address, wait, isolation_level=None, uri=True)) as database:
+        database = sqlite3.connect(address, timeout=wait, isolation_level=None, uri=True)
+        with closing(database):
             _confine(database, query["seconds"], query["max_bytes"])
             with closing(database.execute(query["sql"], query["parameters"])) as cursor:
                 if cursor.description is None:

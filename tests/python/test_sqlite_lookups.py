@@ -37,7 +37,7 @@ def quoting(query="select balance from accounts", file="shop.db", many=False, **
 
 
 def in_another_process(sql):
-    script = f"import sqlite3; sqlite3.connect('shop.db', 0).executescript({sql!r}).close()"
+    script = f"import sqlite3; sqlite3.connect('shop.db', timeout=0).executescript({sql!r}).close()"
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
 
 
