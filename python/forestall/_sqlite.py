@@ -18,7 +18,7 @@ def run_query(query: dict[str, Any]) -> dict[str, object]:
     """Gives a `Reply`, as `hosted_sqlite.rs` reads it."""
     try:
         before_query()
-        address = f"{Path(query['file']).absolute().as_uri()}?mode=ro"
+        address = f"{Path(query['file']).as_uri()}?mode=ro"
         wait = min(query["seconds"], _LONGEST_WAIT_SECONDS)
         database = sqlite3.connect(address, timeout=wait, isolation_level=None, uri=True)
         with closing(database):

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -49,7 +48,7 @@ def verdicts(binary):
 @pytest.fixture(params=["file", "memory", "postgres"])
 def any_store(request, monkeypatch):
     if request.param == "postgres":
-        with tempfile.TemporaryDirectory() as folder, Postgres(folder) as server:
+        with Postgres() as server:
             monkeypatch.setenv("FORESTALL_STORE", server.url)
             yield
         return

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,8 +12,10 @@ SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "scratch-postgres"
 
 
 class Postgres:
-    def __init__(self, folder):
-        self.folder = Path(folder)
+    def __init__(self):
+        # Not under tmp_path, which the server's user may be unable to reach.
+        self._scratch = tempfile.TemporaryDirectory()
+        self.folder = Path(self._scratch.name)
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"postgres://tester:hunter2@127.0.0.1:{self.port}/postgres?sslmode=require"
@@ -23,7 +26,8 @@ class Postgres:
         return self
 
     def __exit__(self, *_):
-        self._run("stop", "immediate")
+        with self._scratch:
+            self._run("stop", "immediate")
 
     def execute(self, sql):
         return self._run("sql", self.url, sql).strip()

@@ -4,7 +4,6 @@ import json
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -131,8 +130,7 @@ def test_racing_calls_ask_once_and_one_of_them_passes(service):
 
 def test_racing_calls_on_two_replicas_ask_once_and_one_of_them_passes(binary, policy):
     with (
-        tempfile.TemporaryDirectory() as folder,
-        Postgres(folder) as postgres,
+        Postgres() as postgres,
         Service(binary, policy, store=postgres.url) as one,
         Service(binary, policy, store=postgres.url) as other,
     ):

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -40,8 +39,7 @@ gates:
 @pytest.fixture
 def postgres(policy, monkeypatch):
     policy.write_text(POLICY)
-    # Not under tmp_path, which the server's user may be unable to reach.
-    with tempfile.TemporaryDirectory() as folder, Postgres(folder) as server:
+    with Postgres() as server:
         server.execute("CREATE TABLE orders AS SELECT 'A' AS id, false AS refunded")
         monkeypatch.setenv("SHOP", server.url)
         yield server

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import tempfile
 
 import pytest
 
@@ -247,10 +246,8 @@ def test_bad_input_is_refused(service):
     ],
 )
 def test_postgresql_gives_the_same_answers(binary, policy, scenario):
-    # Not under tmp_path, which the server's user may be unable to reach.
     with (
-        tempfile.TemporaryDirectory() as folder,
-        Postgres(folder) as postgres,
+        Postgres() as postgres,
         Service(binary, policy, store=postgres.url) as service,
     ):
         scenario(service)

@@ -62,8 +62,7 @@ fn read(reply: Json, source: &SqlSource, asked: Asked<'_>) -> Answer {
         Reply::Rows(found) => {
             let mut rows = Rows::new(source.many);
             for row in found {
-                let bytes = row.to_string().len();
-                rows.push(row, bytes)?;
+                rows.push(row)?;
             }
             Ok(rows.into_fact())
         }

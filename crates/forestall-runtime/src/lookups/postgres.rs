@@ -46,7 +46,7 @@ async fn read(client: &Client, source: &SqlSource, asked: Asked<'_>) -> Answer {
             return Err(too_large());
         }
         let row = serde_json::from_str(text).map_err(|why| format!("cannot read a row: {why}"))?;
-        rows.push(row, text.len())?;
+        rows.push_measured(row, text.len())?;
     }
     Ok(rows.into_fact())
 }

@@ -21,8 +21,13 @@ impl Rows {
         if self.many { MAX_ROWS } else { 1 }
     }
 
+    pub(super) fn push(&mut self, row: Json) -> Result<(), String> {
+        let bytes = row.to_string().len();
+        self.push_measured(row, bytes)
+    }
+
     /// Adds a row that takes `bytes` as JSON.
-    pub(super) fn push(&mut self, row: Json, bytes: usize) -> Result<(), String> {
+    pub(super) fn push_measured(&mut self, row: Json, bytes: usize) -> Result<(), String> {
         self.bytes += bytes;
         match self.found.len() {
             1 if !self.many => {

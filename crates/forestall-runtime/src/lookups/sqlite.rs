@@ -77,8 +77,7 @@ fn read(
         let cells =
             columns.iter().enumerate().map(|(at, name)| Ok((name.clone(), cell(row.get_ref(at)?))));
         let row = Json::Object(cells.collect::<rusqlite::Result<Map<_, _>>>()?);
-        let bytes = row.to_string().len();
-        if let Err(why) = rows.push(row, bytes) {
+        if let Err(why) = rows.push(row) {
             return Ok(Err(why));
         }
     }
