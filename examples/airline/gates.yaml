@@ -80,8 +80,6 @@ gates:
   - name: well_formed_call
     description: A write has every argument that the other gates need to judge it.
     tools: [book_reservation, cancel_reservation, "update_reservation_*", send_certificate]
-    # This gate looks nothing up, so an error can only come from the call. The others fail open.
-    on_error: reject
     let:
       required: required_arguments[?tool].orValue([])
       missing: required.filter(name, !(name in args) || args[name] == null)

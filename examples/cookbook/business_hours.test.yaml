@@ -16,6 +16,3 @@ cases:
     now: 2024-05-18T15:00:00Z
     call: {tool: deploy, args: {commit: 4f2a91c}}
     expect: {verdict: reject, gate: business_hours, message: weekend}
-  - name: no commit
-    call: {tool: deploy, args: {}}
-    expect: {verdict: reject, gate: schema}

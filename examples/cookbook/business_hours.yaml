@@ -2,15 +2,10 @@
 version: 1
 tools: tools.json
 writes: [deploy]
-on_error: reject
 constants:
   zone: America/New_York
 
 gates:
-  - name: schema
-    tools: deploy
-    schema: true
-
   - name: business_hours
     tools: deploy
     rules:

@@ -17,4 +17,4 @@ cases:
     expect: {verdict: reject, gate: earlier_step, message: have passed}
   - name: no commit
     call: {tool: deploy, args: {}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: earlier_step, cause: call}

@@ -2,13 +2,8 @@
 version: 1
 tools: tools.json
 writes: [deploy]
-on_error: reject
 
 gates:
-  - name: schema
-    tools: deploy
-    schema: true
-
   - name: earlier_step
     tools: deploy
     rules:

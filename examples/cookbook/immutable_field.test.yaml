@@ -16,4 +16,4 @@ cases:
     expect: {verdict: reject, gate: immutable_field, message: no ticket T9}
   - name: clearing the field
     call: {tool: update_ticket, args: {ticket_id: T1, requester: null}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: immutable_field}

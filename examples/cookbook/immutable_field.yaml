@@ -2,7 +2,6 @@
 version: 1
 tools: tools.json
 writes: [update_ticket]
-on_error: reject
 lookups:
   ticket:
     params: [ticket_id]
@@ -11,10 +10,6 @@ lookups:
     snapshot: state.tickets[ticket_id]
 
 gates:
-  - name: schema
-    tools: update_ticket
-    schema: true
-
   - name: immutable_field
     tools: update_ticket
     when: has(args.requester)

@@ -13,4 +13,4 @@ cases:
     expect: {verdict: reject, gate: inside_folder, message: is outside}
   - name: a list of paths
     call: {tool: write_file, args: {path: [../keys], content: Hi}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: inside_folder, cause: call}

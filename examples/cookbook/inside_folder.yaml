@@ -2,15 +2,10 @@
 version: 1
 tools: tools.json
 writes: [write_file]
-on_error: reject
 constants:
   folder: /srv/notes
 
 gates:
-  - name: schema
-    tools: write_file
-    schema: true
-
   - name: inside_folder
     tools: write_file
     rules:

@@ -20,4 +20,4 @@ cases:
   - name: the agent names a user
     context: {user: bob}
     call: {tool: cancel_order, args: {order_id: A1, user: ann}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: ownership}

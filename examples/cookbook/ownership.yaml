@@ -2,7 +2,6 @@
 version: 1
 tools: tools.json
 writes: [cancel_order]
-on_error: reject
 lookups:
   order:
     params: [order_id]
@@ -11,10 +10,6 @@ lookups:
     snapshot: state.orders[order_id]
 
 gates:
-  - name: schema
-    tools: cancel_order
-    schema: true
-
   - name: ownership
     tools: cancel_order
     let:

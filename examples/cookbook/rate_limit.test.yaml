@@ -18,6 +18,3 @@ cases:
       - {tool: send_email, at: 2024-05-15T14:50:00, ok: false, pending: true}
     call: {tool: send_email, args: {to: [ann@example.com], body: Hello}}
     expect: {verdict: reject, gate: rate_limit, message: 2 emails an hour}
-  - name: no recipient
-    call: {tool: send_email, args: {body: Hello}}
-    expect: {verdict: reject, gate: schema}

@@ -2,15 +2,10 @@
 version: 1
 tools: tools.json
 writes: [send_email]
-on_error: reject
 constants:
   per_hour: 2
 
 gates:
-  - name: schema
-    tools: send_email
-    schema: true
-
   - name: rate_limit
     tools: send_email
     let:

@@ -2,9 +2,9 @@
 version: 1
 tools: tools.json
 writes: [send_email]
-on_error: reject
 
 gates:
+  # The rule reads `to` and `cc`. The schema refuses any other field, such as a `bcc`.
   - name: schema
     tools: send_email
     schema: true

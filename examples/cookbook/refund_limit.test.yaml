@@ -16,4 +16,4 @@ cases:
     expect: {verdict: reject, gate: refund_limit, message: no order Z9}
   - name: an amount as text
     call: {tool: refund, args: {order_id: A1, amount: "90"}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: refund_limit, cause: call}

@@ -2,7 +2,6 @@
 version: 1
 tools: tools.json
 writes: [refund]
-on_error: reject
 lookups:
   order:
     params: [order_id]
@@ -11,10 +10,6 @@ lookups:
     snapshot: state.orders[order_id]
 
 gates:
-  - name: schema
-    tools: refund
-    schema: true
-
   - name: refund_limit
     tools: refund
     lock: args.order_id

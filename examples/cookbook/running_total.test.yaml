@@ -20,4 +20,4 @@ cases:
     expect: {verdict: reject, gate: running_total, message: more than 0}
   - name: an amount as text
     call: {tool: refund, args: {order_id: A2, amount: "900"}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: running_total, cause: call}

@@ -2,15 +2,10 @@
 version: 1
 tools: tools.json
 writes: [refund]
-on_error: reject
 constants:
   cap: 500
 
 gates:
-  - name: schema
-    tools: refund
-    schema: true
-
   - name: running_total
     tools: refund
     let:

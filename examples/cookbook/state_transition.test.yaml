@@ -20,4 +20,4 @@ cases:
     expect: {verdict: reject, gate: state_transition, message: no ticket T9}
   - name: an unknown status
     call: {tool: update_ticket, args: {ticket_id: T1, status: done}}
-    expect: {verdict: reject, gate: schema}
+    expect: {verdict: reject, gate: state_transition}

@@ -2,7 +2,6 @@
 version: 1
 tools: tools.json
 writes: [update_ticket]
-on_error: reject
 constants:
   transitions: {open: [solved], solved: [open, closed]}
 lookups:
@@ -13,10 +12,6 @@ lookups:
     snapshot: state.tickets[ticket_id]
 
 gates:
-  - name: schema
-    tools: update_ticket
-    schema: true
-
   - name: state_transition
     tools: update_ticket
     when: has(args.status)

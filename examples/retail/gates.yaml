@@ -66,8 +66,6 @@ gates:
   - name: well_formed_call
     description: A write has every argument that the other gates need to judge it.
     tools: *writes
-    # This gate looks nothing up, so an error can only come from the call. The others fail open.
-    on_error: reject
     let:
       judged: judged_arguments[?tool].orValue([])
       missing: judged.filter(name, !(name in args))

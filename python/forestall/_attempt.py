@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
@@ -31,10 +31,13 @@ class Attempt:
         args: Mapping[str, Any],
         session: str | None,
         context: object,
+        for_rules: Mapping[str, Any] | None = None,
     ) -> None:
+        """Predicates are given `args`. So are rules, unless there is another form `for_rules`."""
         if isinstance(args, str | bytes):
             raise TypeError("`args` is text: pass the arguments parsed, with `json.loads`")
         self._gates, self._tool, self._args = gates, tool, args
+        self._for_rules = args if for_rules is None else for_rules
         self._session, self._context = session, context
         self._admission: Admission
         self._may_hold_locks = False
@@ -119,7 +122,7 @@ class Attempt:
         gates = self._gates
         self._admission = gates._engine.admit(
             self._tool,
-            to_json(self._args),
+            to_json(self._for_rules),
             self._session,
             to_json(self._context),
             gates._time(),
@@ -136,6 +139,8 @@ class Attempt:
             return gates._lookups[need["name"]](*need["args"])
         if need["source"] == "sqlite":
             return run_query(need["detail"])
+        if need["source"] == "schema":
+            return _schema(gates._schemas.get(*need["args"]))
         state = gates._state() if callable(gates._state) else gates._state
         if need["source"] == "state":
             return follow(state, need["detail"] or [])
@@ -164,10 +169,23 @@ class Attempt:
         decision = read_decision(event)
         self._may_hold_locks = decision.allowed
         for error in decision.errors:
-            log.warning("gate %s could not be evaluated: %s", error.gate, error.message)
+            log.warning(
+                "gate %s could not be evaluated: %s (cause: %s)",
+                error.gate,
+                error.message,
+                error.cause,
+            )
         for warning in decision.warnings:
             log.warning("gate %s warns of a call of %s", warning.gate, self._tool)
         return decision
+
+
+def _schema(describe: Callable[[], object] | None) -> object:
+    """A tool whose types have no JSON Schema is one with no schema, and nothing has failed."""
+    try:
+        return describe() if describe else None
+    except Exception:
+        return None
 
 
 def _recordable(result: object) -> str:

@@ -12,6 +12,8 @@ class GateError:
 
     gate: str
     rule: int | None
+    cause: Literal["call", "outside", "gate"]
+    """Whose fault it is. By default, only a fault of the gate lets the call through."""
     message: str
 
 

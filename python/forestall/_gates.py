@@ -16,6 +16,7 @@ from forestall._attempt import Attempt
 from forestall._decision import Decision
 from forestall._mailbox import log
 from forestall._native import Engine, PolicyError
+from forestall._schemas import of_function
 from forestall._session import Session, entered
 from forestall._store import store_location
 from forestall._values import path_text
@@ -66,6 +67,8 @@ class Gates:
     ) -> None:
         self._engine, self._lookups, self._state, self._now = engine, dict(lookups), state, now
         self._predicates: dict[str, Callable[..., Any]] = {}
+        # For each tool, what gives its schema. That is needed only after an evaluation error.
+        self._schemas: dict[str, Callable[[], object]] = {}
         # Allowed calls that have not ended, by the `id()` of their decisions.
         self._open: dict[int, tuple[Attempt, weakref.ref[Decision]]] = {}
         declared = json.loads(engine.describe())["lookups"]
@@ -110,6 +113,7 @@ class Gates:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("a generator does its work after it returns, so it cannot be guarded")
         tool, signature = name or function.__name__, inspect.signature(function)
+        self._schemas[tool] = functools.partial(of_function, function)
 
         @functools.wraps(function)
         def guarded(*args: Any, **kwargs: Any) -> Any:

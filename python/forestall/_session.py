@@ -119,8 +119,10 @@ class Session:
         if attempt := self._take(decision, may_have_run):
             attempt.give_up()
 
-    def _attempt(self, tool: str, args: Mapping[str, Any]) -> Attempt:
-        return Attempt(self._gates, tool, args, self.id, self.context)
+    def _attempt(
+        self, tool: str, args: Mapping[str, Any], for_rules: Mapping[str, Any] | None = None
+    ) -> Attempt:
+        return Attempt(self._gates, tool, args, self.id, self.context, for_rules)
 
     def _keep(self, decision: Decision, attempt: Attempt) -> Decision:
         if decision.allowed:

@@ -20,7 +20,7 @@ _TOO_LARGE = (
     " or holds itself"
 )
 # NaN and infinity have no JSON. As a number past the engine's limit they follow `on_limit` where a
-# rule reads them, whereas null or text would fail open.
+# rule reads them, whereas null would read as absent.
 _NOT_FINITE = "1e999"
 _WORDS = {None: "null", True: "true", False: "false"}
 

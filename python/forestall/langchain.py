@@ -1,17 +1,22 @@
 """Gates for the tools of a LangChain agent."""
 
+import functools
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any, TypeAlias
 
-from forestall import Decision, Gates, Session
+from forestall import Decision, Gates
+from forestall._attempt import Attempt
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
     from langchain_core.messages import ToolMessage
+    from langchain_core.tools import BaseTool
+    from langchain_core.utils.function_calling import convert_to_openai_tool
+    from langchain_core.utils.pydantic import get_fields, is_basemodel_subclass
     from langgraph.errors import GraphBubbleUp, GraphInterrupt
     from langgraph.types import Command
-    from pydantic import BaseModel, ValidationError
+
+    from forestall._models import by_schema_names, schema_name
 except ImportError as error:
     raise ImportError("this adapter needs an extra: install `forestall[langchain]`") from error
 
@@ -33,48 +38,78 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Reply]
     ) -> _Reply:
-        session = self._session(request)
-        decision = session.decide(request.tool_call["name"], _args(request))
-        if not decision.allowed:
-            return _refusal(request, decision)
-        try:
-            reply = handler(request)
-        except BaseException as error:
-            _record_raised(session, decision, error)
-            raise
-        result, ok = _outcome(request, reply)
-        session.record(decision, result, ok=ok)
-        return reply
+        with self._attempt(request) as attempt:
+            if not (decision := attempt.decide()):
+                return _refusal(request, decision)
+            attempt.may_have_run = True
+            try:
+                reply = handler(request)
+            except Exception as error:
+                _note_raised(attempt, error)
+                raise
+            result, ok = _outcome(request, reply)
+            attempt.finish(result, ok=ok)
+            return reply
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
     ) -> _Reply:
-        session = self._session(request)
-        decision = await session.adecide(request.tool_call["name"], _args(request))
-        if not decision.allowed:
-            return _refusal(request, decision)
-        try:
-            reply = await handler(request)
-        except BaseException as error:
-            _record_raised(session, decision, error)
-            raise
-        result, ok = _outcome(request, reply)
-        await session.arecord(decision, result, ok=ok)
-        return reply
+        with self._attempt(request) as attempt:
+            if not (decision := await attempt.adecide()):
+                return _refusal(request, decision)
+            attempt.may_have_run = True
+            try:
+                reply = await handler(request)
+            except Exception as error:
+                _note_raised(attempt, error)
+                raise
+            result, ok = _outcome(request, reply)
+            await attempt.afinish(result, ok=ok)
+            return reply
 
-    def _session(self, request: ToolCallRequest) -> Session:
+    def _attempt(self, request: ToolCallRequest) -> Attempt:
+        name = request.tool_call["name"]
+        args = request.tool_call["args"]
+        if tool := request.tool:
+            self._gates._schemas[name] = functools.partial(_schema, tool)
+            args = _validated(tool, args)
         thread = request.runtime.config.get("configurable", {}).get("thread_id")
-        return self._gates._current(None if thread is None else str(thread))
+        session = self._gates._current(None if thread is None else str(thread))
+        return session._attempt(name, args, by_schema_names(args))
 
 
-def _args(request: ToolCallRequest) -> dict[str, Any]:
-    """The arguments as the tool will get them: `"500"` must not slip past a rule on numbers."""
-    args = request.tool_call["args"]
-    schema = request.tool.tool_call_schema if request.tool else None
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
-        with suppress(ValidationError):  # The tool has its own words for that.
-            return args | dict(schema.model_validate(args))
-    return args
+def _schema(tool: BaseTool) -> object:
+    return convert_to_openai_tool(tool)["function"]["parameters"]
+
+
+def _validated(tool: BaseTool, args: dict[str, Any]) -> dict[str, Any]:
+    """The arguments as the tool will get them: after its aliases, defaults and validators."""
+    declared: Any = tool.args_schema
+    shown: Any = tool.tool_call_schema
+    if not is_basemodel_subclass(declared):
+        return args
+    model = _without_injected(declared, shown)
+    try:
+        parsed = getattr(model, "model_validate", model.parse_obj)(args)
+    except Exception:
+        return args  # The tool has its own words for that.
+    validated = dict(args)
+    for name in get_fields(shown):
+        field = get_fields(declared)[name]
+        # LangChain shows the model the field's name, but the tool takes its alias.
+        alias = schema_name(name, field) if hasattr(field, "validation_alias") else field.alias
+        validated[name] = getattr(parsed, name)
+        if alias in args:
+            validated[alias] = validated[name]
+    return validated
+
+
+@functools.lru_cache(maxsize=1024)
+def _without_injected(declared: Any, shown: Any) -> Any:
+    """The tool's model, less the need for what LangGraph adds only after the middleware has run."""
+    injected = get_fields(declared).keys() - get_fields(shown).keys()
+    optional = {"__annotations__": dict.fromkeys(injected, Any), **dict.fromkeys(injected)}
+    return type(declared.__name__, (declared,), optional) if injected else declared
 
 
 def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:
@@ -82,19 +117,35 @@ def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:
     return ToolMessage(str(decision), name=call["name"], tool_call_id=call["id"], status="error")
 
 
-def _outcome(request: ToolCallRequest, reply: _Reply) -> tuple[object, bool | None]:
-    """The call's result, and False if it is marked as an error. A command holds it in an update."""
-    update = reply.update if isinstance(reply, Command) else None
-    messages = update.get("messages") if isinstance(update, dict) else None
-    for message in messages if isinstance(messages, list) else [reply]:
+def _outcome(request: ToolCallRequest, reply: object) -> tuple[object, bool | None]:
+    """The call's result, and False if it is marked as an error."""
+    for message in _messages(reply):
         if isinstance(message, ToolMessage) and message.tool_call_id == request.tool_call["id"]:
-            return message.content, False if message.status == "error" else None
+            return _result(message), False if message.status == "error" else None
     return None, None
 
 
-def _record_raised(session: Session, decision: Decision, error: BaseException) -> None:
-    if isinstance(error, Exception) and not isinstance(error, GraphBubbleUp):
-        session.record(decision, str(error), ok=False)
-    else:
+def _messages(reply: object) -> list[Any]:
+    """A tool may give a message, a command whose update holds one, or a list of either."""
+    match reply:
+        case list():
+            return [message for item in reply for message in _messages(item)]
+        case Command(update={"messages": messages} | (list() as messages)):
+            return _messages(messages)
+    return [reply]
+
+
+def _result(message: ToolMessage) -> object:
+    """An MCP tool's result is put together again, so that it reads as it does behind the proxy."""
+    match message.artifact:
+        case {"structured_content": structured}:
+            return {"content": message.content, "structuredContent": structured}
+    return message.content
+
+
+def _note_raised(attempt: Attempt, error: Exception) -> None:
+    if isinstance(error, GraphBubbleUp):
         # An interrupted tool starts again when the graph resumes, and is decided again then.
-        session.abandon(decision, may_have_run=not isinstance(error, GraphInterrupt))
+        attempt.may_have_run = not isinstance(error, GraphInterrupt)
+    else:
+        attempt.finish(str(error), ok=False)

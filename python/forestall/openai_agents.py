@@ -9,11 +9,16 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from forestall import Gates, Rejected
+from forestall._values import to_json
 
 try:
     import agents.tool
     from agents import FunctionTool, ModelBehaviorError, Tool, function_tool
+    from agents.function_schema import function_schema
     from agents.tool_context import ToolContext
+    from pydantic import BaseModel
+
+    from forestall._models import by_schema_names
 except ImportError as error:
     raise ImportError("this adapter needs an extra: install `forestall[openai-agents]`") from error
 
@@ -56,18 +61,23 @@ def _gated_copy(gates: Gates, tool: FunctionTool) -> FunctionTool:
     invoker = gated.on_invoke_tool
     # A tool that was built by hand has no inner layer, and its exceptions come through.
     if inner := getattr(invoker, _INNER_INVOKE, None):
-        setattr(invoker, _INNER_INVOKE, _gated(gates, tool.name, inner))
+        setattr(invoker, _INNER_INVOKE, _gated(gates, tool, inner))
     else:
-        gated.on_invoke_tool = _gated(gates, tool.name, invoker)
+        gated.on_invoke_tool = _gated(gates, tool, invoker)
     return gated
 
 
-def _gated(gates: Gates, name: str, invoke: _Invoke) -> _Invoke:
+def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
+    name = tool.name
+    model = _parameters(tool)
+    gates._schemas[name] = lambda: tool.params_json_schema
+
     async def gated(context: ToolContext[Any], arguments: str) -> Any:
         session = gates._current(context.run_config.group_id if context.run_config else None)
+        args = _validated(model, arguments) or _parse(name, arguments)
         try:
             return await session.acall(
-                name, _parse(name, arguments), lambda **_: invoke(context, arguments), raises=True
+                name, args, lambda **_: invoke(context, arguments), raises=True
             )
         except Rejected as rejected:
             # An error need not fit the tool's output schema.
@@ -78,6 +88,32 @@ def _gated(gates: Gates, name: str, invoke: _Invoke) -> _Invoke:
     if isinstance(invoke, FunctionType):
         vars(gated).update(vars(invoke))
     return gated
+
+
+def _parameters(tool: FunctionTool) -> type[BaseModel] | None:
+    """The model that validates the tool's arguments. A tool that was built by hand has none."""
+    try:
+        schema = function_schema(
+            tool.__wrapped__,
+            name_override=tool.name,
+            use_docstring_info=False,
+            strict_json_schema=False,
+        )
+    except Exception:
+        return None
+    return schema.params_pydantic_model
+
+
+def _validated(model: type[BaseModel] | None, arguments: str) -> dict[str, Any] | None:
+    """The arguments as the tool will get them. None where the tool is going to refuse them."""
+    if model is None:
+        return None
+    try:
+        validated = to_json(by_schema_names(model(**json.loads(arguments or "{}"))))
+    except Exception:
+        return None
+    args: dict[str, Any] = json.loads(validated, parse_float=Decimal)
+    return args
 
 
 def _parse(name: str, arguments: str) -> dict[str, Any]:

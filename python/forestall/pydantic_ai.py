@@ -11,6 +11,8 @@ try:
     from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ToolFailed
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+
+    from forestall._models import by_schema_names
 except ImportError as error:
     raise ImportError("this adapter needs an extra: install `forestall[pydantic-ai]`") from error
 
@@ -45,31 +47,34 @@ class _GatedToolset(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
+        self.gates._schemas[name] = lambda: tool.tool_def.parameters_json_schema
         session = self.gates._current(ctx.conversation_id)
-        decision = await session.adecide(name, _as_declared(tool_args, tool))
-        if not decision.allowed:
-            raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
-        try:
-            reply = await super().call_tool(name, tool_args, ctx, tool)
-        except (ApprovalRequired, CallDeferred) as pause:
-            session.abandon(decision, may_have_run=isinstance(pause, CallDeferred))
-            raise
-        except Exception as error:
-            await session.arecord(decision, str(error), ok=False)
-            raise
-        except BaseException:
-            session.abandon(decision)
-            raise
-        result = reply.return_value if isinstance(reply, ToolReturn) else reply
-        await session.arecord(decision, result)
-        return reply
+        for_rules = _as_declared(by_schema_names(tool_args), tool)
+        with session._attempt(name, _as_declared(tool_args, tool), for_rules) as attempt:
+            if not (decision := await attempt.adecide()):
+                raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
+            attempt.may_have_run = True
+            try:
+                reply = await super().call_tool(name, tool_args, ctx, tool)
+            except (ApprovalRequired, CallDeferred) as pause:
+                attempt.may_have_run = isinstance(pause, CallDeferred)
+                raise
+            except Exception as error:
+                await attempt.afinish(str(error), ok=False)
+                raise
+            result = reply.return_value if isinstance(reply, ToolReturn) else reply
+            await attempt.afinish(result, ok=None)
+            return reply
 
 
 def _as_declared(args: dict[str, Any], tool: ToolsetTool[Any]) -> dict[str, Any]:
-    """A tool whose only parameter is an object shows the model, and so the rules, its fields."""
-    declared = tool.tool_def.parameters_json_schema.get("properties")
-    if declared and len(args) == 1 and not args.keys() & declared.keys():
-        fields = plain(*args.values())
-        if isinstance(fields, dict):
-            return fields
-    return args
+    """The arguments under the names in the tool's schema, in place of those in its function."""
+    while source := getattr(tool, "source_tool", None):
+        tool = source
+    function = getattr(getattr(tool, "call_func", None), "__self__", None)
+    # A tool whose only parameter is an object shows the model its fields.
+    if sole := getattr(function, "single_arg_name", None):
+        fields = args[sole] if isinstance(args[sole], dict) else plain(args[sole])
+        return fields if isinstance(fields, dict) else args
+    aliases = {name: alias for alias, name in getattr(function, "parameter_names", {}).items()}
+    return {aliases.get(name, name): value for name, value in args.items()}

@@ -1,5 +1,6 @@
-# `on_error` stays `allow`, so a limit that is mistaken for an error lets the call through.
+# With `on_error: allow`, a limit that is mistaken for an error lets the call through.
 version: 1
+on_error: allow
 limits: {steps: 20000}
 lookups:
   banned: {params: [id], snapshot: "state[id]"}

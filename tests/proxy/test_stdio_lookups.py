@@ -63,11 +63,11 @@ def test_a_fact_is_read_from_each_shape_of_result(rig, result, fact):
         ({"result": {"resultType": "input_required"}}, "did not answer at once"),
     ],
 )
-def test_a_failed_lookup_is_reported_and_fails_open(rig, outcome, complaint):
+def test_a_failed_lookup_is_reported_and_blocks(rig, outcome, complaint):
     refund = call(1, "refund", account="a", amount=5)
     rig.client.send(refund)
     rig.server.send({"jsonrpc": "2.0", "id": rig.server.receive()["id"], **outcome})
-    assert rig.server.receive() == refund
+    assert "may be tried again" in text_of(rig.client.receive())
     assert complaint in rig.log.until("a gate could not be evaluated")
 
 

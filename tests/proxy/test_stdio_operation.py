@@ -143,4 +143,4 @@ def test_a_missing_database_and_a_foreign_store_are_reported_at_start(start, sto
     lookup = "lookups:\n  order: {sql: {database: shop.db, query: select 1}}\n"
     rig = start(POLICY.replace("lookups:\n", lookup))
     assert "ERROR" in rig.log.until("`order` will fail: cannot open the SQLite file `shop.db`")
-    assert "ERROR" in rig.log.until("until the store can be opened")
+    assert "ERROR" in rig.log.until("gates that need the store")

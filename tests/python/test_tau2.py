@@ -164,3 +164,11 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
     with pytest.raises(TypeError):
         Results(path, {"seed": 1}, {}).add({"id": "7"}, {"trial": 1, "unwritable": object()})
     assert [one.read_bytes() for one in tmp_path.glob("a.*")] == [before]
+
+
+def test_only_paper_arms_let_a_call_through_on_an_error():
+    def verdict(name):
+        [arm] = read_arms([name], POLICY, ["cancellation_eligibility"])
+        return arm.load({}, NOW).session().decide("cancel_reservation", FORBIDDEN).verdict
+
+    assert (verdict("paper"), verdict("full")) == ("allow", "reject")

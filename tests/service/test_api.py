@@ -61,9 +61,9 @@ def test_rules_read_the_hosts_facts_and_context(service):
     assert (allowed["verdict"], allowed["errors"]) == ("allow", [])
 
 
-def test_a_missing_fact_fails_open_loudly(service):
+def test_a_missing_fact_blocks_loudly(service):
     answer = decide(service, "refund", {"account": "a", "amount": 1}, context={"user": "a"})
-    assert answer["verdict"] == "allow"
+    assert (answer["verdict"], answer["errors"][0]["cause"]) == ("reject", "outside")
     assert "balance" in answer["errors"][0]["message"]
     assert [one["id"] for one in log(service, "errors=true")] == [answer["id"]]
 

@@ -17,7 +17,7 @@ from service import PATIENCE, Service, wait_until
 POLICY = """
 version: 1
 lookups:
-  account: {params: [id]}
+  account: {params: [id], snapshot: "state[id]"}
 gates:
   - name: large_refund
     tools: refund
@@ -36,7 +36,7 @@ gates:
 """
 ARGS = {"id": "A", "amount": 500}
 ACCOUNT = {"balance": 1000, "flagged": False}
-STORE_FAILED = "No approval can be requested or used, because the store failed."
+STORE_FAILED = "no approval can be requested or used, because the store failed. It may be tried"
 ECHO_SERVER = """
 import json, sys
 request = json.loads(sys.stdin.readline() or sys.exit())
@@ -198,7 +198,8 @@ def test_a_refusal_rejects_the_retry_with_its_note(service):
 def test_nobody_is_asked_about_a_call_with_no_session(service):
     decision = refund(service, session=None)
     assert (decision["verdict"], waiting(service)) == ("reject", [])
-    assert decision["message"].endswith("Nobody can be asked, because the call has no session.")
+    assert "nobody can be asked, because the call has no session" in decision["message"]
+    assert [error["cause"] for error in decision["errors"]] == ["outside"]
 
 
 def test_a_later_rejection_beats_a_hold(service):
@@ -238,7 +239,7 @@ def test_a_failing_store_lets_nothing_through(service, store, damage):
         database.executescript(damage)
     retry = refund(service)
     assert (retry["verdict"], retry["id"]) == ("reject", None)
-    assert retry["message"].endswith(STORE_FAILED)
+    assert STORE_FAILED in retry["message"]
     assert "store" in retry["errors"][0]["message"]
 
 
@@ -250,7 +251,7 @@ def test_a_request_that_cannot_be_stored_is_not_called_pending(service, store):
         )
     decision = refund(service)
     assert decision["verdict"] == "reject"
-    assert decision["message"].endswith(STORE_FAILED)
+    assert STORE_FAILED in decision["message"]
 
 
 def test_the_id_of_a_held_retry_points_to_the_first_hold(service):
@@ -298,7 +299,10 @@ def test_the_agent_cannot_approve(service):
 def test_a_call_held_by_the_proxy_is_approved_through_the_service(binary, policy, service):
     params = {"name": "refund", "arguments": ARGS}
     call = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-    proxy = [binary, "proxy", policy, "--session", "s", "--", sys.executable, "-c", ECHO_SERVER]
+    state = policy.with_name("state.json")
+    state.write_text(json.dumps({"A": ACCOUNT}))
+    flags = ["--session", "s", "--state", state]
+    proxy = [binary, "proxy", policy, *flags, "--", sys.executable, "-c", ECHO_SERVER]
 
     def attempt():
         return json.loads(run(*proxy, input=call + "\n").stdout)["result"]["content"][0]["text"]

@@ -154,7 +154,7 @@ def test_statuses_warnings_and_errors_are_events_too(running, collector):
     assert [events(span) for span in collector.spans] == [
         [("forestall.rejection", "status", "reject")],
         [("forestall.warning", "modest", "warn")],
-        [("forestall.error", "covered"), ("forestall.error", "modest")],
+        [("forestall.error", "covered"), ("forestall.rejection", "covered", "reject")],
     ]
 
 

@@ -31,6 +31,9 @@ gates:
     tools: refund
     lock: args.id
     rules: [{require: "!order(args.id).refunded"}]
+  - name: capped
+    tools: tip
+    rules: [{require: "size(history.filter(h, h.ok || h.pending)) < 3"}]
   - {name: lenient, tools: browse, on_error: allow, rules: [{require: "true"}]}
   - {name: strict, tools: pay, on_error: reject, rules: [{require: "true"}]}
 """
@@ -151,6 +154,31 @@ def test_an_outage_under_load_follows_on_error_and_loses_nothing(
     assert len(set(stored)) == len(stored)
     assert set(stored) <= {json.loads(line)["id"] for line in log.splitlines()}
     assert all("hunter2" not in one.log for one in replicas)
+
+
+def test_no_session_passes_its_cap_while_postgres_restarts(replicas, postgres):
+    allowed, causes, done = [], [], threading.Event()
+
+    def load(turn):
+        while not done.wait(0.01):
+            decision = decide(replicas[turn % 2], "tip", session=str(turn))
+            causes.extend(error["cause"] for error in decision["errors"])
+            if decision["verdict"] == "allow":
+                allowed.append(turn)
+
+    with ThreadPoolExecutor(24) as pool:
+        callers = [pool.submit(load, turn) for turn in range(24)]
+        try:
+            wait_until(lambda: len(allowed) > 12)
+            with postgres.crashed():
+                wait_until(lambda: len(causes) > 200)
+            wait_until(lambda: all(one.get("/readyz").status == 200 for one in replicas))
+        finally:
+            done.set()
+    for caller in callers:
+        caller.result()
+    assert set(causes) == {"outside"}
+    assert max(allowed.count(turn) for turn in range(24)) <= 3
 
 
 def test_the_other_commands_share_the_store(binary, policy, postgres):

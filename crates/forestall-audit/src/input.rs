@@ -6,7 +6,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
-use forestall::internal::json_mistake;
+use forestall::internal::{json_mistake, mend_surrogates};
 use serde_json::Value as Json;
 
 /// Text that is held whole. It fits real results files, and can be reached within 512 MiB of memory.
@@ -73,7 +73,7 @@ impl<'p> Input<'p> {
     /// The one JSON value that it holds.
     pub fn json(self) -> Result<Json, InputError> {
         let bytes = read_document(self.open_document()?, Vec::new());
-        serde_json::from_slice(&bytes.map_err(|why| self.unreadable(why))?)
+        serde_json::from_slice(&mend_surrogates(&bytes.map_err(|why| self.unreadable(why))?))
             .map_err(|why| InputError::Invalid { input: self.to_string(), why })
     }
 

@@ -1,6 +1,8 @@
 //! Judging the calls of a recorded conversation.
 
-use forestall::internal::{FactKey, FactTable, Options, Question, Trace, parse_result, shorten};
+use forestall::internal::{
+    FactKey, FactTable, Finding, Options, Question, Setting, Trace, parse_result, shorten,
+};
 use forestall::{Call, Decision, Facts, Policy, Session, Timestamp};
 use serde_json::Value as Json;
 
@@ -50,6 +52,12 @@ pub struct ReplayedCall {
 }
 
 impl ReplayedCall {
+    /// The gates that could not judge it, for want of a fact or of the context.
+    pub fn not_judged(&self) -> impl Iterator<Item = &str> {
+        let gates = self.trace.gates.iter().filter(|gate| gate.finding == Finding::NotJudged);
+        gates.map(|gate| gate.gate.as_str())
+    }
+
     /// Whether a gate judged it at the present time, for want of any other.
     pub(crate) fn was_judged_undated(&self) -> bool {
         self.undated && !self.trace.gates.is_empty()
@@ -97,14 +105,19 @@ impl Replayer<'_> {
         session: &Session,
         seen: &FactTable,
     ) -> (Decision, Trace, Vec<FactKey>) {
-        let options =
-            Options { every_gate: true, trace: true, explain: self.explain, ..Options::default() };
+        let options = Options {
+            every_gate: true,
+            trace: true,
+            explain: self.explain,
+            setting: Setting::Recording,
+            ..Options::default()
+        };
         let facts = &Facts::layered(Some(seen), self.state);
         let mut lacked = Vec::new();
         let question = Question { call, session, facts, options };
         let (decision, trace) = self.policy.decide_with(&question, |key| {
             lacked.push(key.clone());
-            Err(format!("neither the recording nor a snapshot has `{key}`"))
+            Err(format!("neither the recording nor a snapshot has `{key}`").into())
         });
         (decision, trace, lacked)
     }

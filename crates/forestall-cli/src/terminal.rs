@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use forestall::internal::Part;
-use forestall::{Diagnostic, LoadError, Verdict};
+use forestall::{Diagnostic, GateError, LoadError, Verdict};
 use serde::Serialize;
 
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -134,4 +134,9 @@ pub(crate) fn report_failure(error: &anyhow::Error) {
 /// Writes a line to standard error. If that fails, there is nowhere left to say so.
 pub(crate) fn complain(message: impl Display) {
     let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+/// An evaluation error on one line, with whose fault it is.
+pub(crate) fn with_cause(error: &GateError) -> String {
+    format!("{error} (cause: {})", error.cause.as_str())
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rust_decimal::Decimal;
 
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -107,7 +107,7 @@ impl Arithmetic {
     #[cold]
     fn undefined(self, left: Value<'_>, right: Value<'_>) -> Failure {
         let (left, right) = (left.describe(), right.describe());
-        Failure::error(format!("`{self}` does not apply to {left} and {right}"))
+        Failure::mismatch(format!("`{self}` does not apply to {left} and {right}"))
     }
 }
 
@@ -117,7 +117,7 @@ fn operand(value: Value<'_>) -> Outcome<Decimal> {
 
 #[cold]
 pub(crate) fn overflow() -> Failure {
-    Failure::new(Cause::Limit, "the number does not fit in 64 bits")
+    Failure::new(FailureKind::Limit, "the number does not fit in 64 bits")
 }
 
 pub(crate) fn negate(value: Value<'_>) -> Outcome<Value<'_>> {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde_json::Value as Json;
 
 use crate::evaluate::access;
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::number;
 use crate::value::Value;
@@ -126,7 +126,7 @@ fn any<'a, T>(
         match test(item, workspace) {
             Ok(true) => return Ok(true),
             Ok(false) => {}
-            Err(failure) if failure.cause() == Cause::Limit => return Err(failure),
+            Err(failure) if failure.kind() == FailureKind::Limit => return Err(failure),
             Err(failure) => failed = failed.or(Some(failure)),
         }
     }
@@ -185,5 +185,5 @@ pub fn same_scalar(value: Value<'_>, json: &Json) -> bool {
 
 #[cold]
 fn incomparable(left: Value<'_>, right: Value<'_>) -> Failure {
-    Failure::error(format!("cannot compare {} with {}", left.describe(), right.describe()))
+    Failure::mismatch(format!("cannot compare {} with {}", left.describe(), right.describe()))
 }

@@ -8,13 +8,19 @@ use crate::render::shorten;
 /// The result of evaluating something.
 pub type Outcome<T> = Result<T, Failure>;
 
-/// Why there is no value. Of two failures, the greater is the one reported.
+/// Why there is no value. Of two failures, `Pending` and `Limit` come before any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
+pub enum FailureKind {
     /// An index found nothing. A snapshot path reads this as "no such record".
     NoEntry,
-    /// The expression does not fit the data.
+    /// An operand is of a kind that the operation does not take.
+    Mismatch,
+    /// An operand is of the right kind, but its value cannot be used.
     Error,
+    /// The expression is wrong, whatever its operands.
+    Invalid,
+    /// The host could not get a value.
+    Unavailable,
     /// A fact is not known yet.
     Pending,
     /// A stated limit was passed. Nothing absorbs this.
@@ -27,7 +33,7 @@ pub struct Failure(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
-    cause: Cause,
+    kind: FailureKind,
     message: String,
     place: Place,
 }
@@ -40,21 +46,38 @@ enum Place {
 }
 
 impl Failure {
-    /// A failure of the given cause.
+    /// A failure of the given kind.
     #[cold]
-    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { cause, message: message.into(), place: Place::Unknown }))
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), place: Place::Unknown }))
     }
 
     /// An ordinary evaluation error.
     #[cold]
     pub fn error(message: impl Into<String>) -> Self {
-        Self::new(Cause::Error, message)
+        Self::new(FailureKind::Error, message)
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(message: String) -> Self {
+        Self::new(FailureKind::Mismatch, message)
     }
 
     /// Why there is no value.
-    pub fn cause(&self) -> Cause {
-        self.0.cause
+    pub fn kind(&self) -> FailureKind {
+        self.0.kind
+    }
+
+    /// The same failure, as one of another kind.
+    #[must_use]
+    pub fn with_kind(mut self, kind: FailureKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// What went wrong, without the part of the expression where it did.
+    pub fn reason(&self) -> &str {
+        &self.0.message
     }
 
     /// Blames the innermost node that saw the failure.
@@ -78,7 +101,7 @@ impl Failure {
     /// The failure to report of this one and an earlier one.
     pub(crate) fn after(self, earlier: Option<Self>) -> Self {
         match earlier {
-            Some(earlier) if earlier.cause().max(Cause::Error) >= self.cause() => earlier,
+            Some(earlier) if earlier.kind().max(FailureKind::Unavailable) >= self.kind() => earlier,
             _ => self,
         }
     }
@@ -111,7 +134,7 @@ impl Deferred {
     pub(crate) fn hold<T>(&mut self, outcome: Outcome<T>) -> Outcome<Option<T>> {
         match outcome {
             Ok(value) => Ok(Some(value)),
-            Err(failure) if failure.cause() == Cause::Limit => Err(failure),
+            Err(failure) if failure.kind() == FailureKind::Limit => Err(failure),
             Err(failure) => {
                 self.0 = Some(failure.after(self.0.take()));
                 Ok(None)

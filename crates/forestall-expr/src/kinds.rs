@@ -4,21 +4,26 @@ use std::fmt;
 
 /// A set of kinds. All numbers are one kind, as they are to a policy's author.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Kinds(u16);
+pub struct Kinds(u16);
 
 impl Kinds {
-    pub(crate) const NONE: Self = Self(0);
+    /// No kind at all.
+    pub const NONE: Self = Self(0);
     pub(crate) const BOOL: Self = Self(1);
-    pub(crate) const NUMBER: Self = Self(1 << 1);
-    pub(crate) const STRING: Self = Self(1 << 2);
+    /// Any number.
+    pub const NUMBER: Self = Self(1 << 1);
+    /// Text.
+    pub const STRING: Self = Self(1 << 2);
     pub(crate) const BYTES: Self = Self(1 << 3);
     pub(crate) const LIST: Self = Self(1 << 4);
-    pub(crate) const MAP: Self = Self(1 << 5);
+    /// A map.
+    pub const MAP: Self = Self(1 << 5);
     pub(crate) const TIMESTAMP: Self = Self(1 << 6);
     pub(crate) const DURATION: Self = Self(1 << 7);
     pub(crate) const OPTIONAL: Self = Self(1 << 8);
     pub(crate) const TYPE: Self = Self(1 << 9);
-    pub(crate) const NULL: Self = Self(1 << 10);
+    /// `null`.
+    pub const NULL: Self = Self(1 << 10);
     pub(crate) const ANY: Self = Self((1 << 11) - 1);
 
     /// In the order of the bits above.
@@ -40,15 +45,20 @@ impl Kinds {
         Self(self.0 | other.0)
     }
 
-    pub(crate) const fn and(self, other: Self) -> Self {
+    /// The kinds that are in both sets.
+    #[must_use]
+    pub const fn and(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
 
-    pub(crate) const fn without(self, other: Self) -> Self {
+    /// The kinds that are in this set alone.
+    #[must_use]
+    pub const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
 
-    pub(crate) const fn overlaps(self, other: Self) -> bool {
+    /// Whether any kind is in both sets.
+    pub const fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 }

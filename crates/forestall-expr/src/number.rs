@@ -5,13 +5,13 @@ use std::cmp::Ordering;
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::render::shorten;
 use crate::value::Value;
 
 /// Reads a JSON number without rounding it, unless it is [`tiny`].
 ///
-/// One that does not fit passes a limit. Were it an ordinary error, `1e400` would fail open past
+/// One that does not fit passes a limit, so that not even `on_error: allow` lets `1e400` past
 /// `args.amount <= 100`.
 pub(crate) fn exact(text: &str) -> Outcome<Decimal> {
     match text.parse::<i64>() {
@@ -32,7 +32,7 @@ fn tiny(text: &str) -> Option<Decimal> {
 
 #[cold]
 pub(crate) fn too_wide(what: &str) -> Failure {
-    Failure::new(Cause::Limit, format!("{what} passes the limit of 28 digits"))
+    Failure::new(FailureKind::Limit, format!("{what} passes the limit of 28 digits"))
 }
 
 pub(crate) fn parse(text: &str) -> Option<Decimal> {

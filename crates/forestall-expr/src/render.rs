@@ -62,7 +62,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value's kind and a glimpse of it, for errors.
-    pub(crate) fn describe(self) -> String {
+    pub fn describe(self) -> String {
         match self {
             Self::Null | Self::Map(_) | Self::JsonMap(_) => self.kind().to_string(),
             _ => format!("{} (`{}`)", self.kind(), self.quoted(40)),

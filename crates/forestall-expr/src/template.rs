@@ -55,11 +55,11 @@ impl Template {
         })
     }
 
-    /// The message. A placeholder that fails reads `(unknown)`, and its failure is returned too.
+    /// The message. A placeholder that fails reads `(unknown)`, and is returned with its failure.
     pub fn render<'a, H: Host<'a>>(
         &'a self,
         evaluator: &mut Evaluator<'_, 'a, H>,
-    ) -> (String, Vec<Failure>) {
+    ) -> (String, Vec<(&'a Expression, Failure)>) {
         let (mut message, mut failures) = (String::with_capacity(self.length + 32), Vec::new());
         for piece in &self.pieces {
             match piece {
@@ -68,7 +68,7 @@ impl Template {
                     Ok(value) => value.write_text(&mut message, PLACEHOLDER_BYTES),
                     Err(failure) => {
                         message.push_str("(unknown)");
-                        failures.push(failure);
+                        failures.push((expression, failure));
                     }
                 },
             }

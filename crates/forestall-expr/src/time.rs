@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::render::shorten;
 use crate::value::Value;
 
@@ -86,7 +86,7 @@ fn duration_nanoseconds(text: &str) -> Option<Decimal> {
 
 /// A limit, like an over-wide number: a date far enough away must not fail open.
 fn out_of_range(what: &str) -> Failure {
-    Failure::new(Cause::Limit, format!("the {what} is out of range"))
+    Failure::new(FailureKind::Limit, format!("the {what} is out of range"))
 }
 
 pub(crate) fn timestamp<'a>(since_epoch: Option<SignedDuration>) -> Outcome<Value<'a>> {

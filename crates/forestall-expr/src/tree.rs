@@ -12,6 +12,7 @@ use crate::compare::Comparison;
 use crate::evaluate::access::SeenAt;
 use crate::failure::Outcome;
 use crate::functions::Function;
+use crate::number;
 use crate::problem::Span;
 use crate::syntax::Word;
 use crate::value::Value;
@@ -188,6 +189,11 @@ pub(crate) enum Literal {
     Int(i64),
     Uint(u64),
     Double(f64),
+    /// Written with more digits than a double is sure to keep.
+    LongDecimal {
+        digits: Box<str>,
+        nearest: f64,
+    },
     String(String),
     Bytes(Vec<u8>),
     Timestamp(SignedDuration),
@@ -197,6 +203,17 @@ pub(crate) enum Literal {
 }
 
 impl Literal {
+    /// Over data a long decimal keeps its digits, as the same number in JSON does.
+    #[inline]
+    pub(crate) fn evaluate(&self, over_data: bool) -> Outcome<Value<'_>> {
+        match self {
+            Self::LongDecimal { digits, .. } if over_data => {
+                number::exact(digits).map(Value::Decimal)
+            }
+            _ => self.value(),
+        }
+    }
+
     #[inline]
     pub(crate) fn value(&self) -> Outcome<Value<'_>> {
         Ok(match self {
@@ -204,7 +221,9 @@ impl Literal {
             Self::Bool(value) => Value::Bool(*value),
             Self::Int(number) => Value::Int(*number),
             Self::Uint(number) => Value::Uint(*number),
-            Self::Double(number) => Value::Double(*number),
+            Self::Double(number) | Self::LongDecimal { nearest: number, .. } => {
+                Value::Double(*number)
+            }
             Self::String(text) => Value::String(text),
             Self::Bytes(bytes) => Value::Bytes(bytes),
             Self::Timestamp(instant) => Value::Timestamp(*instant),

@@ -108,7 +108,8 @@ impl<'a> Value<'a> {
         Self::Int(i64::try_from(count).unwrap_or(i64::MAX))
     }
 
-    pub(crate) fn kind(self) -> Kinds {
+    /// Which kind of value it is.
+    pub fn kind(self) -> Kinds {
         match self {
             Self::Null => Kinds::NULL,
             Self::Bool(_) => Kinds::BOOL,
@@ -146,7 +147,7 @@ impl<'a> Value<'a> {
     /// The error for finding this value where `wanted` belongs.
     #[cold]
     pub fn unexpected(self, wanted: impl std::fmt::Display) -> Failure {
-        Failure::error(format!("expected {wanted}, found {}", self.describe()))
+        Failure::mismatch(format!("expected {wanted}, found {}", self.describe()))
     }
 
     /// The value as a condition.

@@ -4,7 +4,7 @@ use bumpalo::Bump;
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::number;
 use crate::value::{Value, sorted};
 
@@ -17,7 +17,7 @@ pub(crate) const MAX_VALUE_DEPTH: usize = 160;
 #[cold]
 pub(crate) fn too_deep() -> Failure {
     let message = format!("a value passes the limit of {MAX_VALUE_DEPTH} levels of nesting");
-    Failure::new(Cause::Limit, message)
+    Failure::new(FailureKind::Limit, message)
 }
 
 /// Where values are built, and what they may cost.
@@ -26,6 +26,8 @@ pub struct Workspace<'a> {
     pub(crate) zone: &'a TimeZone,
     /// False in an expression of literals alone, which follows CEL to the letter.
     pub(crate) over_data: bool,
+    /// The names of the fields that `has` takes for absent where they hold `null`.
+    pub left_out: &'a [&'a str],
     step_limit: usize,
     steps_left: usize,
     levels_left: usize,
@@ -38,9 +40,19 @@ impl<'a> Workspace<'a> {
             arena,
             zone,
             over_data: true,
+            left_out: &[],
             step_limit,
             steps_left: step_limit,
             levels_left: MAX_VALUE_DEPTH,
+        }
+    }
+
+    /// A workspace in the same memory, with a full budget of its own.
+    pub(crate) fn aside(&self, over_data: bool) -> Self {
+        Self {
+            over_data,
+            left_out: self.left_out,
+            ..Self::new(self.arena, self.zone, self.step_limit)
         }
     }
 
@@ -64,7 +76,10 @@ impl<'a> Workspace<'a> {
     #[cold]
     fn exhausted(&mut self) -> Failure {
         self.steps_left = 0;
-        Failure::new(Cause::Limit, format!("the limit of {} steps was passed", self.step_limit))
+        Failure::new(
+            FailureKind::Limit,
+            format!("the limit of {} steps was passed", self.step_limit),
+        )
     }
 
     /// Pays for reading or writing text.

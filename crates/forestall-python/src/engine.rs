@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use forestall::internal::{Answer, FactKey, unquoted};
+use forestall::internal::{Answer, FactKey, Fetched, TOOL_SCHEMA, ToolOutput};
 use forestall::{Call, CustomGate, Policy, Timestamp};
 use forestall_runtime::lookups::{HostLookups, through_host_sqlite};
 use forestall_runtime::store::Store;
@@ -180,14 +180,16 @@ impl Work {
 }
 
 impl HostLookups for Work {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let Some(lookup) = policy.lookup(&key.lookup) else {
-            return Some(self.ask("predicate", key, Json::Null));
+            return Some(self.ask("predicate", key, Json::Null).map(|ruling| Ok(ruling?)).boxed());
         };
         let fact_from = |given| lookup.fact_from(key, given, policy.settings());
         if self.functions.contains(&key.lookup) {
             let asking = self.ask("function", key, Json::Null);
-            return Some(asking.map(move |given| fact_from(given.map(unquoted))).boxed());
+            return Some(
+                asking.map(move |given| fact_from(given.map(ToolOutput::relayed))).boxed(),
+            );
         }
         if self.has_state && lookup.has_snapshot() {
             // Python follows a plain path itself, and otherwise gives the whole state.
@@ -201,6 +203,10 @@ impl HostLookups for Work {
             return Some(fact.boxed());
         }
         through_host_sqlite(policy, key, |query| self.ask("sqlite", key, query))
+    }
+
+    fn schema<'a>(&'a self, tool: &'a str) -> Option<BoxFuture<'a, Answer>> {
+        Some(self.ask("schema", &FactKey::new(TOOL_SCHEMA, [&tool.into()]), Json::Null))
     }
 
     fn keeps_time(&self) -> bool {
@@ -267,7 +273,7 @@ impl Admission {
     /// Records the result, and frees the locks.
     fn finish(&self, result: &Bound<'_, PyString>, ok: bool, post: Post) -> PyResult<()> {
         // The tool has run, so a result that is refused must not keep its call from ending.
-        let result = read_json(result).map(unquoted).unwrap_or_default();
+        let result = read_json(result).map(ToolOutput::relayed).unwrap_or_default();
         let work = Arc::clone(&self.work);
         self.end(post, async move {
             let Request { call_id, call, .. } = &work.request;

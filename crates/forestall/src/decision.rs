@@ -66,8 +66,42 @@ pub struct GateError {
     pub gate: String,
     /// The rule's number in the gate, from 1. Absent where the error concerns the whole gate.
     pub rule: Option<usize>,
+    /// Whose fault it is. Unless the policy sets `on_error`, this decides whether the call is blocked.
+    #[serde(default)]
+    pub cause: Cause,
     /// What went wrong.
     pub message: String,
+}
+
+/// Why a rule could not be evaluated.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The decision was stored by a release that did not record causes.
+    #[default]
+    Unknown,
+    /// The gate has a bug, such as a misspelt field. By default the call goes ahead.
+    Gate,
+    /// Something that the gate needs failed, such as a lookup or the store. By default the call is
+    /// rejected, and may be tried again.
+    Outside,
+    /// The agent sent a value that the rule cannot read. By default the call is rejected.
+    Call,
+}
+
+impl Cause {
+    /// The cause as JSON spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Gate => "gate",
+            Self::Outside => "outside",
+            Self::Call => "call",
+        }
+    }
 }
 
 impl fmt::Display for GateError {

@@ -6,7 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::call::canonical;
+use crate::decision::Cause;
+use crate::json::canonical;
 
 type Function<'a> = Box<dyn Fn(&[Json]) -> Answer + 'a>;
 
@@ -19,7 +20,7 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    /// No sources: every lookup is an evaluation error.
+    /// No sources: every lookup fails.
     pub fn new() -> Self {
         Self::default()
     }
@@ -60,11 +61,52 @@ impl fmt::Debug for Facts<'_> {
     }
 }
 
-/// A fact, or why its source failed.
+/// What a source gave, or why it failed.
 pub type Answer = Result<Json, String>;
 
+/// A fact, or why there is none.
+pub type Fetched = Result<Json, FactError>;
+
+/// The name under which a tool's input schema is asked for, and kept, like a fact. No lookup can
+/// have it.
+pub const TOOL_SCHEMA: &str = "tool.schema";
+
+/// Why a lookup gave no fact.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[doc(hidden)]
+pub struct FactError {
+    /// [`Cause::Call`] blames the lookup's arguments, wherever those came from.
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl FactError {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into() }
+    }
+
+    #[must_use]
+    pub fn reworded(self, reword: impl FnOnce(String) -> String) -> Self {
+        Self { message: reword(self.message), ..self }
+    }
+}
+
+/// A source that fails is outside both the call and the gate.
+impl From<String> for FactError {
+    fn from(message: String) -> Self {
+        Self::new(Cause::Outside, message)
+    }
+}
+
+impl From<&str> for FactError {
+    fn from(message: &str) -> Self {
+        Self::new(Cause::Outside, message)
+    }
+}
+
 /// Facts that are already known.
-pub type FactTable = HashMap<FactKey, Answer>;
+pub type FactTable = HashMap<FactKey, Fetched>;
 
 /// One question to a lookup.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -103,12 +145,20 @@ pub struct Fact {
     /// Why the source failed, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Whose fault that error is. Default: `outside`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
 }
 
 impl Fact {
-    pub(crate) fn new(key: FactKey, answer: Answer) -> Self {
-        let error = answer.as_ref().err().cloned();
-        Self { lookup: key.lookup, args: key.args, value: answer.unwrap_or_default(), error }
+    pub(crate) fn new(FactKey { lookup, args }: FactKey, fetched: Fetched) -> Self {
+        match fetched {
+            Ok(value) => Self { lookup, args, value, error: None, cause: None },
+            Err(FactError { cause, message }) => {
+                let cause = Some(cause).filter(|cause| *cause != Cause::Outside);
+                Self { lookup, args, value: Json::Null, error: Some(message), cause }
+            }
+        }
     }
 
     pub fn key(&self) -> FactKey {
@@ -116,7 +166,10 @@ impl Fact {
     }
 
     pub fn table(facts: &[Self]) -> FactTable {
-        let answer = |fact: &Self| fact.error.clone().map_or_else(|| Ok(fact.value.clone()), Err);
-        facts.iter().map(|fact| (fact.key(), answer(fact))).collect()
+        let fetched = |fact: &Self| match &fact.error {
+            Some(why) => Err(FactError::new(fact.cause.unwrap_or(Cause::Outside), why)),
+            None => Ok(fact.value.clone()),
+        };
+        facts.iter().map(|fact| (fact.key(), fetched(fact))).collect()
     }
 }

@@ -46,20 +46,21 @@ mod document;
 mod engine;
 mod facts;
 mod history;
+mod json;
 mod lint;
 mod policy;
 mod rejection_cap;
 mod session;
 mod status;
-mod strict_json;
 mod tool_definitions;
+mod tool_output;
 mod verdict;
 
 pub use jiff::Timestamp;
 
 pub use call::Call;
 pub use custom_gate::{CustomGate, GateInput};
-pub use decision::{Decision, GateError, Warning};
+pub use decision::{Cause, Decision, GateError, Warning};
 pub use diagnostic::{Diagnostic, LoadError};
 pub use dispatcher::{Dispatched, Dispatcher, Tools};
 pub use facts::Facts;
@@ -75,25 +76,28 @@ pub use verdict::{Fallback, Mode, Verdict};
 pub mod internal {
     pub use forestall_expr::{did_you_mean, near_miss, parse_duration, parse_timestamp, shorten};
 
-    pub use crate::call::{canonical, is_too_deep, json_mistake, parse_result, unquoted};
     pub use crate::diagnostic::{Source, read_text};
     pub use crate::document::{Document, Place};
     pub use crate::engine::{
-        Evaluation, Finding, GateOutcome, Locks, Options, Part, Question, RuleId, RuleParts,
-        Setback, Step, Trace,
+        Evaluation, EvaluationError, Finding, GateOutcome, Locks, Options, Part, Question, RuleId,
+        RuleParts, Setback, Setting, Step, Trace,
     };
-    pub use crate::facts::{Answer, Fact, FactKey, FactTable};
+    pub use crate::facts::{Answer, Fact, FactError, FactKey, FactTable, Fetched, TOOL_SCHEMA};
+    pub use crate::json::{
+        canonical, is_too_deep, json_mistake, mend_surrogates, parse_result, parse_strictly,
+        unquoted,
+    };
     pub use crate::lint::Lint;
     pub use crate::policy::file::{HttpSource, Messages, SqlSource};
-    pub use crate::policy::placeholders::expand_variables;
+    pub use crate::policy::placeholders::{environment_variable, expand_variables};
     pub use crate::policy::policy_schema;
     pub use crate::policy::{Gate, Lookup, Settings, ToolPatterns, fingerprint};
     pub use crate::rejection_cap::Streak;
     pub use crate::status::STATUS_GATE;
     pub use crate::status::registry::{Agent, Mention, Registry};
     pub use crate::status::settings::Allowance;
-    pub use crate::strict_json::parse_strictly;
     pub use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
+    pub use crate::tool_output::{ToolOutput, text_of_block};
 }
 
 #[cfg(doctest)]

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use forestall_expr::did_you_mean;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::call::json_mistake;
 use crate::diagnostic::read_text;
+use crate::json::{json_mistake, mend_surrogates};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct ToolDefinitions(pub Vec<ToolDefinition>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct ToolDefinition {
     pub name: String,
@@ -28,7 +29,7 @@ impl ToolDefinitions {
     pub fn read(path: &Path) -> Result<Self, String> {
         let name = path.display();
         let text = read_text(path).map_err(|why| format!("cannot read `{name}`: {why}"))?;
-        let json = serde_json::from_str(&text)
+        let json = serde_json::from_slice(&mend_surrogates(text.as_bytes()))
             .map_err(|why| format!("`{name}` is not valid JSON: {}", json_mistake(&why)))?;
         Self::parse(&json).map_err(|why| format!("in `{name}`, {why}"))
     }

@@ -86,6 +86,8 @@ def _edited(policy: Path, enforced: Sequence[str], *, bare: bool) -> str:
     for gate in _get(root, "gates") or ():
         if _get(gate, "name") in enforced:
             _set(gate, "mode", "enforce")
+            # The paper's gates let a call through on any error.
+            _set(gate, "on_error", "allow")
     return str(yaml.serialize(root, allow_unicode=True))
 
 

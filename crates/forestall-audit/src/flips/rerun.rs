@@ -93,7 +93,8 @@ pub(super) async fn redecide(
         known.extract_if(|key, answer| is_stale(key) || is_edited && answer.is_err()).collect();
     let (facts, mut lacked) = (&Facts::layered(Some(&known), None), None);
     let approved = &approvals_under(policy, &entry.trace);
-    let options = Options { trace: true, approved, ..Options::default() };
+    // A gate that lacks a fact objects, and must not hide a later one that is sure to.
+    let options = Options { every_gate: true, trace: true, approved, ..Options::default() };
     let question = Question { call, session, facts, options };
     let (decision, trace) = policy.decide_with(&question, |key| {
         let gap = match unusable.get(key) {
@@ -102,7 +103,7 @@ pub(super) async fn redecide(
             Some(Ok(_)) => Gap::Redefined(key.clone()),
         };
         lacked.get_or_insert_with(|| gap.clone());
-        Err(gap.to_string())
+        Err(gap.to_string().into())
     });
     let rerun = Rerun { policy, entry, history, lacked, decision, trace };
     Ok(Some(Redecided { change: rerun.change(), decision: rerun.decision }))

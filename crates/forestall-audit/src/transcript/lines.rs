@@ -1,9 +1,10 @@
 //! A transcript's text, read within limits, and places in it.
 
+use std::borrow::Cow;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::ops::Range;
 
-use forestall::internal::json_mistake;
+use forestall::internal::{json_mistake, mend_surrogates};
 use serde::Deserialize;
 
 use super::Mistake;
@@ -90,6 +91,10 @@ pub(super) struct Chunk {
 
 impl Chunk {
     fn new(line: usize, bytes: Vec<u8>) -> Result<Self, Mistake> {
+        let bytes = match mend_surrogates(&bytes) {
+            Cow::Owned(mended) => mended,
+            Cow::Borrowed(_) => bytes,
+        };
         String::from_utf8(bytes).map(|text| Self { line, text }).map_err(|error| {
             let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
             let line = line + valid.filter(|&&byte| byte == b'\n').count();

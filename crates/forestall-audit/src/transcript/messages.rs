@@ -2,7 +2,7 @@
 //!
 //! The formats do not contradict each other, so one reader takes them all and none is guessed.
 
-use forestall::internal::{parse_result, shorten};
+use forestall::internal::{parse_result, shorten, text_of_block};
 use serde_json::Value as Json;
 
 use super::FORMATS;
@@ -201,12 +201,14 @@ fn id_of(json: &Json, keys: &[&str]) -> String {
 
 /// A result as text: itself, its text parts, or else its JSON.
 fn text_of(content: &Json) -> String {
-    let is_text =
-        |part: &&Json| matches!(text_at(part, "type"), Some("text" | "input_text" | "output_text"));
+    let is_text = |part: &&Json| {
+        matches!(text_at(part, "type"), Some("text" | "input_text" | "output_text" | "resource"))
+    };
     let parts = content.as_array().into_iter().flatten().filter(is_text);
-    let texts: Vec<_> = parts.filter_map(|part| text_at(part, "text")).collect();
+    let texts: Vec<_> = parts.filter_map(text_of_block).collect();
     match content {
         Json::String(text) => text.clone(),
+        Json::Array(parts) if parts.is_empty() => String::new(),
         _ if texts.is_empty() => content.to_string(),
         _ => texts.join("\n"),
     }

@@ -1,6 +1,6 @@
 //! What a case expects of its decision.
 
-use forestall::{Decision, Verdict};
+use forestall::{Cause, Decision, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, Serialize)]
@@ -12,19 +12,29 @@ pub(super) struct Expectation {
     /// Text that the message contains.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) message: Option<String>,
-    #[serde(default)]
-    pub(super) errors: usize,
+    /// By default none or, with a `cause`, any number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) errors: Option<usize>,
+    /// The cause of an evaluation error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cause: Option<Cause>,
 }
 
 impl Expectation {
     pub(super) fn mismatches(&self, decision: &Decision) -> Vec<String> {
         let mut mismatches: Vec<_> = self.wrong_outcome(decision).into_iter().collect();
-        let (expected, found) = (self.errors, decision.errors.len());
-        if expected != found {
-            let noun = if expected == 1 { "error" } else { "errors" };
-            mismatches.push(format!("expected {expected} evaluation {noun}, got {found}"));
-        }
+        mismatches.extend(self.wrong_errors(decision));
         mismatches
+    }
+
+    fn wrong_errors(&self, Decision { errors, .. }: &Decision) -> Option<String> {
+        if let Some(cause) = self.cause.filter(|it| errors.iter().all(|error| error.cause != *it)) {
+            return Some(format!("expected an evaluation error of cause `{}`", cause.as_str()));
+        }
+        let expected = self.errors.or(self.cause.is_none().then_some(0))?;
+        let noun = if expected == 1 { "error" } else { "errors" };
+        (expected != errors.len())
+            .then(|| format!("expected {expected} evaluation {noun}, got {}", errors.len()))
     }
 
     /// The first to differ of the verdict, the gate and the message. The rest follow from it.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use forestall::internal::{Document, Fact, FactTable, Place, did_you_mean};
+use forestall::internal::{Document, Fact, FactTable, Place, TOOL_SCHEMA, did_you_mean};
 use forestall::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
 use forestall_audit::input::Input;
 use serde_json::Value as Json;
@@ -123,6 +123,9 @@ impl Loader<'_> {
 
 fn fact_mistake(policy: &Policy, fact: &Fact, place: Place<'_>) -> Option<Diagnostic> {
     let name = &fact.lookup;
+    if name == TOOL_SCHEMA {
+        return None;
+    }
     let Some(lookup) = policy.lookup(name) else {
         let help = did_you_mean(name, policy.lookups().iter().map(|lookup| &*lookup.name));
         let error = place.field("lookup").error(format!("no lookup is named `{name}`"));

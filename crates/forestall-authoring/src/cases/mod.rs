@@ -97,7 +97,8 @@ impl Case {
                  `facts: [{{lookup: {lookup}, args: {}, value: null}}]`, \
                  with the record in place of `null` if it exists",
                 Flow(&args)
-            ))
+            )
+            .into())
         };
         self.ask(options, |question| policy.decide_with(question, lacking))
     }

@@ -59,7 +59,13 @@ impl Display for StoredCase<'_> {
 impl StoredCase<'_> {
     fn expectation(&self) -> Expectation {
         if self.corrected {
-            return Expectation { verdict: Verdict::Allow, gate: None, message: None, errors: 0 };
+            return Expectation {
+                verdict: Verdict::Allow,
+                gate: None,
+                message: None,
+                errors: Some(0),
+                cause: None,
+            };
         }
         let ToolEntry { decision, trace, .. } = self.entry;
         let enforced = trial::if_enforced(decision, trace);
@@ -70,8 +76,15 @@ impl StoredCase<'_> {
             // A case has nobody to ask, so it stops at the hold. With approvals, the stored gate
             // need not be the first that asks.
             let gate = decision.gate.clone().filter(|_| trace.approved.is_empty());
-            let errors = decision.errors.len();
-            return Expectation { verdict: Verdict::Hold, gate, message: None, errors };
+            // Nor does it have the error of finding that nobody can be asked.
+            let errors = Some(decision.errors.iter().filter(|error| error.rule.is_some()).count());
+            return Expectation {
+                verdict: Verdict::Hold,
+                gate,
+                message: None,
+                errors,
+                cause: None,
+            };
         }
         // An escalation's own message adds the hand-over to the gate's.
         let message = decision.rejections.last().map(|rejection| &rejection.message);
@@ -82,7 +95,8 @@ impl StoredCase<'_> {
             verdict: decision.verdict,
             gate: decision.gate.clone(),
             message: unredacted.map(|text| text.trim().to_owned()),
-            errors: decision.errors.len(),
+            errors: Some(decision.errors.len()),
+            cause: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use forestall::internal::{Answer, Evaluation, FactKey, Options, Question};
+use forestall::internal::{Evaluation, FactKey, Fetched, Options, Question};
 use forestall::{Call, Facts, LoadError, Policy, Session, Timestamp};
 use serde_json::{Value as Json, json};
 
@@ -81,7 +81,7 @@ impl Eval {
     }
 }
 
-fn fact(policy: &Policy, text: &str) -> Result<(FactKey, Answer)> {
+fn fact(policy: &Policy, text: &str) -> Result<(FactKey, Fetched)> {
     let parts = text.split_once('(').and_then(|(name, rest)| {
         // An argument may itself hold `)=`.
         rest.match_indices(')').find_map(|(at, _)| {

@@ -105,7 +105,7 @@ fn print_call(
         None => format!("{} = {}", fact.key(), brief(&fact.value)),
     });
     section(out, "Facts", facts)?;
-    section(out, "Errors", decision.errors.iter().map(ToString::to_string))?;
+    section(out, "Errors", decision.errors.iter().map(terminal::with_cause))?;
     print_rejections(out, &decision.rejections)
 }
 
@@ -126,6 +126,7 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Re
         Finding::Objected => (BAD, "objected"),
         Finding::Asked => (CAUTION, "asked for approval"),
         Finding::Errored => (CAUTION, "could not be evaluated"),
+        Finding::NotJudged => (CAUTION, "was not judged"),
         Finding::NotApplicable => (DIM, "did not apply"),
         Finding::NotReached => (DIM, "was not reached"),
     };

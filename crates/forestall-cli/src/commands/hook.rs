@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::absolute;
+use std::path::{Path, absolute};
 
 use anyhow::{Context, Error, Result};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytes;
-use forestall::Timestamp;
+use forestall::{Policy, Timestamp};
 use forestall_runtime::{Edition, Gatekeeper, Watched};
-use forestall_server::hook::{Agent, Installation, Installed, Invocation, Reply};
+use forestall_server::hook::{Agent, Installation, Installed, Invocation, Reply, last_loaded};
 
 use crate::exit::Exit;
 use crate::flags::{PolicyFlags, StateFlags, StoreFlags};
@@ -59,13 +59,31 @@ impl Hook {
     }
 
     fn answer(&self, invocation: &Invocation) -> Result<Reply> {
-        let policy = self.policy.load()?;
+        let (policy, warning) = self.policy_in_force()?;
         let now = self.state.now(&policy)?.unwrap_or_else(Timestamp::now);
         let edition = Watched::fixed(Edition::new(policy));
         super::block_on(async {
             let keeper = Gatekeeper::new(edition, self.store.open()?, self.state.state()?);
-            Ok(invocation.answer(&keeper, now).await)
+            Ok(invocation.answer(&keeper, now, warning.as_deref()).await)
         })
+    }
+
+    /// The policy or, with a warning for the user, the last version of it that loaded.
+    fn policy_in_force(&self) -> Result<(Policy, Option<String>)> {
+        let PolicyFlags { policy: file, only, without } = &self.policy;
+        match self.policy.load() {
+            Ok(policy) => {
+                save_copy(file, &policy);
+                Ok((policy, None))
+            }
+            Err(why) => {
+                let Some(mut policy) = last_loaded::restore(file) else { return Err(why) };
+                policy.select(only, without)?;
+                let warning =
+                    format!("an edit did not load, so the version before it stays: {why:#}");
+                Ok((policy, Some(warning)))
+            }
+        }
     }
 
     fn install(&self, agent: Agent) -> Result<Exit> {
@@ -84,11 +102,13 @@ impl Hook {
         } else {
             std::env::current_dir()?
         };
+        let policy_file = &self.policy.policy.canonicalize()?;
+        save_copy(policy_file, policy);
         let installation = Installation {
             agent,
             program: &std::env::current_exe()?,
             policy,
-            policy_file: &self.policy.policy.canonicalize()?,
+            policy_file,
             store: store.as_deref(),
         };
         let Installed { settings, changed } = installation.apply(&folder).map_err(Error::msg)?;
@@ -105,6 +125,13 @@ impl Hook {
             ));
         }
         Ok(Exit::Clean)
+    }
+}
+
+/// Without a copy the gates still work, but a broken edit would block every call.
+fn save_copy(file: &Path, policy: &Policy) {
+    if let Err(why) = last_loaded::save(file, policy) {
+        terminal::warn(format_args!("no copy of the policy could be kept: {why}"));
     }
 }
 

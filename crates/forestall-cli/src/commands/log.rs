@@ -155,7 +155,11 @@ pub(super) fn print(record: &Record) -> std::io::Result<()> {
     }
     if let Entry::Tool(entry) = &record.entry {
         for error in &entry.decision.errors {
-            writeln!(out, "       {CAUTION}error{CAUTION:#} in {}", Plain(&error.to_string()))?;
+            writeln!(
+                out,
+                "       {CAUTION}error{CAUTION:#} in {}",
+                Plain(&terminal::with_cause(error))
+            )?;
         }
     }
     Ok(())

@@ -70,7 +70,9 @@ fn print_failure(out: &mut impl Write, case: &CaseResult, file: &Path) -> io::Re
     let objection = decision.gate.iter().zip(&decision.message);
     let lines = (mismatches.iter().cloned())
         .chain(objection.map(|(gate, message)| format!("`{gate}` said: {}", message.trim())))
-        .chain(decision.errors.iter().map(|error| format!("error in {error}")));
+        .chain(
+            decision.errors.iter().map(|error| format!("error in {}", terminal::with_cause(error))),
+        );
     for line in lines {
         writeln!(out, "{INDENT}{}", Plain(&line))?;
     }

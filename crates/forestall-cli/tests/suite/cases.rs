@@ -78,11 +78,15 @@ fn a_failure_shows_the_parts_of_the_expected_gate_though_it_held() {
 #[test]
 fn an_evaluation_error_fails_a_case_that_does_not_count_it() {
     let case = format!("facts: [{{lookup: order, args: [A], error: down}}], {REFUND}");
-    test(&format!("{case}, expect: {{verdict: allow}}"), &[])
+    test(&format!("{case}, expect: {{verdict: reject}}"), &[])
         .exits(2)
         .prints("expected 0 evaluation errors, got 1")
         .prints("error in gate `limit`, rule 1: down");
-    test(&format!("{case}, expect: {{verdict: allow, errors: 1}}"), &[]).exits(0);
+    test(&format!("{case}, expect: {{verdict: reject, errors: 1}}"), &[]).exits(0);
+    test(&format!("{case}, expect: {{verdict: reject, cause: outside}}"), &[]).exits(0);
+    test(&format!("{case}, expect: {{verdict: reject, cause: call}}"), &[])
+        .exits(2)
+        .prints("expected an evaluation error of cause `call`");
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn a_file_saved_on_windows_reads_the_same() {
 fn people_see_errors_and_no_control_characters() {
     let call = r#"{"tool": "refund", "args": {"id": "\u001b[2J", "amount": 1}}"#;
     let ran =
-        shop().pipe(&CHECK[..4], call).exits(0).prints("error in gate `refund_limit`, rule 1");
+        shop().pipe(&CHECK[..4], call).exits(2).prints("error in gate `refund_limit`, rule 1");
     assert!(!ran.stdout.contains('\u{1b}'));
 }
 

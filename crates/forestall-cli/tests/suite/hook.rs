@@ -126,16 +126,43 @@ fn a_result_with_no_id_goes_to_the_oldest_call_like_it() {
 }
 
 #[test]
+fn the_last_policy_that_loaded_stays_in_force() {
+    let folder = folder(POLICY);
+    let file = folder.path().join("gates.yaml");
+    let denial = send(&folder, &write("a")).exits(0).prints("deny").stdout;
+    let read = before("claude", "r", "read", &json!({"path": "b"}));
+    for edit in [Some("version: 1\ngaets: []"), Some("gates: [unclosed"), Some(""), None] {
+        edit.map_or_else(|| std::fs::remove_file(&file), |text| std::fs::write(&file, text))
+            .unwrap();
+        assert_eq!(send(&folder, &write("a")).complains("did not load").stdout, denial);
+        let reply = answer(&folder, &read);
+        assert_eq!(reply.as_object().unwrap().keys().collect::<Vec<_>>(), ["systemMessage"]);
+    }
+    std::fs::write(&file, "version: 1").unwrap();
+    assert_eq!(answer(&folder, &write("z")), json!({}));
+}
+
+#[test]
+fn installing_counts_as_loading() {
+    let folder = folder(POLICY);
+    folder.run(&["hook", "gates.yaml", "--install", "claude"]).exits(0);
+    let folder = folder.with("gates.yaml", "gates: [unclosed");
+    let denied = send(&folder, &write("a")).prints("deny").complains("did not load");
+    assert!(!denied.stdout.contains("could not check"), "{denied:?}");
+}
+
+#[test]
 fn a_broken_setup_says_so_and_follows_on_error() {
-    send(&Folder::new(), &write("a"))
-        .exits(0)
-        .prints("systemMessage")
-        .complains("cannot read `gates.yaml`");
+    send(&Folder::new(), &write("a")).exits(0).prints("deny").complains("cannot read `gates.yaml`");
     for flaw in ["gaets: []", "gates: [unclosed"] {
-        let open = answer(&folder(&format!("version: 1\n{flaw}")), &write("a"));
-        assert_eq!(open.as_object().unwrap().keys().collect::<Vec<_>>(), ["systemMessage"]);
-        let closed = folder(&format!("\u{feff}on_error: reject\r\nversion: 1\r\n{flaw}"));
+        let closed = folder(&format!("version: 1\n{flaw}"));
         send(&closed, &write("a")).exits(0).prints("deny").prints("Tell the user");
+        let open = folder(&format!("\u{feff}on_error: allow\r\nversion: 1\r\n{flaw}"));
+        let open = answer(&open, &write("a"));
+        assert_eq!(open.as_object().unwrap().keys().collect::<Vec<_>>(), ["systemMessage"]);
+    }
+    for unreadable in ["", "{", "[]", r#"{"tool_name": "write", "tool_input": {"pa"#] {
+        folder(POLICY).pipe(&["hook", "gates.yaml"], unreadable).exits(2).complains("payload");
     }
     for (on_error, reply, code) in [("allow", "systemMessage", 0), ("reject", "deny", 2)] {
         let folder =

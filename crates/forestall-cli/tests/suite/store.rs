@@ -16,6 +16,7 @@ lookups:
 gates:
   - name: limit
     tools: [refund]
+    on_error: allow
     rules:
       - require: args.amount <= order(args.id).total
         message: Refund at most ${order(args.id).total}.

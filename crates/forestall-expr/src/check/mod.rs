@@ -1,12 +1,14 @@
 //! The type checker. It reports only what cannot work, and lets pass what it cannot know.
 
 mod access;
+mod numeric_text;
 mod operators;
 mod schema;
 mod shape;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub use self::numeric_text::{NUMERIC_TEXT, looks_numeric};
 use self::shape::Known;
 pub use self::shape::Shape;
 use crate::kinds::Kinds;

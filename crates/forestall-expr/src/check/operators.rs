@@ -33,6 +33,7 @@ impl<'e> Checker<'e, '_> {
         }
         let right = self.node(at, right_node);
         let is_equality = matches!(how, Comparison::Equal | Comparison::NotEqual);
+        self.against_numbers(at, operands, [&left, &right], !is_equality);
         self.comparable(at, node, [&left, &right], if is_equality { Kinds::ANY } else { ORDERED });
         let text = |side: &Node| excerpt(&at.expression.source, &side.span);
         if text(left_node) == text(right_node)
@@ -129,7 +130,7 @@ impl<'e> Checker<'e, '_> {
         at: &At<'e, '_>,
         node: &Node,
         how: Arithmetic,
-        [left, right]: &'e [Node; 2],
+        operands @ [left, right]: &'e [Node; 2],
     ) -> Shape {
         const TIME: Kinds = Kinds::TIMESTAMP;
         const LENGTH: Kinds = Kinds::DURATION;
@@ -147,6 +148,7 @@ impl<'e> Checker<'e, '_> {
             _ => &[],
         };
         let (left, right) = (self.node(at, left), self.node(at, right));
+        self.against_numbers(at, operands, [&left, &right], how != Arithmetic::Add);
         let forms = more.iter().copied().chain([same(Kinds::NUMBER)]);
         let possible =
             forms.filter(|&[first, second, _]| left.may_be(first) && right.may_be(second));
@@ -171,10 +173,12 @@ impl<'e> Checker<'e, '_> {
         function: &Function,
         arguments: &'e [Node],
     ) -> Shape {
-        let given = arguments
-            .iter()
-            .enumerate()
-            .map(|(index, node)| self.typed(at, node, function.takes(index)));
+        let given = arguments.iter().enumerate().map(|(index, node)| {
+            let shape = self.node(at, node);
+            let kinds = function.takes(index);
+            self.as_number(at, node, &shape, kinds, function.gives);
+            if self.expect(at, node, &shape, kinds) { shape } else { Shape::ANY }
+        });
         let given: Vec<_> = given.collect();
         let texts: Option<Vec<_>> = given.iter().map(Shape::as_text).collect();
         match (function.name, given.as_slice(), texts.as_deref()) {

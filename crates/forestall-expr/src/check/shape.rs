@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use super::numeric_text::looks_numeric;
 use crate::kinds::Kinds;
+use crate::value::Value;
 
 /// A string with more different values than this is free text.
 const MAX_CHOICES: usize = 64;
@@ -25,6 +27,8 @@ pub struct Shape {
     pub(super) known: Option<Known>,
     /// The host's function whose whole result this may be.
     pub(super) origin: Option<usize>,
+    /// A constant that this may be, which looks like a number but is text.
+    pub(super) numeric_text: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,7 +78,15 @@ impl Shape {
     pub(super) const NEVER: Self = Self::of(Kinds::NONE);
 
     pub(super) const fn of(kinds: Kinds) -> Self {
-        Self { kinds, items: None, record: None, choices: None, known: None, origin: None }
+        Self {
+            kinds,
+            items: None,
+            record: None,
+            choices: None,
+            known: None,
+            origin: None,
+            numeric_text: None,
+        }
     }
 
     pub(super) fn holding(kinds: Kinds, items: Self) -> Self {
@@ -153,7 +165,10 @@ impl Shape {
         };
         match json {
             Json::Bool(value) => Self::truth(Some(*value)),
-            Json::String(text) => Self::STRING.known_as(text),
+            Json::String(text) => Self {
+                numeric_text: looks_numeric(text).then(|| text.as_str().into()),
+                ..Self::STRING.known_as(text)
+            },
             Json::Array(items) => Self {
                 known: texts(items).map(Known::Texts),
                 ..Self::list(Self::union(items.iter().map(Self::constant)))
@@ -188,6 +203,7 @@ impl Shape {
         });
         self.known = None;
         self.origin = self.origin.or(other.origin);
+        self.numeric_text = self.numeric_text.take().or_else(|| other.numeric_text.clone());
         self.kinds = self.kinds.or(other.kinds);
     }
 
@@ -221,6 +237,24 @@ impl Shape {
     pub fn is_vague(&self) -> bool {
         self.kinds == Kinds::ANY
             || self.record.as_ref().is_some_and(|record| record.fields.is_empty())
+    }
+
+    /// The kinds that the value may have. `None` where nothing is known of them.
+    pub fn kinds(&self) -> Option<Kinds> {
+        Some(self.kinds).filter(|kinds| *kinds != Kinds::ANY)
+    }
+
+    /// The shape of what these keys and indexes lead to, if it is described.
+    pub fn at(&self, path: &[Value<'_>]) -> Option<&Self> {
+        path.iter().try_fold(self, |shape, key| match key {
+            Value::String(name) => shape.field(name).or(shape.record.as_ref()?.others.as_ref()),
+            _ => shape.items.as_deref(),
+        })
+    }
+
+    /// Whether this is a map whose fields are all named.
+    pub fn lists_its_fields(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| record.extent == Extent::Declared)
     }
 
     /// The shape of a named field, if the map is known to have it.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde_json::Value as Json;
 
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::problem::near_miss;
 use crate::tree::Access;
@@ -47,7 +47,7 @@ pub(crate) fn json_field<'a>(fields: &'a JsonMap, name: &str) -> Option<&'a Json
     fields.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
 }
 
-pub(super) fn field<'a>(
+pub(crate) fn field<'a>(
     of: Value<'a>,
     name: &'a str,
     access: Access,
@@ -59,7 +59,8 @@ pub(super) fn field<'a>(
     let (inner, chained) = unwrapped(of, access != Access::Required, workspace);
     // Asking whether a field is there must not read it: it may be a number past the limit.
     if let (Some(Value::JsonMap(fields)), Access::Presence) = (inner, access) {
-        return Ok(Value::Bool(json_field(fields, name).is_some()));
+        let is_left_out = |json: &Json| json.is_null() && workspace.left_out.contains(&name);
+        return Ok(Value::Bool(json_field(fields, name).is_some_and(|json| !is_left_out(json))));
     }
     let found = match inner {
         Some(map) if map.kind() == Kinds::MAP => entry(map, Value::String(name), workspace)?,
@@ -69,12 +70,12 @@ pub(super) fn field<'a>(
     match access {
         Access::Presence => Ok(Value::Bool(found.is_some())),
         Access::Required if !chained => found.ok_or_else(|| no_field(of, name)),
-        _ => Ok(workspace.optional(found)),
+        _ => Ok(workspace.optional(unless_null(found, workspace))),
     }
 }
 
 #[inline]
-pub(super) fn index<'a>(
+pub(crate) fn index<'a>(
     of: Value<'a>,
     key: Value<'a>,
     optional: bool,
@@ -90,25 +91,31 @@ pub(super) fn index<'a>(
         None => None,
     };
     if optional || chained {
-        return Ok(workspace.optional(found));
+        return Ok(workspace.optional(unless_null(found, workspace)));
     }
-    found.ok_or_else(|| Failure::new(Cause::NoEntry, format!("no entry `{}`", key.quoted(60))))
+    found
+        .ok_or_else(|| Failure::new(FailureKind::NoEntry, format!("no entry `{}`", key.quoted(60))))
 }
 
-/// Looks inside an optional, and says whether it was one. A missing record is `null`, so over
-/// data a guarded read treats `null` as absent.
+/// Looks inside an optional, and says whether it was one.
 #[inline]
 fn unwrapped<'a>(
     value: Value<'a>,
     guarded: bool,
     workspace: &Workspace<'a>,
 ) -> (Option<Value<'a>>, bool) {
-    let (inner, chained) = match value {
-        Value::Optional(inner) => (inner.copied(), true),
+    match value {
+        Value::Optional(inner) => (unless_null(inner.copied(), workspace), true),
+        other if guarded => (unless_null(Some(other), workspace), false),
         other => (Some(other), false),
-    };
-    let null_is_absent = workspace.over_data && (guarded || chained);
-    (inner.filter(|inner| !(null_is_absent && matches!(inner, Value::Null))), chained)
+    }
+}
+
+/// Over data, an optional read takes `null` for absent: a missing record is `null`, and so is each
+/// optional argument that a model in strict mode leaves out.
+#[inline]
+fn unless_null<'a>(value: Option<Value<'a>>, workspace: &Workspace<'a>) -> Option<Value<'a>> {
+    value.filter(|value| !(workspace.over_data && matches!(value, Value::Null)))
 }
 
 #[inline]
@@ -146,7 +153,7 @@ fn no_field(of: Value<'_>, name: &str) -> Failure {
         }
         // No steps pay for the search, so a large map gets no hint.
         Value::JsonMap(_) | Value::Map(_) => None,
-        other => return Failure::error(format!("{} has no field `{name}`", other.describe())),
+        other => return Failure::mismatch(format!("{} has no field `{name}`", other.describe())),
     };
     let hint = similar.map(|field| format!(" (there is `{}`)", shorten(field, 60)));
     Failure::error(format!("no field `{name}`{}", hint.unwrap_or_default()))

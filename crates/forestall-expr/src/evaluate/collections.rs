@@ -2,55 +2,45 @@
 
 use bumpalo::collections::Vec as ArenaVec;
 
-use super::{Evaluator, Frame, Host};
 use crate::compare;
 use crate::failure::{Failure, Outcome};
 use crate::kinds::Kinds;
-use crate::tree::Node;
 use crate::value::Value;
+use crate::workspace::Workspace;
 
-impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
-    pub(super) fn list(
-        &mut self,
-        items: &'a [Node],
-        optional: &[bool],
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
-        let items = self.each(items, frame)?;
-        if !optional.contains(&true) {
-            return Ok(Value::List(items));
-        }
-        let items = items.iter().zip(optional);
-        self.workspace
-            .list(items.filter_map(|(item, optional)| present(*item, *optional).transpose()))
+pub(crate) fn list<'a>(
+    items: &'a [Value<'a>],
+    optional: &[bool],
+    workspace: &mut Workspace<'a>,
+) -> Outcome<Value<'a>> {
+    if !optional.contains(&true) {
+        return Ok(Value::List(items));
     }
+    let items = items.iter().zip(optional);
+    workspace.list(items.filter_map(|(item, optional)| present(*item, *optional).transpose()))
+}
 
-    pub(super) fn map(
-        &mut self,
-        keys_and_values: &'a [Node],
-        optional: &[bool],
-        frame: &Frame<'_, 'a>,
-    ) -> Outcome<Value<'a>> {
-        let (pairs, _) = self.each(keys_and_values, frame)?.as_chunks();
-        let mut entries = ArenaVec::with_capacity_in(pairs.len(), self.workspace.arena);
-        for (&[key, value], &optional) in pairs.iter().zip(optional) {
-            let is_key = key.kind().overlaps(Kinds::STRING.or(Kinds::NUMBER).or(Kinds::BOOL));
-            if !is_key || matches!(key, Value::Double(_)) {
-                return Err(key.unexpected("a string, a whole number or a bool as a key"));
-            }
-            self.workspace.spend(entries.len())?;
-            for &(earlier, _) in &entries {
-                if compare::same_key(key, earlier, self.workspace)? {
-                    return Err(Failure::error(format!(
-                        "the key `{}` is repeated",
-                        key.quoted(40)
-                    )));
-                }
-            }
-            entries.extend(present(value, optional)?.map(|value| (key, value)));
+pub(crate) fn map<'a>(
+    keys_and_values: &[Value<'a>],
+    optional: &[bool],
+    workspace: &mut Workspace<'a>,
+) -> Outcome<Value<'a>> {
+    let (pairs, _) = keys_and_values.as_chunks();
+    let mut entries = ArenaVec::with_capacity_in(pairs.len(), workspace.arena);
+    for (&[key, value], &optional) in pairs.iter().zip(optional) {
+        let is_key = key.kind().overlaps(Kinds::STRING.or(Kinds::NUMBER).or(Kinds::BOOL));
+        if !is_key || matches!(key, Value::Double(_)) {
+            return Err(key.unexpected("a string, a whole number or a bool as a key"));
         }
-        Ok(Value::Map(entries.into_bump_slice()))
+        workspace.spend(entries.len())?;
+        for &(earlier, _) in &entries {
+            if compare::same_key(key, earlier, workspace)? {
+                return Err(Failure::error(format!("the key `{}` is repeated", key.quoted(40))));
+            }
+        }
+        entries.extend(present(value, optional)?.map(|value| (key, value)));
     }
+    Ok(Value::Map(entries.into_bump_slice()))
 }
 
 /// An item written `?x` is left out where `x` is absent.

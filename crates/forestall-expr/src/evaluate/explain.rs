@@ -1,7 +1,7 @@
 //! The value of each part of an expression, for a person who asks why a rule failed.
 
 use super::{Evaluator, Frame, Host};
-use crate::failure::{Cause, excerpt};
+use crate::failure::{FailureKind, excerpt};
 use crate::tree::{Expression, Literal, MacroKind, Node, Operation};
 use crate::value::Value;
 
@@ -46,7 +46,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         let outcome = self.node(node, frame);
         let value = match &outcome {
             Ok(value) => value.quoted(VALUE_BYTES),
-            Err(failure) if failure.cause() == Cause::Pending => "not looked up".to_owned(),
+            Err(failure) if failure.kind() == FailureKind::Pending => "not looked up".to_owned(),
             Err(failure) => format!("error: {failure}"),
         };
         into.parts.push(Part { depth, text: excerpt(into.source, &node.span), value });

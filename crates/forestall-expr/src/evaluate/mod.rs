@@ -1,7 +1,7 @@
 //! The evaluator: synchronous, free of I/O, and bounded by steps.
 
 pub(crate) mod access;
-mod collections;
+pub(crate) mod collections;
 mod conditions;
 mod explain;
 mod frame;
@@ -11,7 +11,7 @@ mod paths;
 pub use self::explain::Part;
 use self::frame::Frame;
 use crate::arithmetic;
-use crate::failure::{Cause, Deferred, Failure, Outcome};
+use crate::failure::{Deferred, Failure, FailureKind, Outcome};
 use crate::tree::{Expression, Literal, Node, Operation};
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -22,7 +22,7 @@ pub trait Host<'a> {
     fn variable(&mut self, id: usize, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>>;
 
     /// Calls function `id`. A host that lacks the answer notes what it needs and fails with
-    /// [`Cause::Pending`]; the evaluator then goes on, to find what else is needed.
+    /// [`FailureKind::Pending`]; the evaluator then goes on, to find what else is needed.
     fn call(
         &mut self,
         id: usize,
@@ -86,6 +86,12 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
         outcome.map_err(|failure| failure.within(&expression.source))
     }
 
+    /// A `let` name or a definition. It is part of the expression that uses it, which is over data.
+    fn named(&mut self, body: &'a Expression, arguments: &[Value<'a>]) -> Outcome<Value<'a>> {
+        let outcome = self.node(&body.root, &Frame::root(arguments));
+        outcome.map_err(|failure| failure.within(&body.source))
+    }
+
     /// Leaves and the paths into them are most of any tree, so they go round the full dispatch.
     #[inline(always)]
     fn node(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
@@ -105,19 +111,19 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
     fn operation(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
         self.workspace.spend(1)?;
         match &node.operation {
-            Operation::Literal(literal) => literal.value(),
+            Operation::Literal(literal) => literal.evaluate(self.workspace.over_data),
             Operation::Local { .. } | Operation::Field { .. } | Operation::Index { .. } => {
                 self.node(node, frame)
             }
             Operation::Not(_) | Operation::Logic { .. } | Operation::Compare(..) => {
                 self.test(node, frame).map(Value::Bool)
             }
-            Operation::Invalid(why) => Err(Failure::error(why)),
+            Operation::Invalid(why) => Err(Failure::new(FailureKind::Invalid, why)),
             Operation::Variable(id) => self.host.variable(*id, self.workspace),
             Operation::Let(slot, body) => self.remember(*slot, body),
             Operation::Definition(body, arguments) => {
                 let arguments = self.each(arguments, frame)?;
-                self.evaluate(body, arguments)
+                self.named(body, arguments)
             }
             Operation::Host(id, arguments) => {
                 let arguments = self.each(arguments, frame)?;
@@ -137,9 +143,11 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
                 Ok(Value::Bool(regex.is_match(text)))
             }
             Operation::List { texts: Some(texts), .. } => Ok(Value::JsonList(texts)),
-            Operation::List { items, optional, .. } => self.list(items, optional, frame),
+            Operation::List { items, optional, .. } => {
+                collections::list(self.each(items, frame)?, optional, self.workspace)
+            }
             Operation::Map { keys_and_values, optional } => {
-                self.map(keys_and_values, optional, frame)
+                collections::map(self.each(keys_and_values, frame)?, optional, self.workspace)
             }
             Operation::Negate(operand) => arithmetic::negate(self.node(operand, frame)?),
             Operation::Conditional(operands) => {
@@ -164,7 +172,7 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
     }
 
     fn remember(&mut self, slot: usize, body: &'a Expression) -> Outcome<Value<'a>> {
-        let value = self.evaluate(body, &[])?;
+        let value = self.named(body, &[])?;
         if slot >= self.lets.len() {
             let known = |at| self.lets.get(at).copied().flatten();
             self.lets = self.workspace.arena.alloc_slice_fill_with(slot * 2 + 2, known);
@@ -190,7 +198,7 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
     /// The other operand may need a fact too, which can then be fetched in the same round.
     #[cold]
     fn also_try(&mut self, other: &'a Node, frame: &Frame<'_, 'a>, failure: Failure) -> Failure {
-        if failure.cause() == Cause::Limit {
+        if failure.kind() == FailureKind::Limit {
             return failure;
         }
         match self.node(other, frame) {

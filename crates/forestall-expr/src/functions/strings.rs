@@ -3,7 +3,7 @@
 use regex::{Regex, RegexBuilder};
 
 use super::{Function, either, first, format, global, method, texts};
-use crate::failure::{Cause, Failure, Outcome};
+use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -77,7 +77,7 @@ pub fn compile_regex(pattern: &str) -> Outcome<Regex> {
     RegexBuilder::new(pattern).size_limit(REGEX_BYTES).build().map_err(|error| {
         if let regex::Error::CompiledTooBig(bytes) = error {
             let message = format!("the compiled pattern passes the limit of {bytes} bytes");
-            return Failure::new(Cause::Limit, message);
+            return Failure::new(FailureKind::Limit, message);
         }
         let error = error.to_string();
         let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

@@ -16,10 +16,20 @@ pub(super) fn number(text: &str, is_negative: bool) -> Option<Literal> {
     }
     if !text.starts_with("0x") && text.contains(['.', 'e', 'E']) {
         let size = text.parse().ok().filter(|size: &f64| size.is_finite())?;
-        return Some(Literal::Double(if is_negative { -size } else { size }));
+        let nearest = if is_negative { -size } else { size };
+        if significant_digits(text) <= f64::DIGITS as usize {
+            return Some(Literal::Double(nearest));
+        }
+        let digits = format!("{}{text}", if is_negative { "-" } else { "" });
+        return Some(Literal::LongDecimal { digits: digits.into(), nearest });
     }
     let size = i128::from(whole(text)?);
     i64::try_from(if is_negative { -size } else { size }).ok().map(Literal::Int)
+}
+
+fn significant_digits(text: &str) -> usize {
+    let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
+    mantissa.trim_matches(['0', '.']).chars().filter(char::is_ascii_digit).count()
 }
 
 /// `None` if a backslash starts no escape.

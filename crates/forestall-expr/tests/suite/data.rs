@@ -101,7 +101,8 @@ fn null_is_a_value_without_fields() {
             ("args.user.id", "error: null has no field `id` in `args.user.id`"),
             ("has(args.user.id)", "false"),
             ("args.user.?id.orValue('none')", "\"none\""),
-            ("args.?user.orValue(1)", "null"),
+            ("args.?user.orValue(1)", "1"),
+            ("args[?'user'].hasValue()", "false"),
             ("args.user < 1", "error: cannot compare null with a number (`1`) in `args.user < 1`"),
         ],
     );
@@ -156,4 +157,17 @@ fn paths_are_resolved_as_text() {
         assert_eq!(run(source, &format!("{path:?}")), format!("[{resolved:?}, {inside}]"));
     }
     check("0", &[("paths.inside('a', '.')", "true"), ("paths.inside('../a', '.')", "false")]);
+}
+
+#[test]
+fn a_long_decimal_keeps_its_digits() {
+    check(
+        r#"{"one": 1, "nines": 0.999999999999999999}"#,
+        &[
+            ("args.one <= 0.999999999999999999", "false"),
+            ("args.nines == 0.999999999999999999", "true"),
+            ("-args.nines == -9.99999999999999999e-1", "true"),
+            ("args.one < 1e100", "true"),
+        ],
+    );
 }

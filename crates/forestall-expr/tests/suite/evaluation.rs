@@ -1,8 +1,8 @@
 //! Runs source text as a policy would, with JSON bound to `args`.
 
 use forestall_expr::{
-    Arena, Cause, Evaluator, Expression, Outcome, Problem, Scope, Symbol, Value, Variables,
-    Workspace,
+    Arena, Evaluator, Expression, FailureKind, Outcome, Problem, Scope, Symbol, Value, Variables,
+    Wanted, Workspace, diagnose,
 };
 use jiff::tz::TimeZone;
 use serde_json::Value as Json;
@@ -34,11 +34,21 @@ pub(crate) fn evaluate<T>(
     read(value?, &mut workspace)
 }
 
+/// The failures that a diagnosis finds.
+pub(crate) fn diagnosed(expression: &Expression, args: &Json) -> Vec<String> {
+    let arena = Arena::new();
+    let zone = TimeZone::UTC;
+    let workspace = &mut Workspace::new(&arena, &zone, STEPS);
+    let variables = [Value::from_json(args).unwrap()];
+    let faults = diagnose(expression, &[], Wanted::Value, &mut Variables(&variables), workspace);
+    faults.iter().map(|fault| fault.failure.to_string()).collect()
+}
+
 /// The value as it would be written, or `error: …` or `limit: …`.
 pub(crate) fn shown(expression: &Expression, args: &Json) -> String {
     match evaluate(expression, args, |value, _| Ok(value.quoted(1000))) {
         Ok(text) => text,
-        Err(failure) if failure.cause() == Cause::Limit => format!("limit: {failure}"),
+        Err(failure) if failure.kind() == FailureKind::Limit => format!("limit: {failure}"),
         Err(failure) => format!("error: {failure}"),
     }
 }

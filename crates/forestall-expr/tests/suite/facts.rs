@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use forestall_expr::{
-    Arena, Cause, Evaluator, Expression, Failure, Host, Outcome, Symbol, Value, Workspace,
+    Arena, Evaluator, Expression, Failure, FailureKind, Host, Outcome, Symbol, Value, Workspace,
 };
 use jiff::tz::TimeZone;
 
@@ -29,7 +29,7 @@ impl<'a> Host<'a> for Successors {
             return Ok(Value::Int(key + 1));
         }
         self.needed.push(key);
-        Err(Failure::new(Cause::Pending, "not fetched"))
+        Err(Failure::new(FailureKind::Pending, "not fetched"))
     }
 }
 
@@ -46,7 +46,7 @@ fn settle(source: &str) -> (String, String, usize) {
         let (arena, zone) = (Arena::new(), TimeZone::UTC);
         let mut workspace = Workspace::new(&arena, &zone, STEPS);
         let value = match Evaluator::new(&mut host, &mut workspace).evaluate(&expression, &[]) {
-            Err(failure) if failure.cause() == Cause::Pending => {
+            Err(failure) if failure.kind() == FailureKind::Pending => {
                 host.needed.dedup();
                 rounds.push(host.needed.clone());
                 host.fetched.append(&mut host.needed);

@@ -15,7 +15,7 @@ fn render(source: &str, args: &Json) -> (String, Vec<String>) {
     let variables = [Value::from_json(args).unwrap()];
     let (message, failures) =
         template.render(&mut Evaluator::new(&mut Variables(&variables), &mut workspace));
-    (message, failures.iter().map(ToString::to_string).collect())
+    (message, failures.iter().map(|(_, failure)| failure.to_string()).collect())
 }
 
 fn explain(source: &str, args: &Json) -> Vec<String> {

@@ -7,7 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
 
-use crate::evaluation::{compile, evaluate, shown, typed};
+use crate::evaluation::{compile, diagnosed, evaluate, shown, typed};
 
 const TOKENS: &str = "args x 1 1e9 0x 1u ' \" ''' r b \\ \\u é 😀 ` ( ) [ ] { } . .? ? : , ! - + \
     == && || in // \n \r has all size null ${";
@@ -133,6 +133,18 @@ proptest! {
         let (expression, _) = compile(&source);
         for args in all {
             prop_assert_eq!(shown(&expression, &args), shown(&expression, &reversed(&args)));
+        }
+    }
+
+    #[test]
+    fn a_diagnosis_finds_the_failure_of_the_evaluator(source in over_data(), all in vec(arguments(), 5)) {
+        let (expression, _) = compile(&source);
+        for args in all {
+            let faults = diagnosed(&expression, &args);
+            match evaluate(&expression, &args, |_, _| Ok(())) {
+                Ok(()) => prop_assert!(faults.is_empty(), "{faults:?}"),
+                Err(failure) => prop_assert!(faults.contains(&failure.to_string()), "{failure}: {faults:?}"),
+            }
         }
     }
 

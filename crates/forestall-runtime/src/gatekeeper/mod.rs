@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use forestall::internal::{FactTable, Setback, Trace, shorten};
+use forestall::internal::{EvaluationError, FactTable, Trace, shorten};
 use forestall::{Call, Decision, Policy};
 use serde_json::Value as Json;
 use tokio::sync::Notify;
@@ -87,7 +87,7 @@ pub struct Request {
     /// Facts that the caller supplies, which come before every other source.
     pub facts: FactTable,
     /// Why the call could not be read, if so. Each gate then fails for that reason alone.
-    pub flaw: Option<Setback>,
+    pub flaw: Option<EvaluationError>,
     /// Cancel this in place of dropping [`Gatekeeper::admit`], which could strand a lock.
     pub cancellation: CancellationToken,
 }
@@ -255,6 +255,7 @@ fn announce(edition: &Edition, request: &Request, admitted: &Admitted) {
             session,
             gate = error.gate,
             rule = error.rule,
+            cause = error.cause.as_str(),
             why,
             verdict,
             "a gate could not be evaluated"

@@ -1,6 +1,6 @@
 //! Deciding with no store and no async caller, as `check` does.
 
-use forestall::internal::{Answer, FactKey, FactTable, Options, Question, Step};
+use forestall::internal::{FactKey, FactTable, Fetched, Options, Question, Step};
 use forestall::{Call, Decision, Facts, Policy, Session};
 use futures_util::future::{BoxFuture, ready};
 use serde_json::Value as Json;
@@ -49,7 +49,7 @@ impl<'a> BlockingLookups<'a> {
 struct Unanswerable;
 
 impl HostLookups for Unanswerable {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let lookup =
             policy.lookup(&key.lookup).filter(|it| it.sql.is_none() && it.http.is_none())?;
         let snapshot = if lookup.has_snapshot() {
@@ -62,6 +62,6 @@ impl HostLookups for Unanswerable {
             None => "add `sql:` or `http:`",
         };
         let why = format!("nothing answers the lookup `{}`; {snapshot}, or {live}", lookup.name);
-        Some(Box::pin(ready(Err(why))))
+        Some(Box::pin(ready(Err(why.into()))))
     }
 }

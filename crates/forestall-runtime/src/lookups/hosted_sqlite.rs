@@ -4,7 +4,7 @@
 //! open, the host would lose its locks, and with them its writes.
 
 use forestall::Policy;
-use forestall::internal::{Answer, FactKey, SqlSource, expand_variables};
+use forestall::internal::{Answer, FactKey, Fetched, SqlSource, expand_variables};
 use futures_util::future::BoxFuture;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, ffi};
@@ -30,7 +30,7 @@ pub fn through_host_sqlite<'a>(
     policy: &'a Policy,
     key: &'a FactKey,
     run: impl FnOnce(Json) -> BoxFuture<'a, Answer> + Send + 'a,
-) -> Option<BoxFuture<'a, Answer>> {
+) -> Option<BoxFuture<'a, Fetched>> {
     let lookup = policy.lookup(&key.lookup)?;
     let (source, asked) = (lookup.sql.as_ref()?, Asked { policy, lookup, key });
     let location = expand_variables(&source.database, &variable).ok().filter(|it| !is_url(it))?;

@@ -1,6 +1,11 @@
 //! `http:` lookups.
 
-use forestall::internal::{Answer, HttpSource, expand_variables, json_mistake, parse_result};
+use encoding_rs::{Encoding, UTF_8};
+use forestall::Cause;
+use forestall::internal::{
+    FactError, Fetched, HttpSource, expand_variables, json_mistake, mend_surrogates, parse_result,
+};
+use mime::Mime;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value as Json;
@@ -8,37 +13,57 @@ use serde_json::Value as Json;
 use super::{Asked, MAX_BYTES, plain, too_large, variable};
 use crate::cause::root_cause;
 
-pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>) -> Answer {
-    let url = source.url_with(&variable, &|name| match asked.argument(name)? {
-        Json::Null | Json::Array(_) | Json::Object(_) => {
-            Err(format!("`{name}` must be a string, a number or a boolean"))
-        }
-        scalar => Ok(plain(&scalar)),
-    })?;
+pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>) -> Fetched {
+    let url = url(source, asked)?;
     let response = client.get(url).headers(headers(source)?).send().await.map_err(failed)?;
     let status = response.status();
     if status == StatusCode::NOT_FOUND {
         return Ok(Json::Null);
     }
     if status.is_redirection() {
-        return Err(format!("the server answered {status}, and redirects are not followed"));
+        return Err(format!("the server answered {status}, and redirects are not followed").into());
     }
-    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let claims_json = content_type.is_some_and(|name| name.contains("json"));
+    let content_type = response.headers().get(CONTENT_TYPE);
+    let media = content_type.and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
+    let claims_json = media.as_ref().is_some_and(|media| media.essence_str().contains("json"));
     let body = body(response).await?;
-    let text = body.trim_start_matches('\u{feff}').trim();
+    let (text, _, is_malformed) = encoding(media.as_ref())?.decode(&body);
+    let text = text.trim();
     if !status.is_success() {
         // `not_found` sees the body. The error does not, as it may repeat the credentials.
         let answered = format!("the server answered {status}");
-        return asked.fact_from(Err(format!("{answered}: {text}"))).map_err(|_| answered);
+        return asked.fact_from(Err(format!("{answered}: {text}"))).map_err(|_| answered.into());
+    }
+    // With a replacement character in it, a name would pass for another.
+    if is_malformed {
+        return Err("the answer is not in its `charset`, which by default is UTF-8".into());
     }
     let result = if claims_json && !text.is_empty() {
-        serde_json::from_str(text)
+        serde_json::from_slice(&mend_surrogates(text.as_bytes()))
             .map_err(|why| format!("the answer is invalid JSON: {}", json_mistake(&why)))?
     } else {
         parse_result(text)
     };
     asked.fact_from(Ok(result))
+}
+
+fn url(source: &HttpSource, asked: Asked<'_>) -> Result<String, FactError> {
+    // What fails with a harmless argument is the fault of a variable, and not of the call.
+    source.url_with(&variable, &|name| Ok(name.to_owned()))?;
+    let url = source.url_with(&variable, &|name| match asked.argument(name)? {
+        Json::Null | Json::Array(_) | Json::Object(_) => {
+            Err(format!("`{name}` must be a string, a number or a boolean"))
+        }
+        scalar => Ok(plain(&scalar)),
+    });
+    url.map_err(|why| FactError::new(Cause::Call, why))
+}
+
+fn encoding(media: Option<&Mime>) -> Result<&'static Encoding, &'static str> {
+    let Some(charset) = media.and_then(|media| media.get_param(mime::CHARSET)) else {
+        return Ok(UTF_8);
+    };
+    Encoding::for_label(charset.as_str().as_bytes()).ok_or("the answer's `charset` is unknown")
 }
 
 fn headers(source: &HttpSource) -> Result<HeaderMap, String> {
@@ -54,7 +79,7 @@ fn headers(source: &HttpSource) -> Result<HeaderMap, String> {
     Ok(headers)
 }
 
-async fn body(mut response: Response) -> Result<String, String> {
+async fn body(mut response: Response) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
         if bytes.len() + chunk.len() > MAX_BYTES {
@@ -62,7 +87,7 @@ async fn body(mut response: Response) -> Result<String, String> {
         }
         bytes.extend_from_slice(&chunk);
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }
 
 fn failed(error: reqwest::Error) -> String {

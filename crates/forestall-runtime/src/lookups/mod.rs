@@ -13,7 +13,8 @@ use std::collections::HashMap;
 
 use forestall::Policy;
 use forestall::internal::{
-    Answer, FactKey, HttpSource, Lookup, SqlSource, canonical, expand_variables,
+    Answer, FactKey, Fetched, HttpSource, Lookup, SqlSource, TOOL_SCHEMA, canonical,
+    expand_variables,
 };
 use futures_util::future::{BoxFuture, join_all};
 use serde_json::Value as Json;
@@ -33,7 +34,13 @@ const CONNECTIONS_PER_DATABASE: usize = 8;
 /// The lookups that only the caller can answer, such as a server's own read tools.
 pub trait HostLookups: Sync {
     /// The finished fact, or `None` to leave the lookup to its `sql` or `http` source.
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>>;
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>>;
+
+    /// The JSON Schema of a tool's arguments, or `null` for a tool that the host does not know.
+    /// It is asked for only to settle whose fault an error is.
+    fn schema<'a>(&'a self, _tool: &'a str) -> Option<BoxFuture<'a, Answer>> {
+        None
+    }
 
     /// Whether the host applies timeouts itself, as one must that answers one lookup at a time.
     fn keeps_time(&self) -> bool {
@@ -43,7 +50,7 @@ pub trait HostLookups: Sync {
 
 /// A caller that answers none.
 impl HostLookups for () {
-    fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+    fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         None
     }
 }
@@ -85,7 +92,7 @@ impl LiveLookups {
         policy: &Policy,
         keys: Vec<FactKey>,
         host: &dyn HostLookups,
-    ) -> Vec<(FactKey, Answer)> {
+    ) -> Vec<(FactKey, Fetched)> {
         let answers = join_all(keys.iter().map(|key| self.fetch(policy, key, host))).await;
         keys.into_iter().zip(answers).collect()
     }
@@ -95,7 +102,11 @@ impl LiveLookups {
         policy: &Policy,
         key: &FactKey,
         host: &dyn HostLookups,
-    ) -> Answer {
+    ) -> Fetched {
+        if let (TOOL_SCHEMA, [Json::String(tool)]) = (key.lookup.as_str(), key.args.as_slice()) {
+            let Some(schema) = host.schema(tool) else { return Ok(Json::Null) };
+            return Ok(schema.await?);
+        }
         let unanswered = || format!("nothing here answers the lookup `{}`", key.lookup);
         let hosted = host.fetch(policy, key);
         // A key that names no lookup is the ruling of a gate that the host runs itself.
@@ -103,17 +114,17 @@ impl LiveLookups {
             return hosted.ok_or_else(unanswered)?.await;
         };
         let asked = Asked { policy, lookup, key };
-        let fetching: BoxFuture<'_, Answer> = match (hosted, &lookup.sql, &lookup.http) {
+        let fetching: BoxFuture<'_, Fetched> = match (hosted, &lookup.sql, &lookup.http) {
             (Some(hosted), ..) if host.keeps_time() => return hosted.await,
             (Some(hosted), ..) => hosted,
             (_, Some(source), _) => Box::pin(self.query(source, asked)),
             (_, _, Some(source)) => Box::pin(self.get(source, asked)),
-            _ => return Err(unanswered()),
+            _ => return Err(unanswered().into()),
         };
         tokio::time::timeout(lookup.timeout, fetching).await.map_err(|_| asked.late())?
     }
 
-    async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Answer {
+    async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Fetched {
         let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
         let location = expand_variables(&source.database, &variable)?;
         let folder = &asked.policy.document().absolute_folder;
@@ -124,15 +135,15 @@ impl LiveLookups {
             let _reader = database.sqlite_readers.acquire().await;
             sqlite::fetch(folder.join(sqlite::path(&location)?), source, asked).await
         };
-        asked.fact_from(given).map_err(|why| conceal(why, &[&source.database]))
+        asked.fact_from(given).map_err(|error| conceal(error, &[&source.database]))
     }
 
-    async fn get(&self, source: &HttpSource, asked: Asked<'_>) -> Answer {
+    async fn get(&self, source: &HttpSource, asked: Asked<'_>) -> Fetched {
         let client = self.http.get_or_try_init(|| async { crate::tls::client_builder().build() });
         let client =
             client.await.map_err(|why| format!("cannot set up HTTP: {}", root_cause(&why)))?;
         let templates: Vec<_> = source.headers.values().chain([&source.url]).collect();
-        http::fetch(client, source, asked).await.map_err(|why| conceal(why, &templates))
+        http::fetch(client, source, asked).await.map_err(|error| conceal(error, &templates))
     }
 }
 
@@ -163,7 +174,7 @@ impl Asked<'_> {
         format!("the lookup `{}` took longer than {:?}", self.lookup.name, self.lookup.timeout)
     }
 
-    fn fact_from(self, given: Answer) -> Answer {
+    fn fact_from(self, given: Answer) -> Fetched {
         self.lookup.fact_from(self.key, given, self.policy.settings())
     }
 }

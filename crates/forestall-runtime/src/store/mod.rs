@@ -153,10 +153,13 @@ impl Store {
 }
 
 fn default_path() -> Result<PathBuf, StoreError> {
-    let folder = dirs::state_dir().or_else(dirs::data_local_dir);
-    let folder =
-        folder.ok_or_else(|| StoreError::failed("there is no home folder: set `--store`"))?;
-    Ok(folder.join("forestall").join("decisions.db"))
+    let no_home = || StoreError::failed("there is no home folder: set `--store`");
+    Ok(state_folder().ok_or_else(no_home)?.join("decisions.db"))
+}
+
+/// Where Forestall keeps this user's files.
+pub fn state_folder() -> Option<PathBuf> {
+    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("forestall"))
 }
 
 fn pending_migrations(version: i64) -> Result<&'static [&'static str], StoreError> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use forestall::internal::{Answer, FactKey};
+use forestall::internal::{FactKey, Fetched};
 use forestall::{Call, Policy, Timestamp, Verdict};
 use forestall_runtime::lookups::HostLookups;
 use forestall_runtime::store::Store;
@@ -17,7 +17,7 @@ pub(crate) struct Desk {
 }
 
 impl HostLookups for Desk {
-    fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+    fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let account =
             json!({"balance": self.balance.load(Ordering::SeqCst), "pin": "secret-of-fact"});
         Some(Box::pin(async { Ok(account) }))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use forestall::Policy;
 use forestall::Verdict::{Allow, Reject};
-use forestall::internal::{Answer, FactKey};
+use forestall::internal::{FactKey, Fetched};
 use forestall_runtime::Request;
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::{BoxFuture, join_all};
@@ -79,7 +79,7 @@ async fn a_cancelled_call_stops_waiting_and_keeps_no_lock(location: &str) {
 async fn a_call_cancelled_during_its_lookup_frees_its_lock(location: &str) {
     struct Cancels(Request);
     impl HostLookups for Cancels {
-        fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+        fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
             self.0.cancellation.cancel();
             Some(Box::pin(std::future::pending()))
         }

@@ -1,6 +1,6 @@
 //! Deciding a tool call, and hearing how it ended.
 
-use forestall::internal::{Fact, did_you_mean, shorten, unquoted};
+use forestall::internal::{Fact, TOOL_SCHEMA, ToolOutput, did_you_mean, shorten};
 use forestall::{Call, Decision, Policy};
 use forestall_runtime::store::{new_id, scoped_id};
 use forestall_runtime::{NotAdmitted, Request, SessionId};
@@ -93,6 +93,9 @@ fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
 }
 
 fn check_fact(fact: &Fact, policy: &Policy) -> Result<(), String> {
+    if fact.lookup == TOOL_SCHEMA {
+        return Ok(());
+    }
     let name = shorten(&fact.lookup, 120);
     let Some(lookup) = policy.lookup(&fact.lookup) else {
         let names = policy.lookups().iter().map(|lookup| lookup.name.as_str());
@@ -160,8 +163,12 @@ pub(super) async fn report(
         Some(NoResult::NotRun) => gatekeeper.withdraw(&call_id).await,
         Some(NoResult::Unknown) => gatekeeper.abandon(&call_id).await,
         None => {
-            let finishing =
-                gatekeeper.finish(&call_id, None, unquoted(input.result), input.ok.unwrap_or(true));
+            let finishing = gatekeeper.finish(
+                &call_id,
+                None,
+                ToolOutput::relayed(input.result),
+                input.ok.unwrap_or(true),
+            );
             return Ok(Recorded { recorded: finishing.await? });
         }
     }

@@ -1,5 +1,6 @@
 //! Deciding a call, and recording how it ended.
 
+use forestall::internal::ToolOutput;
 use forestall::{Call, Decision, Policy, Timestamp, Verdict};
 use forestall_runtime::store::{StoreError, new_id, scoped_id};
 use forestall_runtime::{Gatekeeper, Request, SessionId};
@@ -7,7 +8,6 @@ use forestall_runtime::{Gatekeeper, Request, SessionId};
 use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
 use super::{Invocation, unreadable};
-use crate::mcp::ToolOutput;
 
 pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Timestamp) -> Ruling {
     let edition = keeper.edition();
@@ -37,7 +37,10 @@ pub(super) fn session_of(invocation: &Invocation) -> SessionId {
 }
 
 pub(super) fn ruling(decision: &Decision) -> Ruling {
-    let errors = decision.errors.iter().map(|error| format!("could not evaluate {error}"));
+    let errors = decision
+        .errors
+        .iter()
+        .map(|error| format!("could not evaluate {error} (cause: {})", error.cause.as_str()));
     let warnings = decision.warnings.iter();
     let warnings = warnings.map(|one| format!("gate `{}` warns: {}", one.gate, one.message));
     let mut notices: Vec<_> = errors.chain(warnings).collect();
@@ -73,9 +76,7 @@ async fn finish(invocation: &Invocation, keeper: &Gatekeeper) -> Result<(), Stor
     };
     let args = call.as_ref().map(|(_, args)| args);
     let mut outcome = (invocation.protocol.outcome)(&invocation.payload, invocation.event, policy);
-    if let (Outcome::Ran { result, ok: true }, Some((tool, _))) = (&mut outcome, &call)
-        && tool.to_lowercase().starts_with("mcp")
-    {
+    if let Outcome::Ran { result, ok: true } = &mut outcome {
         *result = ToolOutput::relayed(std::mem::take(result));
     }
     let mut ids = ids.iter();

@@ -81,7 +81,7 @@ impl Installation<'_> {
             if event == Event::SubagentStop && !has_status_gate(self.policy) {
                 continue;
             }
-            let fails_closed = event == Event::Before && policy.on_error == Fallback::Reject;
+            let fails_closed = event == Event::Before && policy.on_error != Some(Fallback::Allow);
             let handler = (protocol.handler)(&command, seconds, fails_closed);
             let entries = hooks.entry(name).or_insert(json!([])).as_array_mut();
             let entries = entries.ok_or_else(|| format!("`hooks.{name}` is not a list"))?;

@@ -6,6 +6,7 @@ mod codex;
 mod cursor;
 mod gemini;
 mod install;
+pub mod last_loaded;
 mod payload;
 mod protocol;
 mod stops;
@@ -55,13 +56,23 @@ impl Invocation {
         Self { protocol: agent.protocol(), event: event_of(agent), payload }
     }
 
-    pub async fn answer(&self, keeper: &Gatekeeper, now: Timestamp) -> Reply {
-        self.reply(match self.event {
+    /// `warning` is for the user, who is told before each call and not again after it.
+    pub async fn answer(
+        &self,
+        keeper: &Gatekeeper,
+        now: Timestamp,
+        warning: Option<&str>,
+    ) -> Reply {
+        let ruling = match self.event {
             Event::Before | Event::Unknown => calls::decide(self, keeper, now).await,
             Event::After | Event::Failed => calls::record(self, keeper).await,
             Event::SubagentStop => stops::decide(self, keeper, now).await,
             Event::Other => self.unhandled(),
-        })
+        };
+        match warning.filter(|_| !matches!(self.event, Event::After | Event::Failed)) {
+            Some(warning) => self.reply(ruling.warning_first(warning)),
+            None => self.reply(ruling),
+        }
     }
 
     /// The reply when the policy at `path` cannot be put to work.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Read};
 
-use forestall::internal::{json_mistake, parse_strictly};
+use forestall::internal::{EvaluationError, json_mistake, mend_surrogates, parse_strictly};
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
@@ -15,38 +15,32 @@ const MAX_BYTES: usize = 16 << 20;
 pub(super) struct Payload {
     /// The fields up to the flaw, if there is one.
     fields: HashMap<String, Box<RawValue>>,
-    flaw: Option<Flaw>,
+    flaw: Option<EvaluationError>,
     /// Whether reading stopped inside `tool_input`, which the model wrote.
     is_in_arguments: bool,
-}
-
-/// Why a call cannot be read.
-#[derive(Clone, Debug)]
-pub(super) struct Flaw {
-    pub(super) message: String,
-    /// Whatever a model could bring about counts as a limit, which by default blocks the call.
-    pub(super) is_limit: bool,
 }
 
 impl Payload {
     pub(super) fn read(mut input: impl Read) -> Self {
         let (mut payload, mut bytes) = (Self::default(), Vec::new());
         let read = input.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-        let mut parser = serde_json::Deserializer::from_slice(&bytes);
+        let mended = mend_surrogates(&bytes);
+        let mut parser = serde_json::Deserializer::from_slice(&mended);
         let parsed = parser.deserialize_map(&mut payload).and_then(|()| parser.end());
         payload.flaw = if bytes.len() > MAX_BYTES {
             // An agent may take a broken pipe for a failed hook, and let the call through.
             io::copy(&mut input, &mut io::sink()).ok();
-            let message = "the payload passes the limit of 16 MiB".to_owned();
-            Some(Flaw { message, is_limit: true })
+            Some(EvaluationError::too_large("the payload passes the limit of 16 MiB"))
         } else if let Err(why) = &parsed
             && payload.is_in_arguments
             && !why.is_eof()
         {
-            Some(Flaw::in_arguments(why))
+            Some(in_arguments(why))
         } else {
             let message = read.and(parsed.map_err(io::Error::other)).err();
-            message.map(|why| Flaw::error(format!("the payload is not a JSON object: {why}")))
+            message.map(|why| {
+                EvaluationError::outside(format!("the payload is not a JSON object: {why}"))
+            })
         };
         payload
     }
@@ -68,31 +62,27 @@ impl Payload {
         self.get(key).or_else(|| Some(self.fields.get(key)?.get().into())).unwrap_or_default()
     }
 
-    pub(super) fn flaw(&self) -> Option<&Flaw> {
+    pub(super) fn flaw(&self) -> Option<&EvaluationError> {
         self.flaw.as_ref()
     }
 
     /// The tool and its arguments.
-    pub(super) fn call(&self) -> Result<(String, Json), Flaw> {
+    pub(super) fn call(&self) -> Result<(String, Json), EvaluationError> {
         self.flaw.clone().map_or(Ok(()), Err)?;
-        let required =
-            |key| self.text(key).ok_or_else(|| Flaw::error(format!("the payload has no `{key}`")));
+        let required = |key| {
+            self.text(key)
+                .ok_or_else(|| EvaluationError::outside(format!("the payload has no `{key}`")))
+        };
         let tool = required("hook_event_name").and(required("tool_name"))?;
         let input = self.fields.get("tool_input").map_or("{}", |raw| raw.get());
-        let args = parse_strictly(input.as_bytes()).map_err(|why| Flaw::in_arguments(&why))?;
+        let args = parse_strictly(input.as_bytes()).map_err(|why| in_arguments(&why))?;
         Ok((tool, args))
     }
 }
 
-impl Flaw {
-    fn error(message: String) -> Self {
-        Self { message, is_limit: false }
-    }
-
-    fn in_arguments(why: &serde_json::Error) -> Self {
-        let message = format!("`tool_input` cannot be read: {}", json_mistake(why));
-        Self { message, is_limit: true }
-    }
+/// Whatever a model could bring about counts as a limit, which not even `on_error: allow` excuses.
+fn in_arguments(why: &serde_json::Error) -> EvaluationError {
+    EvaluationError::too_large(format!("`tool_input` cannot be read: {}", json_mistake(why)))
 }
 
 impl<'de> Visitor<'de> for &mut Payload {

@@ -11,6 +11,7 @@ use super::{claude, codex, cursor, gemini};
 
 /// Claude Code takes 10,000 characters in a string.
 const MAX_MESSAGE: usize = 9000;
+const NOTICE_PREFIX: &str = "Forestall: ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agent {
@@ -125,8 +126,14 @@ pub(super) struct Ruling {
 
 impl Ruling {
     pub(super) fn notice(text: impl AsRef<str>) -> Self {
-        let notice = format!("Forestall: {}", shorten(text.as_ref(), MAX_MESSAGE));
+        let notice = format!("{NOTICE_PREFIX}{}", shorten(text.as_ref(), MAX_MESSAGE));
         Self { objection: None, notice: Some(notice) }
+    }
+
+    pub(super) fn warning_first(self, warning: &str) -> Self {
+        let own = self.notice.as_deref().and_then(|notice| notice.strip_prefix(NOTICE_PREFIX));
+        let lines: Vec<_> = std::iter::once(warning).chain(own).collect();
+        Self { objection: self.objection.clone(), ..Self::notice(lines.join("\n")) }
     }
 
     /// Codex lets a call through if its denial has no reason.

@@ -1,4 +1,4 @@
-//! The answer to a call that cannot be decided at all, as when the policy does not load.
+//! The answer to a call that cannot be decided at all, as when no version of the policy has loaded.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -9,14 +9,14 @@ use forestall_audit::input::Input;
 use super::protocol::Ruling;
 
 pub(super) fn broken_setup(policy: &Path, why: &str) -> Ruling {
-    ruling(why, asks_to_reject(policy))
+    ruling(why, !asks_to_allow(policy))
 }
 
-/// Whether a policy that does not load still says `on_error: reject`.
-fn asks_to_reject(policy: &Path) -> bool {
-    // A slip elsewhere in the YAML must not open a policy that is meant to fail closed.
+/// Whether a policy that does not load still says `on_error: allow`.
+fn asks_to_allow(policy: &Path) -> bool {
+    // A slip elsewhere in the YAML must not close a policy that is meant to fail open.
     let document = Document::read(policy).ok().or_else(|| on_error_line(Input::File(policy)));
-    document.is_some_and(|document| document.root().field("on_error").json == "reject")
+    document.is_some_and(|document| document.root().field("on_error").json == "allow")
 }
 
 /// That line alone, whatever bytes the others hold.

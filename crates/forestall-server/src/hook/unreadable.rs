@@ -1,31 +1,29 @@
 //! A call whose payload cannot be read. Each gate on its tool follows `on_limit` or `on_error`.
 
-use forestall::internal::Setback;
-use forestall::{Call, Fallback, Timestamp};
+use forestall::internal::EvaluationError;
+use forestall::{Call, Timestamp};
 use forestall_runtime::{Gatekeeper, Request};
 use serde_json::Value as Json;
 
-use super::payload::Flaw;
 use super::protocol::Ruling;
 use super::{Invocation, calls, unchecked};
 
 pub(super) async fn decide(
     invocation: &Invocation,
     keeper: &Gatekeeper,
-    Flaw { message, is_limit }: Flaw,
+    flaw: EvaluationError,
     now: Timestamp,
 ) -> Ruling {
     let edition = keeper.edition();
     let Some(tool) = invocation.payload.text("tool_name") else {
         let settings = edition.policy.settings();
-        let fallback = if is_limit { settings.on_limit } else { settings.on_error };
-        return unchecked::ruling(&message, fallback == Fallback::Reject);
+        return unchecked::ruling(&flaw.message, flaw.blocks(settings.on_error, settings.on_limit));
     };
     if !edition.is_gated(&tool) {
-        return unchecked::ruling(&message, false);
+        return unchecked::ruling(&flaw.message, false);
     }
     let mut request = Request::new(Call::new(tool, Json::Null, now), calls::session_of(invocation));
-    request.flaw = Some(Setback { gate: None, message, is_limit });
+    request.flaw = Some(flaw);
     let admitted = keeper.admit(&edition, &request, &()).await;
     // In the history, a call with no arguments would break every rule that reads them.
     keeper.withdraw(&request.call_id).await;

@@ -1,10 +1,11 @@
 //! What rules can know of the place where the agent works.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
-use forestall::Policy;
-use forestall::internal::{Answer, FactKey};
+use forestall::internal::{Answer, FactError, FactKey, Fetched};
+use forestall::{Cause, Policy};
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
@@ -44,19 +45,25 @@ impl Workspace {
     fn file(&self, path: &Path) -> Answer {
         match fs::metadata(self.cwd.join(path)) {
             Ok(file) => Ok(json!({"size": file.len(), "is_folder": file.is_dir()})),
-            Err(why) if why.kind() == io::ErrorKind::NotFound => Ok(Json::Null),
+            Err(why) if matches!(why.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Ok(Json::Null)
+            }
             Err(why) => Err(format!("cannot look at `{}`: {why}", path.display())),
         }
     }
 }
 
 impl HostLookups for Workspace {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let lookup = policy.lookup(FILE_LOOKUP).filter(|_| key.lookup == FILE_LOOKUP)?;
-        let file = match key.args.as_slice() {
-            [Json::String(path)] => self.file(Path::new(path)),
-            _ => Err(format!("`{FILE_LOOKUP}` takes one path, as text")),
+        let fact = match key.args.as_slice() {
+            [Json::String(path)] => {
+                lookup.fact_from(key, self.file(Path::new(path)), policy.settings())
+            }
+            _ => {
+                Err(FactError::new(Cause::Call, format!("`{FILE_LOOKUP}` takes one path, as text")))
+            }
         };
-        Some(Box::pin(std::future::ready(lookup.fact_from(key, file, policy.settings()))))
+        Some(Box::pin(std::future::ready(fact)))
     }
 }

@@ -3,13 +3,13 @@
 //! A transport shows each message here before it relays it, so that the agent's next call already
 //! finds the result in its history.
 
+use forestall::internal::ToolOutput;
 use forestall_runtime::Request;
 use serde_json::Value as Json;
 
 use super::Proxy;
 use super::in_flight::{Awaited, Key, Scope};
 use super::message::{Message, error_text};
-use super::results::ToolOutput;
 
 impl Proxy {
     pub(super) async fn observe(&self, scope: &Scope, message: &Message) {

@@ -1,4 +1,4 @@
-//! The server's tools, to report a policy that names none of them: such a gate never fires.
+//! The server's tools: for their schemas, and to report a gate that names none of them.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
@@ -67,7 +67,21 @@ impl Catalog {
         known.is_complete |= is_last;
     }
 
-    pub(super) fn input_schema(&self, tool: &str) -> Option<Json> {
+    /// A client that has cached the list of tools never shows it to us, so we may have to ask.
+    pub(super) async fn schema(
+        &self,
+        tool: &str,
+        upstream: &dyn Upstream,
+        caller: &Message,
+    ) -> Option<Json> {
+        if let Some(schema) = self.input_schema(tool) {
+            return Some(schema);
+        }
+        self.add(&list_tools(upstream, caller).await.ok()?, true);
+        self.input_schema(tool)
+    }
+
+    fn input_schema(&self, tool: &str) -> Option<Json> {
         self.known().tools.get(tool)?.get("inputSchema").cloned()
     }
 

@@ -1,8 +1,9 @@
 //! The readers of MCP messages, for the fuzzer.
 
+use forestall::internal::{ToolOutput, mend_surrogates};
+
 use super::http::events::Events;
 use super::message::{Message, Payload};
-use super::results::ToolOutput;
 
 /// # Panics
 ///
@@ -10,7 +11,10 @@ use super::results::ToolOutput;
 pub fn read(bytes: &[u8]) {
     if let Ok(Payload::Batch(messages)) = Payload::parse(bytes) {
         for (message, text) in messages {
-            assert_eq!(serde_json::from_str(&text).ok(), Some(message.0));
+            assert_eq!(
+                serde_json::from_slice(&mend_surrogates(text.as_bytes())).ok(),
+                Some(message.0)
+            );
         }
     }
     for (message, _) in Message::from_server(bytes) {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use forestall::internal::{canonical, json_mistake, parse_strictly};
+use forestall::internal::{canonical, json_mistake, mend_surrogates, parse_strictly};
 use regex::bytes::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
@@ -139,7 +139,10 @@ impl Message {
         let read = |text: &RawValue| {
             // An answer that is too deep to read must still end its call.
             let opaque = |_| json!({"id": id_at_edges(text.get().as_bytes(), text.get().as_bytes()), "result": {}});
-            Self(serde_json::from_str(text.get()).unwrap_or_else(opaque))
+            Self(
+                serde_json::from_slice(&mend_surrogates(text.get().as_bytes()))
+                    .unwrap_or_else(opaque),
+            )
         };
         texts.into_iter().map(|text| (read(text), text)).collect()
     }

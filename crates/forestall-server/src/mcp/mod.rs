@@ -8,7 +8,7 @@ pub mod fuzzing;
 pub mod http;
 mod in_flight;
 mod message;
-mod results;
+mod rejection;
 mod sessions;
 pub mod stdio;
 mod tool_lookups;
@@ -26,7 +26,6 @@ use tokio::sync::Semaphore;
 use self::catalog::Catalog;
 use self::in_flight::{Awaited, InFlight, Key, Scope};
 use self::message::{INTERNAL_ERROR, INVALID_REQUEST, Message};
-pub(crate) use self::results::ToolOutput;
 pub use self::sessions::SessionSources;
 use self::tool_lookups::{ToolLookups, Upstream};
 use crate::telemetry::{Start, Telemetry, TraceParent};
@@ -102,7 +101,7 @@ impl Proxy {
             tracing::error!("the lookup `{lookup}` will fail: {why}");
         }
         if let Err(why) = self.gatekeeper.store().ping().await {
-            tracing::error!("gates will follow `on_error` until the store can be opened: {why}");
+            tracing::error!("gates that need the store cannot be evaluated until it opens: {why}");
         }
     }
 
@@ -159,8 +158,8 @@ impl Proxy {
         {
             self.sessionless_warning.call_once(|| {
                 tracing::warn!(
-                    "without a session, rules that read the history follow `on_error`, which allows \
-                     by default, and `max_rejections` never applies; {advice}"
+                    "without a session, rules that read the history cannot be evaluated, \
+                     and `max_rejections` never applies; {advice}"
                 );
             });
         }
@@ -188,7 +187,8 @@ impl Proxy {
         caller: &Caller,
     ) -> Screened {
         let start = Start::now(message.trace().or(caller.trace));
-        let lookups = ToolLookups { upstream: &*caller.upstream, call: message };
+        let lookups =
+            ToolLookups { upstream: &*caller.upstream, call: message, catalog: &self.catalog };
         let permit = self.judging.try_acquire();
         // An ungated call waits for nothing, so a full queue is no reason to refuse it.
         let admitted = if permit.is_ok() || !edition.is_gated(&request.call.tool) {
@@ -224,7 +224,7 @@ impl Proxy {
                 Screened::Forward
             }
             _ if is_cancelled || message.id().is_none() => Screened::Drop,
-            Some(admitted) => Screened::Answer(results::rejection(message, &admitted)),
+            Some(admitted) => Screened::Answer(rejection::rejection(message, &admitted)),
             None => refusal(
                 message,
                 INTERNAL_ERROR,

@@ -1,14 +1,18 @@
 //! `tool:` lookups: calls of the server's own read tools, made in the caller's name.
 
+use std::time::Duration;
+
 use forestall::Policy;
-use forestall::internal::{Answer, FactKey, Lookup};
+use forestall::internal::{Answer, FactKey, Fetched, Lookup, ToolOutput};
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value as Json, json};
+use tokio::time::timeout;
 
+use super::catalog::Catalog;
 use super::message::Message;
-use super::results::ToolOutput;
 
+const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
 /// The server, as one caller reaches it.
@@ -20,6 +24,7 @@ pub(super) trait Upstream: Send + Sync {
 pub(super) struct ToolLookups<'c> {
     pub(super) upstream: &'c dyn Upstream,
     pub(super) call: &'c Message,
+    pub(super) catalog: &'c Catalog,
 }
 
 /// Parameters with the caller's `_meta`, which may hold its protocol version and credentials.
@@ -37,9 +42,17 @@ pub(super) fn in_name_of(call: &Message, mut params: Map<String, Json>) -> Json 
 }
 
 impl HostLookups for ToolLookups<'_> {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Answer>> {
+    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let lookup = policy.lookup(&key.lookup)?;
         Some(Box::pin(self.call_tool(lookup.tool.as_ref()?, lookup, key, policy)))
+    }
+
+    fn schema<'a>(&'a self, tool: &'a str) -> Option<BoxFuture<'a, Answer>> {
+        Some(Box::pin(async move {
+            let asking = self.catalog.schema(tool, self.upstream, self.call);
+            let late = |_| format!("the server did not list its tools within {LISTING_TIMEOUT:?}");
+            Ok(timeout(LISTING_TIMEOUT, asking).await.map_err(late)?.unwrap_or_default())
+        }))
     }
 }
 
@@ -50,7 +63,7 @@ impl ToolLookups<'_> {
         lookup: &Lookup,
         key: &FactKey,
         policy: &Policy,
-    ) -> Answer {
+    ) -> Fetched {
         let params = [
             ("name".to_owned(), tool.into()),
             ("arguments".to_owned(), lookup.tool_arguments(key)),
@@ -65,7 +78,9 @@ impl ToolLookups<'_> {
             Err(why) => return absence(tool, why, fact),
         };
         if result.get("resultType").is_some_and(|kind| kind != "complete") {
-            return Err(format!("`{tool}` did not answer at once, which a lookup's tool must"));
+            return Err(
+                format!("`{tool}` did not answer at once, which a lookup's tool must").into()
+            );
         }
         match ToolOutput::read(&result) {
             ToolOutput { ok: false, value, .. } => {
@@ -80,14 +95,14 @@ impl ToolLookups<'_> {
 }
 
 /// That the tool itself was not found must not read as "no such record".
-fn absence(tool: &str, why: String, fact: impl Fn(Answer) -> Answer) -> Answer {
+fn absence(tool: &str, why: String, fact: impl Fn(Answer) -> Fetched) -> Fetched {
     let text = why.to_lowercase().replace(['\'', '"', '`', ':'], "");
     let tool = tool.to_lowercase();
     let phrases = [format!("tool {tool} not found"), format!("tool not found {tool}")];
     let failed = |why| format!("`{tool}` failed: {why}");
     if phrases.iter().any(|phrase| text.contains(phrase)) {
-        Err(failed(why))
+        Err(failed(why).into())
     } else {
-        fact(Err(why)).map_err(failed)
+        fact(Err(why)).map_err(|error| error.reworded(failed))
     }
 }

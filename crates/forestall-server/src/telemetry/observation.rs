@@ -106,6 +106,6 @@ fn verdict_of(outcome: &GateOutcome, decision: &Decision) -> Option<Verdict> {
         Finding::Passed | Finding::Errored => Some(Verdict::Allow),
         Finding::Objected => Some(Verdict::Reject),
         Finding::Asked => Some(Verdict::Hold),
-        Finding::NotApplicable | Finding::NotReached => None,
+        Finding::NotApplicable | Finding::NotJudged | Finding::NotReached => None,
     }
 }

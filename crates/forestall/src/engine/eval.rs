@@ -56,7 +56,9 @@ impl Policy {
             let needs = std::mem::take(&mut evaluator.host.needs);
             if outcome.is_err() && !needs.is_empty() {
                 drop(host);
-                lacking.extend(needs.into_iter().map(|key| (key.clone(), Err(unanswered(&key)))));
+                lacking.extend(
+                    needs.into_iter().map(|key| (key.clone(), Err(unanswered(&key).into()))),
+                );
                 continue;
             }
             let value = outcome

@@ -1,12 +1,13 @@
 //! One gate's run over one call.
 
-use forestall_expr::{Cause, Evaluator, Failure, Outcome, Workspace};
+use forestall_expr::{Evaluator, Expression, Failure, FailureKind, Wanted, Workspace};
 
-use super::Question;
-use super::host::DecisionHost;
+use super::blame::blame;
+use super::host::{DecisionHost, cause_of};
 use super::trace::{Finding, GateOutcome, Part};
+use super::{EvaluationError, Question, Setting};
 use crate::custom_gate::{GateInput, Predicate};
-use crate::decision::GateError;
+use crate::decision::{Cause, GateError};
 use crate::facts::FactKey;
 use crate::policy::{Check, Gate, Rule};
 use crate::verdict::{Fallback, Mode};
@@ -14,7 +15,10 @@ use crate::verdict::{Fallback, Mode};
 /// The facts without which the run cannot go on.
 pub(super) type Needs = Vec<FactKey>;
 
-pub(super) struct GateRun<'r, 'a> {
+/// An objection, or none.
+type Ruling = Result<Option<String>, EvaluationError>;
+
+struct GateRun<'r, 'a> {
     gate: &'a Gate,
     question: &'a Question<'a>,
     evaluator: Evaluator<'r, 'a, DecisionHost<'a>>,
@@ -29,11 +33,20 @@ pub(super) struct Report {
     met: Vec<usize>,
     unmet: Vec<usize>,
     parts: Vec<Part>,
+    /// The `null` argument that a rule failed on.
+    null_argument: Option<String>,
 }
 
 impl Report {
     pub(super) fn new(finding: Finding) -> Self {
-        Self { finding, message: None, met: Vec::new(), unmet: Vec::new(), parts: Vec::new() }
+        Self {
+            finding,
+            message: None,
+            met: Vec::new(),
+            unmet: Vec::new(),
+            parts: Vec::new(),
+            null_argument: None,
+        }
     }
 
     pub(super) fn outcome(&self, gate: &Gate, mode: Mode) -> GateOutcome {
@@ -51,49 +64,100 @@ impl Report {
     }
 }
 
+/// Runs a gate, and adds its errors to `errors`.
+///
+/// A model in strict mode sends `null` for each argument that it leaves out, and `has` finds that
+/// present. So where a rule fails on such a `null`, the gate is run again with `has` denying it. If
+/// the rule fails even so, it has no fallback, and the error stands.
+pub(super) fn run<'a>(
+    gate: &'a Gate,
+    host: &mut DecisionHost<'a>,
+    workspace: &mut Workspace<'a>,
+    errors: &mut Vec<GateError>,
+) -> Result<Report, Needs> {
+    let earlier_errors = errors.len();
+    workspace.left_out = &[];
+    host.start_gate();
+    loop {
+        let report = GateRun::new(gate, host, workspace, errors).run()?;
+        match &report.null_argument {
+            Some(name)
+                if gate.uses.words.contains(name) && !workspace.left_out.contains(&&**name) =>
+            {
+                let arena = workspace.arena();
+                let names = [workspace.left_out, &[arena.alloc_str(name)]].concat();
+                workspace.left_out = arena.alloc_slice_copy(&names);
+                errors.truncate(earlier_errors);
+            }
+            _ => return Ok(report),
+        }
+    }
+}
+
 impl<'r, 'a> GateRun<'r, 'a> {
-    pub(super) fn new(
+    fn new(
         gate: &'a Gate,
         host: &'r mut DecisionHost<'a>,
         workspace: &'r mut Workspace<'a>,
         errors: &'r mut Vec<GateError>,
     ) -> Self {
-        host.start_gate();
         workspace.refill();
         let (question, report) = (host.question, Report::new(Finding::Passed));
         Self { gate, question, evaluator: Evaluator::new(host, workspace), errors, report }
     }
 
-    pub(super) fn run(mut self) -> Result<Report, Needs> {
+    fn run(mut self) -> Result<Report, Needs> {
+        let gate = self.gate;
         if let Some(flaw) = self.question.options.flaw {
-            self.fail(None, &flaw.failure());
+            self.fail(None, flaw);
             return Ok(self.report);
         }
-        if let Some(when) = &self.gate.when {
-            let applies = self.evaluator.condition(when);
-            match self.settle(None, applies)? {
+        if let Some(when) = &gate.when {
+            match self.condition(None, when)? {
                 Some(true) => {}
                 Some(false) => return Ok(Report::new(Finding::NotApplicable)),
                 None => return Ok(self.report),
             }
         }
-        let (gate, setbacks) = (self.gate, self.question.options.setbacks);
-        for setback in setbacks.iter().filter(|setback| setback.concerns(gate)) {
-            self.fail(None, &setback.failure());
-        }
+        self.weigh_setbacks();
         let ruling = match &gate.check {
             _ if self.has_objected() => Ok(None),
             Check::Rules(rules) => return self.run_rules(rules),
-            Check::Schema(schemas) => {
-                schemas.check(self.question.call, self.evaluator.host.policy.settings())
-            }
+            Check::Schema(schemas) => schemas
+                .check(self.question.call, self.evaluator.host.policy.settings())
+                .map_err(|failure| EvaluationError::too_large(failure.to_string())),
             Check::Closure(predicate) => self.run_closure(predicate)?,
-            Check::Hosted => self.evaluator.host.ruling(&gate.name),
+            Check::Hosted => {
+                let ruling = self.evaluator.host.ruling(&gate.name);
+                self.ask_for_needs()?;
+                ruling.map_err(|failure| EvaluationError::of_gate(failure.to_string()))
+            }
         };
-        if let Some(Some(message)) = self.settle(None, ruling)? {
-            self.object(message);
+        match ruling {
+            Ok(Some(message)) => self.object(message),
+            Ok(None) => {}
+            Err(error) => self.fail(None, &error),
         }
         Ok(self.report)
+    }
+
+    fn weigh_setbacks(&mut self) {
+        let options = &self.question.options;
+        let gate = self.gate;
+        for setback in options.setbacks.iter().filter(|setback| setback.gate == gate.name) {
+            self.fail(None, &setback.error);
+        }
+        let Some(why) = options.store_failure.filter(|_| self.report.finding == Finding::Passed)
+        else {
+            return;
+        };
+        // A gate that needs the history or a lock fails on that. Any other decides as usual.
+        if gate.on_error == Some(Fallback::Reject) {
+            self.fail(None, &EvaluationError::outside(why));
+        } else {
+            self.note_error(None, Cause::Outside, why.to_owned());
+            self.report.finding = Finding::Errored;
+        }
     }
 
     fn has_objected(&self) -> bool {
@@ -108,8 +172,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
     fn run_rules(mut self, rules: &'a [Rule]) -> Result<Report, Needs> {
         let options = &self.question.options;
         for (number, rule) in (1..).zip(rules) {
-            let holds = self.evaluate(rule);
-            match self.settle(Some(number), holds)?.flatten() {
+            match self.holds(number, rule)? {
                 Some(true) if options.trace => self.report.met.push(number),
                 Some(false) if !(rule.asks && options.has_approved(self.gate, number)) => {
                     self.broken(number, rule)?;
@@ -123,11 +186,11 @@ impl<'r, 'a> GateRun<'r, 'a> {
         Ok(self.report)
     }
 
-    /// `None` where the rule does not apply.
-    fn evaluate(&mut self, rule: &'a Rule) -> Outcome<Option<bool>> {
+    /// `None` where the rule does not apply, or cannot be evaluated.
+    fn holds(&mut self, number: usize, rule: &'a Rule) -> Result<Option<bool>, Needs> {
         match &rule.when {
-            Some(when) if !self.evaluator.condition(when)? => Ok(None),
-            _ => self.evaluator.condition(&rule.require).map(Some),
+            Some(when) if self.condition(Some(number), when)? != Some(true) => Ok(None),
+            _ => self.condition(Some(number), &rule.require),
         }
     }
 
@@ -166,78 +229,103 @@ impl<'r, 'a> GateRun<'r, 'a> {
         };
         self.evaluator.workspace.refill();
         let (message, failures) = template.render(&mut self.evaluator);
-        let needs = std::mem::take(&mut self.evaluator.host.needs);
-        if !failures.is_empty() && !needs.is_empty() {
-            return Err(needs);
+        if !failures.is_empty() {
+            self.ask_for_needs()?;
         }
-        for failure in failures {
-            self.note_error(Some(number), format!("in the message: {failure}"));
+        self.evaluator.host.needs.clear();
+        for (placeholder, failure) in failures {
+            let error = self.blame(&failure, placeholder, Wanted::Value)?;
+            self.note_error(Some(number), error.cause, format!("in the message: {failure}"));
         }
         Ok(message)
     }
 
-    fn run_closure(&mut self, predicate: &Predicate) -> Result<Outcome<Option<String>>, Needs> {
+    fn run_closure(&mut self, predicate: &Predicate) -> Result<Ruling, Needs> {
         let Evaluator { host, workspace, .. } = &mut self.evaluator;
-        let mut limit = None;
+        let mut failures = Vec::new();
         let lookup = &mut |name: &str, arguments: &[serde_json::Value]| {
             host.look_up_json(name, arguments, workspace).map_err(|failure| {
                 let why = failure.to_string();
-                if failure.cause() == Cause::Limit {
-                    limit = Some(failure);
-                }
+                failures.push(failure);
                 why
             })
         };
         let Question { call, session, .. } = self.question;
         let ruling = predicate.run(&mut GateInput { call, session, lookup });
         // A closure may swallow a lookup's error, so its own ruling is not trusted to report these.
-        match (std::mem::take(&mut host.needs), limit) {
-            (needs, _) if !needs.is_empty() => Err(needs),
-            (_, Some(limit)) => Ok(Err(limit)),
-            _ => Ok(ruling.map_err(Failure::error)),
+        self.ask_for_needs()?;
+        if let Some(limit) = failures.iter().find(|failure| failure.kind() == FailureKind::Limit) {
+            return Ok(Err(EvaluationError::too_large(limit.to_string())));
         }
+        let lookup_failed = failures.iter().any(|failure| cause_of(failure) != Cause::Gate);
+        Ok(ruling.map_err(|why| {
+            if lookup_failed {
+                EvaluationError::outside(why)
+            } else {
+                EvaluationError::of_gate(why)
+            }
+        }))
     }
 
-    /// The value, or `None` after dealing with an error. A failure that came with facts lacking is
-    /// not final: with them the evaluation may go another way.
+    /// Whether `condition` holds, or `None` after dealing with its error.
     #[inline]
-    fn settle<T>(&mut self, rule: Option<usize>, outcome: Outcome<T>) -> Result<Option<T>, Needs> {
-        let needs = &mut self.evaluator.host.needs;
-        match outcome {
-            Ok(value) => {
-                needs.clear();
-                Ok(Some(value))
+    fn condition(
+        &mut self,
+        rule: Option<usize>,
+        condition: &'a Expression,
+    ) -> Result<Option<bool>, Needs> {
+        match self.evaluator.condition(condition) {
+            Ok(holds) => {
+                self.evaluator.host.needs.clear();
+                Ok(Some(holds))
             }
-            Err(_) if !needs.is_empty() => Err(std::mem::take(needs)),
             Err(failure) => {
-                self.fail(rule, &failure);
+                let error = self.blame(&failure, condition, Wanted::Condition)?;
+                self.fail(rule, &error);
                 Ok(None)
             }
         }
     }
 
+    /// A failure that came with facts lacking is not final: with them it may go another way.
+    fn blame(
+        &mut self,
+        failure: &Failure,
+        expression: &'a Expression,
+        wanted: Wanted,
+    ) -> Result<EvaluationError, Needs> {
+        self.ask_for_needs()?;
+        let Evaluator { host, workspace, .. } = &mut self.evaluator;
+        let error = blame(failure, expression, wanted, host, workspace);
+        self.ask_for_needs().map(|()| error)
+    }
+
+    fn ask_for_needs(&mut self) -> Result<(), Needs> {
+        let needs = std::mem::take(&mut self.evaluator.host.needs);
+        if needs.is_empty() { Ok(()) } else { Err(needs) }
+    }
+
     #[cold]
-    fn fail(&mut self, rule: Option<usize>, failure: &Failure) {
-        self.note_error(rule, failure.to_string());
-        let is_limit = failure.cause() == Cause::Limit;
-        let fallback = if is_limit { self.gate.on_limit } else { self.gate.on_error };
-        if fallback == Fallback::Reject {
-            let advice =
-                if is_limit { "Send a smaller or simpler call" } else { "Check its arguments" };
+    fn fail(&mut self, rule: Option<usize>, error: &EvaluationError) {
+        self.note_error(rule, error.cause, error.message.clone());
+        self.report.null_argument =
+            self.report.null_argument.take().or(error.null_argument.clone());
+        if error.lacks_input && self.question.options.setting == Setting::Recording {
+            if self.report.message.is_none() {
+                self.report.finding = Finding::NotJudged;
+            }
+        } else if error.blocks(self.gate.on_error, self.gate.on_limit) {
             self.report.parts.clear();
-            self.object(format!(
-                "The call was not carried out, because it could not be checked: {failure}. \
-                 {advice}, or hand over to a person."
-            ));
+            self.object(error.objection());
         } else if self.report.finding == Finding::Passed {
             self.report.finding = Finding::Errored;
         }
-        if is_limit {
+        if error.is_limit {
             self.evaluator.workspace.refill();
         }
     }
 
-    fn note_error(&mut self, rule: Option<usize>, message: String) {
-        self.errors.push(GateError { gate: self.gate.name.clone(), rule, message });
+    fn note_error(&mut self, rule: Option<usize>, cause: Cause, message: String) {
+        self.errors.push(GateError { gate: self.gate.name.clone(), rule, cause, message });
     }
 }

@@ -3,18 +3,20 @@
 use std::collections::HashSet;
 
 use forestall_expr::{
-    Arena, ArenaVec, Cause, Evaluator, Failure, Host, Outcome, Value, Variables, Workspace,
+    Arena, ArenaVec, Evaluator, Failure, FailureKind, Host, Outcome, Value, Variables, Workspace,
     same_key,
 };
 use serde_json::Value as Json;
 
-use super::Question;
-use crate::call::is_too_deep;
-use crate::facts::{Fact, FactKey, FactTable};
+use super::blame::cause_in_lookup;
+use super::{Question, Setting};
+use crate::decision::Cause;
+use crate::facts::{Fact, FactError, FactKey, FactTable, Fetched, TOOL_SCHEMA};
 use crate::history::History;
+use crate::json::is_too_deep;
 use crate::policy::{CALLED, Lookup, Policy, Variable};
 
-/// A source fails on a huge key, and that failure would follow `on_error` and not `on_limit`.
+/// A huge key is the call's fault, but a source that failed on it would take the blame.
 const MAX_ARGUMENT_BYTES: usize = 4096;
 const USUAL_LOOKUPS: usize = 6;
 
@@ -26,6 +28,8 @@ pub(super) struct DecisionHost<'a> {
     /// The lookups that each gate has made. Those of the current gate begin at `gate_start`.
     seen: ArenaVec<'a, Seen<'a>>,
     gate_start: usize,
+    /// The schemas that were supplied like facts, and that settled whose fault an error was.
+    schemas: Vec<FactKey>,
     /// The facts that the current expression lacks.
     pub(super) needs: Vec<FactKey>,
 }
@@ -43,8 +47,16 @@ impl<'a> DecisionHost<'a> {
         fetched: &'a FactTable,
         arena: &'a Arena,
     ) -> Self {
-        let (seen, needs) = (ArenaVec::with_capacity_in(USUAL_LOOKUPS, arena), Vec::new());
-        Self { policy, question, fetched, history: None, seen, gate_start: 0, needs }
+        Self {
+            policy,
+            question,
+            fetched,
+            history: None,
+            seen: ArenaVec::with_capacity_in(USUAL_LOOKUPS, arena),
+            gate_start: 0,
+            schemas: Vec::new(),
+            needs: Vec::new(),
+        }
     }
 
     /// Each gate has its own budget, so that none can make another pass a limit.
@@ -52,7 +64,7 @@ impl<'a> DecisionHost<'a> {
         self.gate_start = self.seen.len();
     }
 
-    fn known(&self, key: &FactKey) -> Option<&'a Result<Json, String>> {
+    fn known(&self, key: &FactKey) -> Option<&'a Fetched> {
         self.fetched.get(key).or_else(|| self.question.facts.known?.get(key))
     }
 
@@ -60,7 +72,7 @@ impl<'a> DecisionHost<'a> {
         if !self.needs.contains(&key) {
             self.needs.push(key);
         }
-        Failure::new(Cause::Pending, "the fact is not known yet")
+        Failure::new(FailureKind::Pending, "the fact is not known yet")
     }
 
     /// The ruling of a gate that the host runs itself.
@@ -68,8 +80,29 @@ impl<'a> DecisionHost<'a> {
         let key = FactKey::new(gate, []);
         match self.known(&key) {
             Some(Ok(message)) => Ok(message.as_str().map(str::to_owned)),
-            Some(Err(why)) => Err(Failure::error(why)),
+            Some(Err(error)) => Err(Failure::new(FailureKind::Invalid, &error.message)),
             None => Err(self.pending(key)),
+        }
+    }
+
+    /// The JSON Schema of a tool's arguments, from the policy's `tools` or else from the host.
+    pub(super) fn schema(&mut self, tool: &str) -> Result<Option<&'a Json>, String> {
+        if let Some(defined) = self.policy.tools.as_ref().and_then(|tools| tools.get(tool)) {
+            return Ok(Some(&defined.input));
+        }
+        let key = FactKey::new(TOOL_SCHEMA, [&tool.into()]);
+        match self.known(&key) {
+            None if self.question.options.setting == Setting::Live => {
+                Err(self.pending(key).to_string())
+            }
+            None | Some(Ok(Json::Null)) if self.policy.unread_tools.is_some() => {
+                Err("the policy's `tools` file could not be read".to_owned())
+            }
+            None | Some(Ok(Json::Null)) => Ok(None),
+            Some(fetched) => {
+                self.schemas.push(key);
+                fetched.as_ref().map(Some).map_err(FactError::to_string)
+            }
         }
     }
 
@@ -83,7 +116,8 @@ impl<'a> DecisionHost<'a> {
         let lookup =
             self.policy.lookup(name).filter(|lookup| lookup.params.len() == arguments.len());
         let lookup = lookup.ok_or_else(|| {
-            Failure::error(format!("no lookup `{name}` takes {} arguments", arguments.len()))
+            let why = format!("no lookup `{name}` takes {} arguments", arguments.len());
+            Failure::new(FailureKind::Invalid, why)
         })?;
         let copies = arguments.iter().map(|argument| workspace.copy(argument));
         let copies = copies.collect::<Outcome<Vec<_>>>()?;
@@ -110,15 +144,15 @@ impl<'a> DecisionHost<'a> {
         let limit = self.policy.settings.max_lookups;
         if own.len() + self.needs.len() >= limit {
             let message = format!("the limit of {limit} lookups was passed");
-            return Err(Failure::new(Cause::Limit, message));
+            return Err(Failure::new(FailureKind::Limit, message));
         }
         if arguments.iter().any(|argument| is_too_large(*argument)) {
             let message =
                 format!("a lookup's argument passes the limit of {MAX_ARGUMENT_BYTES} bytes");
-            return Err(Failure::new(Cause::Limit, message));
+            return Err(Failure::new(FailureKind::Limit, message));
         }
         match self.answer(lookup, arguments, workspace) {
-            Err(failure) if failure.cause() >= Cause::Pending => Err(failure),
+            Err(failure) if failure.kind() >= FailureKind::Pending => Err(failure),
             outcome => {
                 self.seen.push(Seen { lookup, arguments, outcome: outcome.clone() });
                 outcome
@@ -138,7 +172,7 @@ impl<'a> DecisionHost<'a> {
             // What is known depends on the other gates, so searching it costs this one no steps.
             let aside = &mut self.policy.settings.workspace(workspace.arena());
             if let Some(answer) = self.known(&key(lookup, arguments, aside)?) {
-                return Value::from_json(answer.as_ref().map_err(Failure::error)?);
+                return Value::from_json(answer.as_ref().map_err(as_failure)?);
             }
         }
         let (Some(state), Some(path), None) =
@@ -146,11 +180,16 @@ impl<'a> DecisionHost<'a> {
         else {
             return Err(self.pending(key(lookup, arguments, workspace)?));
         };
-        let state = [Value::from_json(state)?];
-        match Evaluator::new(&mut Variables(&state), workspace).evaluate(path, arguments) {
-            Err(failure) if failure.cause() == Cause::NoEntry => Ok(Value::Null),
-            outcome => outcome,
-        }
+        let state = Value::from_json(state)?;
+        let found = Evaluator::new(&mut Variables(&[state]), workspace).evaluate(path, arguments);
+        found.or_else(|failure| match failure.kind() {
+            FailureKind::NoEntry => Ok(Value::Null),
+            FailureKind::Limit => Err(failure),
+            _ => Err(failure.with_kind(match cause_in_lookup(path, state, arguments, workspace) {
+                Cause::Call => FailureKind::Error,
+                _ => FailureKind::Unavailable,
+            })),
+        })
     }
 
     /// The facts that were used, in a form that can answer the same lookups again.
@@ -162,11 +201,15 @@ impl<'a> DecisionHost<'a> {
             let key = key.filter(|key| keys.insert(key.clone()))?;
             let answer = self.known(&key).cloned().unwrap_or_else(|| {
                 let json = seen.outcome.clone().and_then(|value| value.to_json(workspace));
-                json.map_err(|failure| failure.to_string())
+                json.map_err(|failure| FactError::new(cause_of(&failure), failure.to_string()))
             });
             Some(Fact::new(key, answer))
         });
-        kept.collect()
+        let mut facts: Vec<_> = kept.collect();
+        for key in self.schemas.iter().filter(|key| keys.insert((*key).clone())) {
+            facts.extend(self.known(key).map(|schema| Fact::new(key.clone(), schema.clone())));
+        }
+        facts
     }
 
     fn history(&self) -> Outcome<&'a History> {
@@ -174,19 +217,36 @@ impl<'a> DecisionHost<'a> {
         session
             .history_unknown
             .as_ref()
-            .map_or(Ok(&session.history), |why| Err(Failure::error(why)))
+            .map_or(Ok(&session.history), |why| Err(Failure::new(FailureKind::Unavailable, why)))
     }
 }
 
-/// Arguments that came as JSON text and were too deep to parse are still text. To read a field of
-/// them would be an error, which follows `on_error` and not `on_limit`.
+fn as_failure(FactError { cause, message }: &FactError) -> Failure {
+    let kind = match cause {
+        Cause::Call => FailureKind::Error,
+        Cause::Gate => FailureKind::Invalid,
+        Cause::Outside | Cause::Unknown => FailureKind::Unavailable,
+    };
+    Failure::new(kind, message)
+}
+
+/// The cause of a lookup's failure.
+pub(super) fn cause_of(failure: &Failure) -> Cause {
+    match failure.kind() {
+        FailureKind::Invalid => Cause::Gate,
+        FailureKind::Unavailable | FailureKind::Pending => Cause::Outside,
+        _ => Cause::Call,
+    }
+}
+
+/// Arguments that came as JSON text and were too deep to parse are still text. They pass a limit.
 #[inline]
 fn args_value<'a>(args: &'a Json, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
     if let Json::String(text) = args {
         workspace.spend_bytes(text.len())?;
         if serde_json::from_str::<Json>(text).is_err_and(|error| is_too_deep(&error)) {
             return Err(Failure::new(
-                Cause::Limit,
+                FailureKind::Limit,
                 "the arguments pass the limit of 127 levels of nesting",
             ));
         }

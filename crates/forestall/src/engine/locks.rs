@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use forestall_expr::{Arena, Cause, Evaluator};
+use forestall_expr::{Arena, Evaluator, Wanted};
 use serde_json::Value as Json;
 
+use super::blame::blame;
 use super::host::DecisionHost;
-use super::{Question, Setback, Step};
+use super::{EvaluationError, Question, Setback, Step};
 use crate::facts::FactTable;
 use crate::policy::Policy;
 
@@ -15,6 +16,8 @@ use crate::policy::Policy;
 #[doc(hidden)]
 pub struct Locks {
     pub keys: BTreeSet<String>,
+    /// The gates that gave those keys.
+    pub gates: Vec<String>,
     pub setbacks: Vec<Setback>,
 }
 
@@ -37,18 +40,23 @@ impl Policy {
                     Ok(Json::Array(list)) => keys.extend(list.into_iter().filter_map(key_text)),
                     Ok(key) => keys.extend(key_text(key)),
                     Err(_) if !needs.is_empty() => return Step::Needs(needs),
-                    Err(failure) => locks.setbacks.push(Setback {
-                        gate: Some(gate.name.clone()),
-                        message: format!("in the lock: {failure}"),
-                        is_limit: failure.cause() == Cause::Limit,
-                    }),
+                    Err(failure) => {
+                        let Evaluator { host, workspace, .. } = &mut evaluator;
+                        let mut error = blame(&failure, lock, Wanted::Value, host, workspace);
+                        if !host.needs.is_empty() {
+                            return Step::Needs(std::mem::take(&mut host.needs));
+                        }
+                        error.message.insert_str(0, "in the lock: ");
+                        locks.setbacks.push(Setback { gate: gate.name.clone(), error });
+                    }
                 }
             }
-            if keys.len() <= self.settings.max_lookups.max(1) {
+            if keys.len() > self.settings.max_lookups.max(1) {
+                let error = EvaluationError::too_large("the call has too many lock keys");
+                locks.setbacks.push(Setback { gate: gate.name.clone(), error });
+            } else if !keys.is_empty() {
+                locks.gates.push(gate.name.clone());
                 locks.keys.append(&mut keys);
-            } else {
-                let (gate, message) = (Some(gate.name.clone()), "the call has too many lock keys");
-                locks.setbacks.push(Setback { gate, message: message.to_owned(), is_limit: true });
             }
         }
         Step::Done(locks)

@@ -3,23 +3,28 @@
 //! A [`Step`] does no I/O. Where it lacks facts it names them, and the caller fetches them in its
 //! own way and asks again.
 
+mod blame;
 mod eval;
+mod evaluation_error;
 mod gate_run;
 mod host;
 mod locks;
 mod trace;
 
-use forestall_expr::{Arena, Cause, Failure};
+use forestall_expr::Arena;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::blame::cause_in_lookup;
 pub use self::eval::{Evaluation, RuleParts};
-use self::gate_run::{GateRun, Report};
+pub use self::evaluation_error::EvaluationError;
+use self::gate_run::Report;
 use self::host::DecisionHost;
 pub use self::locks::Locks;
 pub use self::trace::{Finding, GateOutcome, Part, Trace};
 use crate::call::Call;
-use crate::decision::{Decision, Warning};
-use crate::facts::{Answer, FactKey, FactTable, Facts};
+use crate::decision::{Cause, Decision, GateError, Warning};
+use crate::facts::{FactKey, FactTable, Facts, Fetched};
+use crate::json::unquoted;
 use crate::policy::file::Messages;
 use crate::policy::{Gate, Policy};
 use crate::rejection_cap::{Rejection, Streak};
@@ -49,13 +54,32 @@ pub struct Options<'a> {
     pub trace: bool,
     /// Adds the facts, and the parts of each rule that does not hold.
     pub explain: bool,
+    pub setting: Setting,
     /// The rules that a person has waived for this call.
     pub approved: &'a [RuleId],
-    /// Why approval is not to be had, which makes a hold a rejection. It may be empty.
+    /// The note of a person who refused the call, which makes a hold a rejection. It may be empty.
     pub refusal: Option<&'a str>,
+    /// Why nobody can be asked, which makes a hold a rejection too.
+    pub cannot_ask: Option<&'a str>,
     pub setbacks: &'a [Setback],
+    /// Why the store cannot be used. Each gate reports it, but by default only those object that
+    /// need the store.
+    pub store_failure: Option<&'a str>,
     /// Why the call could not be read. No gate runs, so no `when` can excuse it.
-    pub flaw: Option<&'a Setback>,
+    pub flaw: Option<&'a EvaluationError>,
+}
+
+/// Where a call is decided.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Setting {
+    /// With the policy and the facts alone.
+    #[default]
+    Offline,
+    /// Beside the tools, so the host can be asked for a schema, as the fact `tool.schema`.
+    Live,
+    /// In a recording, where a rule that lacks a fact is not judged.
+    Recording,
 }
 
 impl Options<'_> {
@@ -63,9 +87,12 @@ impl Options<'_> {
         every_gate: false,
         trace: true,
         explain: true,
+        setting: Setting::Offline,
         approved: &[],
         refusal: None,
+        cannot_ask: None,
         setbacks: &[],
+        store_failure: None,
         flaw: None,
     };
 
@@ -85,25 +112,12 @@ pub struct RuleId {
     pub rule: usize,
 }
 
-/// Something that went wrong around a decision, such as a store that failed. A gate treats it as
-/// an evaluation error of its own.
+/// Why a gate does not have its lock.
 #[derive(Clone, Debug)]
 #[doc(hidden)]
 pub struct Setback {
-    /// The gate that it concerns, or `None` for all.
-    pub gate: Option<String>,
-    pub message: String,
-    pub is_limit: bool,
-}
-
-impl Setback {
-    fn failure(&self) -> Failure {
-        Failure::new(if self.is_limit { Cause::Limit } else { Cause::Error }, &self.message)
-    }
-
-    fn concerns(&self, gate: &Gate) -> bool {
-        self.gate.as_ref().is_none_or(|name| *name == gate.name)
-    }
+    pub gate: String,
+    pub error: EvaluationError,
 }
 
 #[derive(Debug)]
@@ -117,13 +131,16 @@ impl Policy {
     /// Decides a call without changing anything. [`Session::decide`] also remembers the decision.
     pub fn decide(&self, call: &Call, session: &Session, facts: &Facts<'_>) -> Decision {
         let question = Question { call, session, facts, options: Options::default() };
-        let fetch = |key: &FactKey| match self
-            .lookup(&key.lookup)
-            .zip(facts.function_for(&key.lookup))
-        {
-            Some((lookup, function)) => lookup.fact_from(key, function(&key.args), &self.settings),
-            None => Err(format!("no function or snapshot answers the lookup `{}`", key.lookup)),
-        };
+        let fetch =
+            |key: &FactKey| match self.lookup(&key.lookup).zip(facts.function_for(&key.lookup)) {
+                Some((lookup, function)) => {
+                    lookup.fact_from(key, function(&key.args).map(unquoted), &self.settings)
+                }
+                None => {
+                    Err(format!("no function or snapshot answers the lookup `{}`", key.lookup)
+                        .into())
+                }
+            };
         self.decide_with(&question, fetch).0
     }
 }
@@ -133,7 +150,7 @@ impl Policy {
     pub fn decide_with(
         &self,
         question: &Question<'_>,
-        mut fetch: impl FnMut(&FactKey) -> Answer,
+        mut fetch: impl FnMut(&FactKey) -> Fetched,
     ) -> (Decision, Trace) {
         let mut fetched = FactTable::new();
         loop {
@@ -160,7 +177,7 @@ impl Policy {
             let report = if decision.verdict == Verdict::Reject && !options.every_gate {
                 Report::new(Finding::NotReached)
             } else {
-                match GateRun::new(gate, &mut host, workspace, &mut decision.errors).run() {
+                match gate_run::run(gate, &mut host, workspace, &mut decision.errors) {
                     Ok(report) => report,
                     Err(needs) => return Step::Needs(needs),
                 }
@@ -185,6 +202,14 @@ impl Policy {
             decision.verdict = Verdict::Reject;
             let refused = format!(" Approval was not given, so do not repeat the call. {why}");
             decision.message.get_or_insert_default().push_str(refused.trim_end());
+        }
+        if let (Verdict::Hold, Some(why)) = (decision.verdict, options.cannot_ask) {
+            let error = EvaluationError::outside(why);
+            decision.verdict = Verdict::Reject;
+            decision.message.get_or_insert_default().extend([" ", &error.objection()]);
+            let gate = decision.gate.clone().unwrap_or_default();
+            let message = error.message;
+            decision.errors.push(GateError { gate, rule: None, cause: Cause::Outside, message });
         }
         if decision.verdict == Verdict::Hold {
             let wait = " The call was not carried out: approval by a person is pending. \

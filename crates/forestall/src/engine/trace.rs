@@ -97,6 +97,8 @@ pub enum Finding {
     Asked,
     /// A rule could not be evaluated, and none objected.
     Errored,
+    /// The recording lacks a fact that a rule needs, and no other rule objected.
+    NotJudged,
     /// The gate's `when` did not hold.
     NotApplicable,
     /// An earlier gate had rejected the call.

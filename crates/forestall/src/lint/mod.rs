@@ -1,5 +1,5 @@
-//! Finding a policy's mistakes before it runs. Gates fail open, so a misspelt field would
-//! otherwise be a gate that never fires.
+//! Finding a policy's mistakes before it runs. A bug in a gate blocks nothing, so a misspelt
+//! field would otherwise be a gate that never fires.
 
 mod expressions;
 mod messages;
@@ -7,7 +7,7 @@ mod names;
 mod places;
 mod types;
 
-use forestall_expr::Mistake;
+use forestall_expr::{Mistake, NUMERIC_TEXT, looks_numeric};
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -81,6 +81,33 @@ impl Lint {
             (finding.line(), finding.column(), finding.message().to_owned())
         });
         Self { findings, notes }
+    }
+}
+
+/// The constants such as `1,000` that a rule uses as numbers. They keep a policy from loading.
+pub(crate) fn numbers_as_text(policy: &Policy) -> Vec<Diagnostic> {
+    // A hook loads its policy for every call, so the checker runs only where it could find one.
+    if !holds_numeric_text(policy.document.root().field("constants").json) {
+        return Vec::new();
+    }
+    let mut linter = Linter {
+        policy,
+        places: Places::of(policy),
+        has_load_mistakes: false,
+        findings: Vec::new(),
+        notes: Vec::new(),
+    };
+    linter.check_expressions(None);
+    linter.findings.retain(|finding| finding.code() == Some(NUMERIC_TEXT));
+    linter.findings
+}
+
+fn holds_numeric_text(json: &Json) -> bool {
+    match json {
+        Json::String(text) => looks_numeric(text),
+        Json::Array(items) => items.iter().any(holds_numeric_text),
+        Json::Object(fields) => fields.values().any(holds_numeric_text),
+        _ => false,
     }
 }
 

@@ -23,7 +23,8 @@ pub(crate) struct PolicyFile {
     pub(crate) version: u32,
     /// The mode of each gate that sets none. Default: `enforce`.
     pub(crate) mode: Option<Mode>,
-    /// What happens when a rule cannot be evaluated. Default: `allow`.
+    /// What happens when a rule cannot be evaluated. By default the call is rejected, unless
+    /// the fault is the gate's own.
     pub(crate) on_error: Option<Fallback>,
     /// What happens when a rule passes a limit. Default: `reject`.
     pub(crate) on_limit: Option<Fallback>,

@@ -11,9 +11,9 @@ use super::load::Loader;
 use super::names::Named;
 use super::schema_gate::SchemaGate;
 use super::{Settings, ToolPatterns, fingerprint};
-use crate::call::canonical;
 use crate::custom_gate::{CustomGate, Predicate};
 use crate::document::Place;
+use crate::json::canonical;
 use crate::verdict::{Fallback, Mode};
 
 #[derive(Debug)]
@@ -26,7 +26,7 @@ pub struct Gate {
     pub tools: ToolPatterns,
     pub mode: Mode,
     pub enforce_percent: Option<u8>,
-    pub on_error: Fallback,
+    pub on_error: Option<Fallback>,
     pub(crate) on_limit: Fallback,
     pub(crate) when: Option<Expression>,
     pub(crate) locks: Vec<Expression>,
@@ -78,7 +78,7 @@ impl Gate {
             tools: loader.patterns(&file.tools.0, place.field("tools")),
             mode: file.mode.unwrap_or(settings.mode),
             enforce_percent: file.enforce_percent,
-            on_error: file.on_error.unwrap_or(settings.on_error),
+            on_error: file.on_error.or(settings.on_error),
             on_limit: file.on_limit.unwrap_or(settings.on_limit),
             when,
             locks,
@@ -113,7 +113,7 @@ impl Gate {
             tools: ToolPatterns::new(&gate.tools).map_err(|(_, why)| why)?,
             mode: gate.mode.unwrap_or(settings.mode),
             enforce_percent: None,
-            on_error: gate.on_error.unwrap_or(settings.on_error),
+            on_error: gate.on_error.or(settings.on_error),
             on_limit: settings.on_limit,
             when: None,
             locks: Vec::new(),

@@ -135,7 +135,7 @@ impl Loader {
         Settings {
             version: fingerprint(&format!("{} {}", file.version, root.json)),
             mode: file.mode.unwrap_or_default(),
-            on_error: file.on_error.unwrap_or(Fallback::Allow),
+            on_error: file.on_error,
             on_limit: file.on_limit.unwrap_or(Fallback::Reject),
             max_rejections: file.max_rejections.map_or(DEFAULT_MAX_REJECTIONS, NonZeroU32::get),
             zone: self.zone.clone(),

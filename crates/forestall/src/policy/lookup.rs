@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use forestall_expr::{
-    Arena, Cause, Evaluator, Expression, Outcome, Scope, Symbol, Value, Variables,
+    Arena, Evaluator, Expression, Failure, FailureKind, Outcome, Scope, Symbol, Value, Variables,
 };
 use regex::Regex;
 use serde_json::Value as Json;
 
 use super::file::{Code, HttpSource, LookupFile, SqlSource};
 use super::load::Loader;
-use super::placeholders::expand_variables;
+use super::placeholders::{environment_variable, expand_variables};
 use super::{Settings, ToolPatterns};
+use crate::decision::Cause;
 use crate::document::Place;
-use crate::facts::{Answer, FactKey};
+use crate::engine::cause_in_lookup;
+use crate::facts::{Answer, FactError, FactKey, Fetched};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -93,16 +95,18 @@ impl Lookup {
     }
 
     /// Turns what a source gave into the fact, by `not_found` and `select`.
-    pub fn fact_from(&self, key: &FactKey, given: Answer, settings: &Settings) -> Answer {
+    pub fn fact_from(&self, key: &FactKey, given: Answer, settings: &Settings) -> Fetched {
         let (result, select) = match (given, &self.select) {
-            (Err(why), _) if self.not_found.as_ref().is_some_and(|text| text.is_match(&why)) => {
-                return Ok(Json::Null);
-            }
+            (Err(why), _) if self.means_not_found(&why) => return Ok(Json::Null),
             (Ok(result), Some(select)) if !result.is_null() => (result, select),
-            (given, _) => return given,
+            (given, _) => return Ok(given?),
         };
         evaluate(select, &result, key, settings)
-            .map_err(|failure| format!("`select` failed: {failure}"))
+            .map_err(|error| error.reworded(|why| format!("`select` failed: {why}")))
+    }
+
+    pub(crate) fn means_not_found(&self, text: &str) -> bool {
+        self.not_found.as_ref().is_some_and(|pattern| pattern.is_match(text))
     }
 
     /// The steps to the record, for a host that can walk its own state without converting all of it.
@@ -111,28 +115,40 @@ impl Lookup {
     }
 
     /// The fact in a state that is at hand only for this one question.
-    pub fn snapshot_of(&self, key: &FactKey, state: &Json, settings: &Settings) -> Answer {
-        match self.snapshot.as_ref().map(|path| evaluate(path, state, key, settings)) {
-            Some(Err(failure)) if failure.cause() != Cause::NoEntry => Err(failure.to_string()),
-            found => Ok(found.and_then(Result::ok).unwrap_or_default()),
-        }
+    pub fn snapshot_of(&self, key: &FactKey, state: &Json, settings: &Settings) -> Fetched {
+        let Some(path) = &self.snapshot else { return Ok(Json::Null) };
+        evaluate(path, state, key, settings).map_err(|error| match error.cause {
+            Cause::Call => error,
+            _ => error.message.into(),
+        })
     }
 }
 
-/// Evaluates an expression over one variable and the lookup's parameters.
+/// Evaluates an expression over one variable and the lookup's parameters. An index that finds
+/// nothing means that there is no record.
 fn evaluate(
     expression: &Expression,
     variable: &Json,
     key: &FactKey,
     settings: &Settings,
-) -> Outcome<Json> {
+) -> Fetched {
+    let failed = |failure: Failure| FactError::from(failure.to_string());
     let arena = Arena::new();
     let workspace = &mut settings.workspace(&arena);
-    let params = key.args.iter().map(Value::from_json).collect::<Outcome<Vec<_>>>()?;
-    let variables = [Value::from_json(variable)?];
-    Evaluator::new(&mut Variables(&variables), workspace)
-        .evaluate(expression, &params)?
-        .to_json(workspace)
+    let params =
+        key.args.iter().map(Value::from_json).collect::<Outcome<Vec<_>>>().map_err(failed)?;
+    let variable = Value::from_json(variable).map_err(failed)?;
+    match Evaluator::new(&mut Variables(&[variable]), workspace).evaluate(expression, &params) {
+        Ok(value) => value.to_json(workspace).map_err(failed),
+        Err(failure) => match failure.kind() {
+            FailureKind::NoEntry => Ok(Json::Null),
+            FailureKind::Limit => Err(failed(failure)),
+            _ => {
+                let cause = cause_in_lookup(expression, variable, &params, workspace);
+                Err(FactError::new(cause, failure.to_string()))
+            }
+        },
+    }
 }
 
 /// Fills in the source with stand-ins, so that a mistake shows at load and not at the first call.
@@ -141,7 +157,8 @@ fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) 
         let known = file.params.iter().find(|param| *param == name).cloned();
         known.ok_or_else(|| format!("`{name}` is not a parameter; add it to `params`"))
     };
-    let variable = |name: &str| Ok(name.to_owned());
+    // A variable that is not set may be set where the policy runs, so its name stands in.
+    let variable = |name: &str| Ok(environment_variable(name).unwrap_or_else(|_| name.to_owned()));
     let mut check = |place: Place<'_>, filled: Result<String, String>| {
         if let Err(why) = filled {
             loader.report(place.error(why));
@@ -149,18 +166,28 @@ fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) 
     };
     if let Some(sql) = &file.sql {
         let place = place.field("sql");
-        check(place.field("database"), expand_variables(&sql.database, &variable));
+        let database = expand_variables(&sql.database, &variable);
+        check(place.field("database"), database.and_then(|it| check_database(&it)));
         check(place.field("query"), sql.check_query().map(|()| String::new()));
         check(place.field("query"), sql.numbered('?').1.into_iter().map(argument).collect());
     }
     if let Some(http) = &file.http {
         let place = place.field("http");
         let leads = |name: &str| http.url.starts_with(&format!("${{{name}}}"));
-        let in_url = |name: &str| Ok(if leads(name) { "http://host" } else { name }.to_owned());
+        let stand_in = |name: &str| if leads(name) { "http://host" } else { name }.to_owned();
+        let in_url = |name: &str| environment_variable(name).or_else(|_| Ok(stand_in(name)));
         check(place.field("url"), http.url_with(&in_url, &argument));
         for (name, value) in &http.headers {
             check(place.field("headers").field(name), expand_variables(value, &variable));
         }
+    }
+}
+
+/// The error does not quote the location, which may hold a password.
+fn check_database(location: &str) -> Result<String, String> {
+    match location.split_once("://") {
+        None | Some(("postgres" | "postgresql" | "sqlite", _)) => Ok(String::new()),
+        Some(_) => Err("`database` must be a SQLite file's path or a `postgres://` URL".to_owned()),
     }
 }
 

@@ -34,6 +34,7 @@ pub use self::routing::ToolPatterns;
 use crate::custom_gate::CustomGate;
 use crate::diagnostic::{Diagnostic, LoadError, Source};
 use crate::document::Document;
+use crate::lint::numbers_as_text;
 use crate::tool_definitions::ToolDefinitions;
 use crate::verdict::{Fallback, Mode};
 
@@ -58,7 +59,8 @@ pub struct Settings {
     /// A hash of the policy's content.
     pub version: String,
     pub mode: Mode,
-    pub on_error: Fallback,
+    /// `None` leaves it to the cause of each error.
+    pub on_error: Option<Fallback>,
     pub on_limit: Fallback,
     pub max_rejections: u32,
     pub zone: TimeZone,
@@ -123,8 +125,23 @@ impl Policy {
 #[doc(hidden)]
 impl Policy {
     pub(crate) fn from_document(document: Document) -> Result<Self, LoadError> {
-        let (policy, mistakes) = load::compile(document, None)?;
+        Self::with_tools(document, None)
+    }
+
+    /// `tools` stands in for the file that the policy names.
+    pub fn with_tools(
+        document: Document,
+        tools: Option<ToolDefinitions>,
+    ) -> Result<Self, LoadError> {
+        let (policy, mut mistakes) = load::compile(document, tools)?;
+        if mistakes.is_empty() {
+            mistakes = numbers_as_text(&policy);
+        }
         LoadError::check(mistakes).map(|()| policy)
+    }
+
+    pub fn tools(&self) -> Option<&ToolDefinitions> {
+        self.tools.as_deref()
     }
 
     pub fn document(&self) -> &Document {

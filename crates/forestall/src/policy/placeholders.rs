@@ -11,6 +11,13 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// Gives the text that stands for a name, or why there is none.
 type Resolve<'r> = &'r dyn Fn(&str) -> Result<String, String>;
 
+/// The value of `${NAME}`.
+pub fn environment_variable(name: &str) -> Result<String, String> {
+    let value = std::env::var(name).ok().map(|value| value.trim().to_owned());
+    let value = value.filter(|value| !value.is_empty());
+    value.ok_or_else(|| format!("the environment variable `{name}` is not set"))
+}
+
 /// Replaces each `${NAME}`.
 pub fn expand_variables(mut text: &str, variable: Resolve<'_>) -> Result<String, String> {
     let mut expanded = String::new();

@@ -1,5 +1,4 @@
-//! The schema gate. Without it, `"3"` in place of `3` makes a rule fail open while a lenient tool
-//! accepts the call.
+//! The schema gate, which holds a call to its tool's definition, whatever other rules read.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

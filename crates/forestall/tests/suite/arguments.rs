@@ -27,7 +27,8 @@ fn a_numbers_spelling_does_not_change_the_verdict() {
 #[test]
 fn a_number_sent_as_text_is_an_error() {
     let decision = decide(&requiring("", "args.n != 5"), json!({"n": "5"}));
-    assert_eq!(summary(&decision), "allow [errors: 1]");
+    assert_eq!(decision.verdict, Verdict::Reject);
+    assert!(summary(&decision).contains("Send a number in its place"), "{decision:?}");
 }
 
 #[test]

@@ -44,13 +44,13 @@ fn too_many_keys_cost_no_other_gate_its_lock() {
     let locks = locks("move", json!({"id": "x", "to": [1, 2, 3], "via": 4, "order": "y"}));
     assert!(locks.keys.iter().eq(["x", "y"]), "{locks:?}");
     let [setback] = &locks.setbacks[..] else { panic!("{locks:?}") };
-    assert_eq!((setback.gate.as_deref(), setback.is_limit), (Some("b"), true));
+    assert_eq!((&*setback.gate, &*setback.error.message), ("b", "the call has too many lock keys"));
 }
 
 #[test]
 fn a_key_that_fails_is_an_error_of_its_gate() {
     let locks = locks("cancel", json!({}));
     let [setback] = &locks.setbacks[..] else { panic!("{locks:?}") };
-    assert_eq!((setback.gate.as_deref(), setback.is_limit), (Some("a"), false));
-    assert!(setback.message.starts_with("in the lock: "));
+    assert_eq!(setback.gate, "a");
+    assert!(setback.error.message.starts_with("in the lock: "));
 }

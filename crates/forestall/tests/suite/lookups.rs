@@ -106,9 +106,11 @@ fn select_picks_the_fact_and_not_found_means_null() {
         decide_from(&policy, json!({}), &facts)
     };
     assert_eq!(summary(&decide(Ok(json!({"a": 1})))), "reject by g: No.");
-    for absent in [Ok(json!({"a": null})), Ok(Json::Null), Err("Error: item Not Found")] {
+    for absent in
+        [Ok(json!({"a": null})), Ok(json!({})), Ok(Json::Null), Err("Error: item Not Found")]
+    {
         assert_eq!(summary(&decide(absent)), "allow");
     }
     assert_eq!(errors(&decide(Err("down"))), ["gate `g`, rule 1: down in `item('a')`"]);
-    assert!(errors(&decide(Ok(json!({}))))[0].contains("`select` failed: "));
+    assert!(errors(&decide(Ok(json!(7))))[0].contains("`select` failed: "));
 }

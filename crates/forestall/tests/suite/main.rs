@@ -14,5 +14,7 @@ mod locks;
 mod lookups;
 mod properties;
 mod rejection_cap;
+mod scenarios;
 mod schema_gate;
+mod slips;
 mod status;

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, ErrorKind};
 
 use anyhow::{Context, Result, anyhow, bail};
-use forestall::internal::{json_mistake, near_miss, parse_strictly, unquoted};
+use forestall::internal::{ToolOutput, json_mistake, near_miss, parse_strictly, unquoted};
 use forestall::{Call, Policy, Timestamp};
 use forestall_audit::input::{Limit, read_line};
 use serde_json::{Value as Json, json};
@@ -68,7 +68,7 @@ impl Line {
             None => None,
         };
         let ok = take("ok").map_or(Some(true), |ok| ok.as_bool());
-        let result = take("result").map(unquoted).unwrap_or_default();
+        let result = take("result").map(ToolOutput::relayed).unwrap_or_default();
         Ok(Self { call, session, result, ok: ok.context("`ok` must be true or false")? })
     }
 }

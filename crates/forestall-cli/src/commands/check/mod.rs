@@ -93,7 +93,11 @@ fn print(call: &Call, decision: &Decision) -> std::io::Result<()> {
         writeln!(out, "         {BOLD}{gate}{BOLD:#} warns: {message}")?;
     }
     for error in &decision.errors {
-        writeln!(out, "         {CAUTION}error{CAUTION:#} in {}", Plain(&error.to_string()))?;
+        writeln!(
+            out,
+            "         {CAUTION}error{CAUTION:#} in {}",
+            Plain(&terminal::with_cause(error))
+        )?;
     }
     Ok(())
 }

@@ -5,29 +5,26 @@ use forestall::{Decision, Verdict};
 
 use super::Admission;
 use crate::gatekeeper::Request;
-use crate::store::approvals::{self, Standing};
+use crate::store::approvals;
 use crate::store::{Change, StoreError};
 
 impl Admission<'_> {
+    /// Why a call that a rule holds cannot wait for a person.
+    pub(super) fn cannot_ask(&self) -> Option<&'static str> {
+        if self.request.session.id().is_none() {
+            return Some("nobody can be asked, because the call has no session");
+        }
+        self.store_failed()
+            .then_some("no approval can be requested or used, because the store failed")
+    }
+
     pub(super) async fn read_standing(&mut self) {
         let Request { call, session, .. } = self.request;
-        let mut standing = Standing::default();
-        match session.id() {
-            None => {
-                standing.refusal =
-                    Some("Nobody can be asked, because the call has no session.".to_owned());
-            }
-            Some(_) if self.store_failed => {}
-            Some(id) => match self.keeper.store.standing(&approvals::subject(id, call)).await {
-                Ok(stored) => standing = stored,
-                Err(failure) => self.note_store_failure(&failure),
-            },
+        let subject = approvals::subject(session.id().unwrap_or_default(), call);
+        match self.keeper.store.standing(&subject).await {
+            Ok(standing) => self.standing = Some(standing),
+            Err(failure) => self.note_store_failure(&failure),
         }
-        if self.store_failed {
-            let why = "No approval can be requested or used, because the store failed.";
-            standing.refusal.get_or_insert_with(|| why.to_owned());
-        }
-        self.standing = Some(standing);
     }
 
     /// A call that proceeds spends its approvals, and one that is held asks for the rest.

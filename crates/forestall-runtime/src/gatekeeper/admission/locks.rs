@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use forestall::internal::{Setback, Step, fingerprint};
+use forestall::internal::{EvaluationError, Setback, Step, fingerprint};
 
 use super::{Admission, Stop};
 use crate::gatekeeper::Request;
@@ -27,11 +27,22 @@ impl Admission<'_> {
         self.setbacks.extend(locks.setbacks);
         let mut keys: Vec<_> = locks.keys.iter().map(|key| fingerprint(key)).collect();
         keys.sort_unstable();
-        if keys.is_empty() || self.store_failed { Ok(()) } else { self.lease(&keys).await }
+        self.locking = locks.gates;
+        match &self.store_failure {
+            Some(why) => self.fail_locks(&EvaluationError::outside(why)),
+            None if keys.is_empty() => {}
+            None => self.lease(&keys).await?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn fail_locks(&mut self, error: &EvaluationError) {
+        let setbacks = self.locking.drain(..).map(|gate| Setback { gate, error: error.clone() });
+        self.setbacks.extend(setbacks);
     }
 
     async fn lease(&mut self, keys: &[String]) -> Result<(), Stop> {
-        let Request { call_id, cancellation, call, .. } = self.request;
+        let Request { call_id, cancellation, .. } = self.request;
         let mut turns = Vec::new();
         for key in keys {
             turns.push(
@@ -61,13 +72,8 @@ impl Admission<'_> {
                 .await
                 .ok_or(Stop::Cancelled)?;
         }
-        let locking = self.edition.policy.gates_on(&call.tool).filter(|gate| gate.has_lock());
-        self.setbacks.extend(locking.map(|gate| Setback {
-            gate: Some(gate.name.clone()),
-            message:
-                "other calls kept its lock for longer than twice the `lock_timeout`".to_owned(),
-            is_limit: true,
-        }));
+        let why = "other calls kept its lock for longer than twice the `lock_timeout`";
+        self.fail_locks(&EvaluationError::outside(why).as_limit());
         Ok(())
     }
 }

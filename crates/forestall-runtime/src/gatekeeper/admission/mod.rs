@@ -6,7 +6,10 @@ mod locks;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use forestall::internal::{FactKey, FactTable, Gate, Options, Question, Setback, Step, Trace};
+use forestall::internal::{
+    EvaluationError, FactKey, FactTable, Gate, Options, Question, Setback, Setting, Step,
+    TOOL_SCHEMA, Trace,
+};
 use forestall::{Decision, Facts, Session, Verdict};
 use futures_util::future::join_all;
 
@@ -31,7 +34,9 @@ pub(super) struct Admission<'a> {
     facts: FactTable,
     setbacks: Vec<Setback>,
     lookup_times: Vec<(String, Duration)>,
-    store_failed: bool,
+    /// The gates whose locks the call needs.
+    locking: Vec<String>,
+    store_failure: Option<String>,
     /// What people have said of this call. It is read only once a rule asks.
     standing: Option<Standing>,
     pub(super) may_hold_locks: bool,
@@ -68,7 +73,8 @@ impl<'a> Admission<'a> {
             facts,
             setbacks,
             lookup_times: Vec::new(),
-            store_failed: false,
+            locking: Vec::new(),
+            store_failure: None,
             standing: None,
             may_hold_locks: false,
         }
@@ -84,7 +90,7 @@ impl<'a> Admission<'a> {
 
     /// Asked at each point where the first request, perhaps on another replica, could be in the way.
     async fn stop_if_repeated(&mut self) -> Result<(), Stop> {
-        if self.request.may_repeat && !self.store_failed {
+        if self.request.may_repeat && !self.store_failed() {
             match self.keeper.earlier_answer(self.edition, self.request).await {
                 Ok(Some(answer)) => return Err(Stop::Repeated(Box::new(answer))),
                 Ok(None) => {}
@@ -119,7 +125,7 @@ impl<'a> Admission<'a> {
             if self.request.cancellation.is_cancelled() {
                 return Err(Stop::Cancelled);
             }
-            if self.store_failed {
+            if self.store_failed() {
                 return Ok(self.admitted(decision, trace, None));
             }
             match self.commit(&view, &decision, &trace).await {
@@ -145,17 +151,30 @@ impl<'a> Admission<'a> {
         let facts = &Facts::layered(Some(&self.request.facts), self.keeper.state.as_ref());
         let approved = self.standing.as_ref().map_or(&[][..], |standing| &standing.approved);
         let refusal = self.standing.as_ref().and_then(|standing| standing.refusal.as_deref());
-        let (setbacks, flaw) = (&self.setbacks, self.request.flaw.as_ref());
-        let options = Options { setbacks, flaw, approved, refusal, ..Options::EXPLAINED };
+        let options = Options {
+            setting: Setting::Live,
+            approved,
+            refusal,
+            cannot_ask: self.cannot_ask(),
+            setbacks: &self.setbacks,
+            store_failure: self.store_failure.as_deref(),
+            flaw: self.request.flaw.as_ref(),
+            ..Options::EXPLAINED
+        };
         answer(&Question { call: &self.request.call, session, facts, options })
     }
 
-    /// The decision is then made again, with the failure as an evaluation error of every gate.
+    /// The decision is then made again, with no history, no approvals and no locks.
     fn note_store_failure(&mut self, failure: &StoreError) {
-        self.store_failed = true;
+        let why = failure.to_string();
         // An approval that cannot be spent could be used again.
         self.standing = None;
-        self.setbacks.push(Setback { gate: None, message: failure.to_string(), is_limit: false });
+        self.fail_locks(&EvaluationError::outside(&why));
+        self.store_failure = Some(why);
+    }
+
+    fn store_failed(&self) -> bool {
+        self.store_failure.is_some()
     }
 
     async fn view(&mut self) -> View {
@@ -166,7 +185,7 @@ impl<'a> Admission<'a> {
                 return View::Unstored(Box::new(Session::without_history(None, advice.clone())));
             }
         };
-        if !self.store_failed {
+        if !self.store_failed() {
             let mut copy = self.keeper.sessions.take(id).await;
             match self.keeper.store.refresh(id, &mut copy, self.any_gate(Gate::reads_history)).await
             {
@@ -186,7 +205,9 @@ impl<'a> Admission<'a> {
         }));
         let fetched = self.request.cancellation.run_until_cancelled(fetching).await;
         for (key, answer, time) in fetched.ok_or(Stop::Cancelled)? {
-            self.lookup_times.push((key.lookup.clone(), time));
+            if key.lookup != TOOL_SCHEMA {
+                self.lookup_times.push((key.lookup.clone(), time));
+            }
             self.facts.insert(key, answer);
         }
         Ok(())

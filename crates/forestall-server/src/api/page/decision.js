@@ -61,7 +61,7 @@ export function evidence(decision) {
     section("Arguments", json(args)),
     Object.keys(context ?? {}).length > 0 && section("Context", json(context)),
     facts.length > 0 && section("Facts", facts.map(fact)),
-    errors.length > 0 && section("Evaluation errors", errors.map((error) => el("p.failed", `${error.gate}: ${error.message}`))),
+    errors.length > 0 && section("Evaluation errors", errors.map((error) => el("p.failed", `${error.gate}: ${error.message} (cause: ${error.cause})`))),
     result && section(result.ok ? "Result" : "The tool failed", folded(el("code", brief(result.value)), result.value)),
   ];
 }

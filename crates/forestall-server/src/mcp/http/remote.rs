@@ -12,9 +12,9 @@ use serde_json::{Value as Json, json};
 use super::events::{Events, read_body};
 use super::headers;
 use super::server::{Route, failure_text};
+use crate::mcp::Proxy;
 use crate::mcp::message::Message;
 use crate::mcp::tool_lookups::Upstream;
-use crate::mcp::{Proxy, catalog};
 
 pub(super) struct Remote {
     pub(super) proxy: Arc<Proxy>,
@@ -53,24 +53,13 @@ impl Remote {
         headers::mirror(&mut headers, "mcp-method", &method.into());
         if let Some(name @ Json::String(tool)) = params.get("name") {
             headers::mirror(&mut headers, "mcp-name", name);
-            if let Some((schema, given)) =
-                self.schema(tool, params).await.zip(params.get("arguments"))
-            {
+            let caller = Message(json!({"params": params}));
+            let schema = self.proxy.catalog.schema(tool, self, &caller).await;
+            if let Some((schema, given)) = schema.zip(params.get("arguments")) {
                 headers::mirror_arguments(&mut headers, &schema, given);
             }
         }
         headers
-    }
-
-    /// A client that has cached the list of tools never shows it to us, so we may have to ask.
-    async fn schema(&self, tool: &str, params: &Json) -> Option<Json> {
-        let known = &self.proxy.catalog;
-        if let Some(schema) = known.input_schema(tool) {
-            return Some(schema);
-        }
-        let tools = catalog::list_tools(self, &Message(json!({"params": params}))).await.ok()?;
-        known.add(&tools, true);
-        known.input_schema(tool)
     }
 }
 

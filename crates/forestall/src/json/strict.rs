@@ -8,11 +8,14 @@ use forestall_expr::shorten;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
+use super::mend_surrogates;
+
 /// `serde_json` reads a map with such a key as the number or the JSON that its string spells.
 const RESERVED: &str = "$serde_json::private::";
 
 /// Parses JSON. What is valid but ambiguous gives an error for which `is_data` holds.
 pub fn parse_strictly(bytes: &[u8]) -> serde_json::Result<Json> {
+    let bytes = &*mend_surrogates(bytes);
     serde_json::from_slice::<Checked>(bytes)?;
     serde_json::from_slice(bytes)
 }
