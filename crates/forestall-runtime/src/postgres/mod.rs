@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::cause::root_cause;
 use crate::locked;
-use crate::tls::{self, Trust};
+use crate::tls::{self, Authorities, Like, Trust};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -70,7 +70,8 @@ impl Pool {
         if config.get_application_name().is_none() {
             config.application_name("forestall");
         }
-        let tls = MakeRustlsConnect::new(tls::client_config(trust)?);
+        let tls = tls::client_config(trust, Like::Psql, rustls::DEFAULT_VERSIONS);
+        let tls = MakeRustlsConnect::new(tls.map_err(|why| why.to_string())?);
         Ok(Self { config, tls, permits: Semaphore::new(size), idle: Mutex::default() })
     }
 
@@ -159,13 +160,13 @@ fn security(
     folder: &Path,
 ) -> Result<(SslMode, Trust), String> {
     let file = |path| {
-        tls::authorities_in(&folder.join(path)).map_err(|why| format!("`sslrootcert`: {why}"))
+        Authorities::in_file(&folder.join(path)).map_err(|why| format!("`sslrootcert`: {why}"))
     };
     let chain = || roots.map_or(Ok(Trust::Anyone), |path| file(path).map(Trust::SignedBy));
     Ok(match (mode, roots) {
         (Some("disable"), _) => (SslMode::Disable, Trust::Anyone),
         (Some("verify-full"), None) | (None | Some("verify-full"), Some("system")) => {
-            (SslMode::Require, Trust::NamedBy(tls::system_authorities()))
+            (SslMode::Require, Trust::NamedBy(Authorities::system()))
         }
         (Some("verify-full"), Some(path)) => (SslMode::Require, Trust::NamedBy(file(path)?)),
         (_, Some("system")) => {
