@@ -8,38 +8,41 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from forestall import _closed_wal
 from forestall._native import after_query, before_query
 
 _STEPS_BETWEEN_CHECKS = 1000
-_LONGEST_WAIT_SECONDS = 3600
 
 
 def run_query(query: dict[str, Any]) -> dict[str, object]:
     """Gives a `Reply`, as `hosted_sqlite.rs` reads it."""
     try:
         before_query()
-        address = f"{Path(query['file']).as_uri()}?mode=ro"
-        wait = min(query["seconds"], _LONGEST_WAIT_SECONDS)
-        database = sqlite3.connect(address, timeout=wait, isolation_level=None, uri=True)
-        with closing(database):
-            _confine(database, query["seconds"], query["max_bytes"])
-            with closing(database.execute(query["sql"], query["parameters"])) as cursor:
-                if cursor.description is None:
-                    return {"no_columns": None}
-                return {"rows": _rows(cursor, query["max_rows"], query["max_bytes"])}
+        deadline = time.monotonic() + query["seconds"]
+        return _closed_wal.read(Path(query["file"]), deadline, partial(_reply, query, deadline))
     except sqlite3.Error as error:
-        return {"error": [getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR), str(error)]}
+        return {"error": [_closed_wal.error_code(error), str(error)]}
     finally:
         after_query()
 
 
-def _confine(database: sqlite3.Connection, seconds: float, max_bytes: int) -> None:
+def _reply(
+    query: dict[str, Any], deadline: float, database: sqlite3.Connection
+) -> dict[str, object]:
+    _confine(database, deadline, query["max_bytes"])
+    with closing(database.execute(query["sql"], query["parameters"])) as cursor:
+        if cursor.description is None:
+            return {"no_columns": None}
+        return {"rows": _rows(cursor, query["max_rows"], query["max_bytes"])}
+
+
+def _confine(database: sqlite3.Connection, deadline: float, max_bytes: int) -> None:
     database.text_factory = partial(str, errors="replace")
     database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max_bytes)
     # A read-only connection would still let `VACUUM INTO` write another file.
     database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
     # Made of built-ins: an interrupt in Python code here would become the query's error.
-    lateness = map((time.monotonic() + seconds).__lt__, iter(time.monotonic, None))
+    lateness = map(deadline.__lt__, iter(time.monotonic, None))
     database.set_progress_handler(lateness.__next__, _STEPS_BETWEEN_CHECKS)
 
 

@@ -1,6 +1,7 @@
 //! Live lookups: fetched side by side, each within its timeout, and never cached.
 
 mod blocking;
+mod closed_wal;
 mod hosted_sqlite;
 mod http;
 mod postgres;

@@ -3,16 +3,17 @@
 
 use std::fmt::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use forestall::internal::{Answer, SqlSource};
 use rusqlite::limits::Limit;
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
+use rusqlite::{Connection, ErrorCode, params_from_iter};
 use serde_json::{Map, Number, Value as Json};
 use tokio_util::sync::CancellationToken;
 
 use super::rows::Rows;
-use super::{Asked, MAX_BYTES, too_large};
+use super::{Asked, MAX_BYTES, closed_wal, too_large};
 
 pub(super) const ONLY_READ: &str = "the query must only read";
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
@@ -35,18 +36,16 @@ pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -
     let (query, names) = source.numbered('?');
     let arguments = names.iter().map(|name| asked.argument(name).map(|json| bound(&json)));
     let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-    let (timeout, rows) = (asked.lookup.timeout, Rows::new(source.many));
+    let timeout = asked.lookup.timeout;
+    let many = source.many;
     // Dropping this future, as a timeout does, interrupts the query.
     let abandoned = CancellationToken::new();
     let _abandon = abandoned.clone().drop_guard();
     let run = move || {
-        let mut connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        connection.busy_timeout(timeout.min(std::time::Duration::from_hours(1)))?;
-        connection
-            .set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES.try_into().unwrap_or(i32::MAX))?;
-        connection
-            .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || abandoned.is_cancelled()))?;
-        read(&connection, &query, &arguments, rows)
+        closed_wal::read(&path, &abandoned, |mut connection| {
+            confine(&mut connection, timeout, abandoned.clone())?;
+            read(&connection, &query, &arguments, Rows::new(many))
+        })
     };
     let outcome = tokio::task::spawn_blocking(run).await.map_err(|why| why.to_string())?;
     outcome.map_err(|error| explain(error.sqlite_error_code(), error.to_string(), source))?
@@ -58,6 +57,16 @@ pub(super) fn explain(code: Option<ErrorCode>, message: String, source: &SqlSour
         Some(ErrorCode::TooBig) => too_large(),
         _ => message,
     }
+}
+
+fn confine(
+    connection: &mut Connection,
+    timeout: Duration,
+    abandoned: CancellationToken,
+) -> rusqlite::Result<()> {
+    connection.busy_timeout(timeout.min(Duration::from_hours(1)))?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_BYTES.try_into().unwrap_or(i32::MAX))?;
+    connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || abandoned.is_cancelled()))
 }
 
 fn read(
