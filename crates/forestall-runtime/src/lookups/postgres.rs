@@ -5,41 +5,70 @@ use std::pin::pin;
 use bytes::BytesMut;
 use forestall::internal::{Answer, SqlSource};
 use futures_util::TryStreamExt;
+use futures_util::future::join3;
 use serde_json::Value as Json;
 use tokio_postgres::Client;
-use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
 use super::rows::Rows;
 use super::{Asked, MAX_BYTES, plain, too_large};
 use crate::postgres::{Pool, describe};
 
 pub(super) async fn fetch(pool: &Pool, source: &SqlSource, asked: Asked<'_>) -> Answer {
-    let connection = pool.get().await?;
+    let (query, names) = source.numbered('$');
+    let values = names.iter().map(|name| asked.argument(name)).collect::<Result<Vec<_>, _>>()?;
+    let rows = Rows::new(source.many);
+    // One more of each than is allowed shows that a limit was passed, without sending the rest.
+    let characters = MAX_BYTES + 1;
+    let count = rows.limit() + 1;
+    let query = format!(
+        "SELECT left(to_json(found.*)::text, {characters}) FROM ({query}) found LIMIT {count}"
+    );
     // The server keeps the time too, so a query stops even if this process is gone.
     let millis = asked.lookup.timeout.as_millis().clamp(1, i32::MAX.unsigned_abs().into());
     let begin = format!(
         "BEGIN READ ONLY; SET LOCAL statement_timeout = {millis}; SET LOCAL timezone = 'UTC'"
     );
+    let connection = pool.get().await?;
+    // A failure here drops the connection. A pooler then closes its own to the server, and with
+    // it any statement that `parameter_types` left there.
     connection.batch_execute(&begin).await.map_err(|error| describe(&error))?;
-    let given = read(&connection, source, asked).await;
+    let types = parameter_types(&connection, &query).await.map_err(|error| describe(&error))?;
+    let arguments = values.iter().zip(&types).map(|(value, wanted)| Argument::new(value, wanted));
+    let given = read(&connection, &query, arguments.collect(), rows).await;
     if connection.batch_execute("ROLLBACK").await.is_ok() {
         connection.release();
     }
     given
 }
 
-async fn read(client: &Client, source: &SqlSource, asked: Asked<'_>) -> Answer {
-    let (query, names) = source.numbered('$');
-    let arguments = names.iter().map(|name| asked.argument(name).map(Argument));
-    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-    let mut rows = Rows::new(source.many);
-    // One more of each than is allowed shows that a limit was passed, without sending the rest.
-    let (characters, count) = (MAX_BYTES + 1, rows.limit() + 1);
-    let query = format!(
-        "SELECT left(to_json(found.*)::text, {characters}) FROM ({query}) found LIMIT {count}"
-    );
+/// The name of the type that the query needs for each parameter.
+///
+/// The driver could tell us, but for a type of the user's own, such as an enum, it prepares
+/// statements that it never closes. Behind a pooler those would collide with the next client's.
+async fn parameter_types(
+    client: &Client,
+    query: &str,
+) -> Result<Vec<String>, tokio_postgres::Error> {
+    let prepare = format!("PREPARE forestall_lookup AS {query}");
+    let select = "SELECT parameter_types::text[] FROM pg_catalog.pg_prepared_statements
+                  WHERE name = 'forestall_lookup'";
+    // The driver sends each request when it is first polled, so these take one round trip.
+    let (prepared, row, deallocated) = join3(
+        client.execute_typed(&prepare, &[]),
+        client.query_typed_one(select, &[]),
+        client.batch_execute("DEALLOCATE forestall_lookup"),
+    )
+    .await;
+    let row = prepared.and(row)?;
+    deallocated?;
+    row.try_get(0)
+}
+
+async fn read(client: &Client, query: &str, arguments: Vec<Argument>, mut rows: Rows) -> Answer {
     let failed = |error| describe(&error);
-    let mut found = pin!(client.query_raw(query.as_str(), arguments).await.map_err(failed)?);
+    let arguments = arguments.into_iter().map(|argument| (argument, Type::UNKNOWN));
+    let mut found = pin!(client.query_typed_raw(query, arguments).await.map_err(failed)?);
     while let Some(row) = found.try_next().await.map_err(failed)? {
         let text: &str = row.try_get(0).map_err(failed)?;
         if text.len() > MAX_BYTES {
@@ -53,19 +82,27 @@ async fn read(client: &Client, source: &SqlSource, asked: Asked<'_>) -> Answer {
 
 /// Sent as text, which the server reads as the type that the query needs there.
 #[derive(Debug)]
-struct Argument(Json);
+struct Argument(Option<String>);
+
+impl Argument {
+    fn new(value: &Json, wanted_type: &str) -> Self {
+        Self(match value {
+            Json::Null => None,
+            json if matches!(wanted_type, "json" | "jsonb") => Some(json.to_string()),
+            Json::Array(_) if wanted_type.ends_with("[]") => Some(array_literal(value)),
+            json => Some(plain(json)),
+        })
+    }
+}
 
 impl ToSql for Argument {
     fn to_sql(
         &self,
-        wanted: &Type,
+        _: &Type,
         out: &mut BytesMut,
     ) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
-        let text = match &self.0 {
-            Json::Null => return Ok(IsNull::Yes),
-            json if matches!(*wanted, Type::JSON | Type::JSONB) => json.to_string(),
-            list @ Json::Array(_) if matches!(wanted.kind(), Kind::Array(_)) => array_literal(list),
-            json => plain(json),
+        let Some(text) = &self.0 else {
+            return Ok(IsNull::Yes);
         };
         out.extend_from_slice(text.as_bytes());
         Ok(IsNull::No)

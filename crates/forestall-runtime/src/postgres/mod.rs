@@ -1,6 +1,5 @@
 //! Connections to PostgreSQL: its URLs, its TLS modes and a small pool. No error holds the URL.
 
-use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
@@ -9,8 +8,7 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_postgres::config::SslMode;
-use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Config, Statement};
+use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -39,7 +37,7 @@ pub struct Pool {
 
 struct Link {
     client: Client,
-    prepared: HashMap<(String, Vec<Type>), Statement>,
+    is_new: bool,
     _socket: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
 }
 
@@ -101,11 +99,7 @@ impl Pool {
             }
         }
         let (client, socket) = self.config.connect(self.tls.clone()).await?;
-        Ok(Link {
-            client,
-            prepared: HashMap::new(),
-            _socket: AbortOnDropHandle::new(tokio::spawn(socket)),
-        })
+        Ok(Link { client, is_new: true, _socket: AbortOnDropHandle::new(tokio::spawn(socket)) })
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Link>> {
@@ -120,27 +114,14 @@ impl std::fmt::Debug for Pool {
 }
 
 impl Connection<'_> {
-    pub(crate) fn has_prepared_nothing(&self) -> bool {
-        self.link.prepared.is_empty()
-    }
-
-    /// Prepares a statement once for the life of the connection.
-    pub(crate) async fn prepare_cached(
-        &mut self,
-        sql: String,
-        types: Vec<Type>,
-    ) -> Result<Statement, tokio_postgres::Error> {
-        let key = (sql, types);
-        if let Some(statement) = self.link.prepared.get(&key) {
-            return Ok(statement.clone());
-        }
-        let statement = self.prepare_typed(&key.0, &key.1).await?;
-        self.link.prepared.insert(key, statement.clone());
-        Ok(statement)
+    /// Whether this is its first use.
+    pub(crate) fn is_new(&self) -> bool {
+        self.link.is_new
     }
 
     /// Hands back a connection that is outside any transaction.
-    pub fn release(self) {
+    pub fn release(mut self) {
+        self.link.is_new = false;
         self.pool.idle().push(self.link);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
+use futures_util::TryStreamExt;
 use futures_util::future::{join, join_all};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
@@ -14,7 +15,7 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use super::statement::{Cell, Row, Statement};
 use super::{MIGRATIONS, StoreError, pending_migrations};
 use crate::locked;
-use crate::postgres::{Connection, Pool, describe};
+use crate::postgres::{Pool, describe};
 
 const CONNECTIONS: usize = 16;
 /// For a whole transaction, with its wait for a connection.
@@ -23,9 +24,9 @@ const DEADLINE: Duration = Duration::from_secs(5);
 /// queue for one session or lock would otherwise each wait out a deadline in turn.
 const PAUSE: Duration = Duration::from_secs(1);
 /// The server ends what a replica has given up on, and frees the rows of one that has frozen.
-const SETTINGS: &str = "SET search_path = forestall; SET client_min_messages = error;
-    SET idle_in_transaction_session_timeout = '2s';
-    SET lock_timeout = '3s'; SET statement_timeout = '4s'";
+const SETTINGS: &str = "SET LOCAL search_path = forestall; SET LOCAL client_min_messages = error;
+    SET LOCAL idle_in_transaction_session_timeout = '2s';
+    SET LOCAL lock_timeout = '3s'; SET LOCAL statement_timeout = '4s'";
 /// Guards order the writers, and must see the row that they have waited for.
 const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
@@ -75,13 +76,12 @@ impl Postgres {
     }
 
     async fn transact(&self, statements: &[Statement]) -> Result<Vec<Vec<Row>>, Failure> {
-        let mut connection = self.pool.get().await.map_err(StoreError::Failed)?;
-        if connection.has_prepared_nothing() {
-            connection.batch_execute(SETTINGS).await?;
+        let connection = self.pool.get().await.map_err(StoreError::Failed)?;
+        if connection.is_new() {
             migrate(&connection).await?;
         }
         loop {
-            match attempt(&mut connection, statements).await {
+            match attempt(&connection, statements).await {
                 Ok(results) => {
                     connection.batch_execute("COMMIT").await?;
                     connection.release();
@@ -105,22 +105,14 @@ impl Postgres {
     }
 }
 
-/// Begins a transaction and runs the statements, in one round trip once they are prepared.
-async fn attempt(
-    connection: &mut Connection<'_>,
-    statements: &[Statement],
-) -> Result<Vec<Vec<Row>>, Failure> {
-    let mut prepared = Vec::with_capacity(statements.len());
-    for Statement { sql, parameters, .. } in statements {
-        let types = parameters.iter().map(type_of).collect();
-        let values: Vec<_> = parameters.iter().map(|cell| cell as &(dyn ToSql + Sync)).collect();
-        prepared.push((connection.prepare_cached(sql.replace('?', "$"), types).await?, values));
-    }
+/// Begins a transaction and runs the statements, in one round trip.
+async fn attempt(client: &Client, statements: &[Statement]) -> Result<Vec<Vec<Row>>, Failure> {
     let begin =
         if statements.iter().any(Statement::writes) { BEGIN_WRITING } else { BEGIN_READING };
+    let begin = format!("{begin}; {SETTINGS}");
     // The driver sends each request when it is first polled, which is in this order.
-    let queries = prepared.iter().map(|(statement, values)| connection.query(statement, values));
-    let (opened, answers) = join(connection.batch_execute(begin), join_all(queries)).await;
+    let queries = statements.iter().map(|statement| query(client, statement));
+    let (opened, answers) = join(client.batch_execute(&begin), join_all(queries)).await;
     opened?;
     let results = statements.iter().zip(answers).map(|(statement, rows)| match rows? {
         rows if rows.is_empty() && statement.is_guard => Err(StoreError::Conflict.into()),
@@ -129,19 +121,34 @@ async fn attempt(
     results.collect()
 }
 
+async fn query(
+    client: &Client,
+    statement: &Statement,
+) -> Result<Vec<tokio_postgres::Row>, tokio_postgres::Error> {
+    let sql = statement.sql.replace('?', "$");
+    let parameters: Vec<_> =
+        statement.parameters.iter().map(|cell| (cell, type_of(cell))).collect();
+    client.query_typed_raw(&sql, parameters).await?.try_collect().await
+}
+
 fn row(row: &tokio_postgres::Row) -> Result<Row, Failure> {
     Ok(Row::new((0..row.len()).map(|column| row.try_get(column)).collect::<Result<_, _>>()?))
 }
 
 async fn migrate(client: &Client) -> Result<(), Failure> {
-    if pending_migrations(version(client).await?)?.is_empty() {
+    client.batch_execute(&format!("{BEGIN_WRITING}; {SETTINGS}")).await?;
+    let is_current = pending_migrations(version(client).await?)?.is_empty();
+    client.batch_execute("COMMIT").await?;
+    if is_current {
         return Ok(());
     }
-    // A session's lock, so that what follows sees the catalog as the last holder left it.
-    client.batch_execute("SELECT pg_advisory_lock(x'4673746c'::int, 1)").await?;
+    // A new transaction, whose first look at the catalog comes after the lock. It then sees the
+    // catalog as the last holder left it.
+    let lock = "SELECT pg_advisory_xact_lock(x'4673746c'::int, 1)";
+    client.batch_execute(&format!("{BEGIN_WRITING}; {SETTINGS}; {lock}")).await?;
     let version = version(client).await?;
     // Asked first, because even `IF NOT EXISTS` needs the right to create a schema.
-    if client.query_one("SELECT current_schema() IS NULL", &[]).await?.try_get(0)? {
+    if client.query_typed_one("SELECT current_schema() IS NULL", &[]).await?.try_get(0)? {
         client.batch_execute("CREATE SCHEMA forestall").await?;
     }
     let pending = pending_migrations(version)?.concat();
@@ -149,10 +156,8 @@ async fn migrate(client: &Client) -> Result<(), Failure> {
         pending.replace("$GENERATED_ID", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
     let first = if version == 0 { include_str!("postgres.sql") } else { "" };
     let latest = MIGRATIONS.len();
-    let script = format!(
-        "BEGIN; {pending} {first} UPDATE forestall_version SET version = {latest}; COMMIT;
-         SELECT pg_advisory_unlock_all()"
-    );
+    let script =
+        format!("{pending} {first} UPDATE forestall_version SET version = {latest}; COMMIT");
     Ok(client.batch_execute(&script).await?)
 }
 
@@ -160,14 +165,14 @@ async fn migrate(client: &Client) -> Result<(), Failure> {
 async fn version(client: &Client) -> Result<i64, Failure> {
     let is_ours = "SELECT bool_or(relname = 'forestall_version')
                    FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'forestall'";
-    match client.query_one(is_ours, &[]).await?.try_get(0)? {
+    match client.query_typed_one(is_ours, &[]).await?.try_get(0)? {
         None => Ok(0),
         Some(false) => {
             Err(StoreError::failed("the schema `forestall` holds another program's tables").into())
         }
         Some(true) => {
             let select = "SELECT version FROM forestall.forestall_version";
-            Ok(client.query_one(select, &[]).await?.try_get(0)?)
+            Ok(client.query_typed_one(select, &[]).await?.try_get(0)?)
         }
     }
 }
