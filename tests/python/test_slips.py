@@ -1,4 +1,4 @@
-"""Mistakes in wiring are named at once, since a gate that cannot run would fail open."""
+"""Mistakes in wiring are named at once, and not at the first call."""
 
 import pytest
 

@@ -50,7 +50,9 @@ def cases(scenario, binary, folder):
         "cases": [_case(scenario, position) for position in range(len(scenario.calls))],
     }
     (folder / "gates.test.yaml").write_text(json.dumps(written))
-    [report] = run(binary, "test", scenario.write_policy(folder, {"snapshot": "state[id]"}), "--json")
+    [report] = run(
+        binary, "test", scenario.write_policy(folder, {"snapshot": "state[id]"}), "--json"
+    )
     return [Outcome.of_decision(case["decision"]) for case in report["cases"]]
 
 

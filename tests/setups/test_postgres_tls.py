@@ -53,8 +53,14 @@ def outcomes(binary, server):
     return outcomes
 
 
-def every_mode(roots):
-    return [f"sslmode={mode}&{roots}" for mode in MODES]
+def every_mode(roots, but=None):
+    return [f"sslmode={mode}&{roots}" for mode in MODES if mode != but]
+
+
+def test_unlike_psql_a_failed_check_never_falls_back_to_plain_text(binary, server, serve):
+    url = url_of(server, f"sslmode=prefer&{serve('expired', 'root')}", "localhost")
+    [found] = look_up(binary, sql(url, ENCRYPTION))
+    assert "expired" in found.error
 
 
 @pytest.mark.parametrize(("chain", "trusted", "host"), RECIPES)
@@ -63,7 +69,7 @@ def test_the_manuals_recipes_in_every_mode(serve, outcomes, workshop, chain, tru
     unrelated = f"sslrootcert={workshop.identity(chain, 'unrelated').trusted}"
     assert outcomes(host, *every_mode(roots)) == [PLAIN, PLAIN, TLS, TLS, TLS, TLS]
     assert outcomes(host, *every_mode("")) == [PLAIN, PLAIN, TLS, TLS, None, None]
-    assert outcomes(host, *every_mode(unrelated)) == [PLAIN, PLAIN, PLAIN, None, None, None]
+    assert outcomes(host, *every_mode(unrelated, but="prefer")) == [PLAIN, PLAIN, None, None, None]
     assert outcomes("db.shop.test", *every_mode(roots)[-2:]) == [TLS, None]
     older = f"sslmode=verify-full&{roots}&ssl_max_protocol_version=TLSv1.2"
     assert outcomes(host, older) == ["TLSv1.2"]
@@ -71,7 +77,7 @@ def test_the_manuals_recipes_in_every_mode(serve, outcomes, workshop, chain, tru
 
 def test_an_expired_certificate_in_every_mode(serve, outcomes):
     roots = serve("expired", "root")
-    assert outcomes("localhost", *every_mode(roots)) == [PLAIN, PLAIN, PLAIN, None, None, None]
+    assert outcomes("localhost", *every_mode(roots, but="prefer")) == [PLAIN, PLAIN, *[None] * 3]
     assert outcomes("localhost", "sslmode=require") == [TLS]
 
 

@@ -84,7 +84,7 @@ fn duration_nanoseconds(text: &str) -> Option<Decimal> {
     }
 }
 
-/// A limit, like an over-wide number: a date far enough away must not fail open.
+/// A limit, like an over-wide number: `on_error: allow` must not excuse a far-off date.
 fn out_of_range(what: &str) -> Failure {
     Failure::new(FailureKind::Limit, format!("the {what} is out of range"))
 }

@@ -1,4 +1,4 @@
-//! Size never turns into an ordinary error, which would fail open.
+//! Size never turns into an ordinary error, which `on_error: allow` would excuse.
 
 use crate::evaluation::{check, run};
 

@@ -122,14 +122,20 @@ impl Connector {
                 Err(error) => error,
             };
             reasons.push(describe(&error));
-            // Another try would fail too, and might send the password unencrypted.
-            if error.code() == Some(&SqlState::INVALID_PASSWORD) {
+            // Another try might send the password unencrypted, perhaps to an impostor.
+            if error.code() == Some(&SqlState::INVALID_PASSWORD) || is_bad_certificate(&error) {
                 break;
             }
         }
         reasons.dedup();
         Err(reasons.join("; "))
     }
+}
+
+fn is_bad_certificate(error: &tokio_postgres::Error) -> bool {
+    let io = std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
+    let tls = io.and_then(|io| io.get_ref()?.downcast_ref());
+    matches!(tls, Some(rustls::Error::InvalidCertificate(_)))
 }
 
 impl Target {
