@@ -98,9 +98,7 @@ def _validated(tool: BaseTool, args: dict[str, Any]) -> dict[str, Any]:
         field = get_fields(declared)[name]
         # LangChain shows the model the field's name, but the tool takes its alias.
         alias = schema_name(name, field) if hasattr(field, "validation_alias") else field.alias
-        validated[name] = getattr(parsed, name)
-        if alias in args:
-            validated[alias] = validated[name]
+        validated[name] = validated[alias] = getattr(parsed, name)
     return validated
 
 

@@ -186,3 +186,20 @@ def test_a_predicate_that_raises_is_logged_and_follows_on_error(settings, option
     record = caplog.records[0]
     assert (record.name, record.exc_info[0]) == ("forestall", KeyError)
     assert record.getMessage() == "gate broken raised on a call of refund"
+
+
+def test_a_predicate_that_raises_is_at_fault_unless_the_call_breaks_the_signature():
+    gates = forestall.load(text="version: 1")
+
+    @gates.gate("pay")
+    def small(_tool, args, _state):
+        return args["amount"] <= 100 and args["note"].isascii()
+
+    @gates.guard
+    def pay(amount: float, note=None):
+        return "Paid."
+
+    assert "`amount` is a string" in str(pay("500", "Hi"))
+    assert pay(50) == "Paid."
+    [error] = gates.session().decide("pay", {"amount": 50}).errors
+    assert (error.cause, error.message) == ("gate", "KeyError: 'note'")

@@ -87,7 +87,7 @@ def test_the_database_stays_beside_the_policy_when_the_program_moves(monkeypatch
 )
 def test_python_and_the_command_get_the_same_answer(binary, query, x, options, expected):
     def said(message, errors):
-        return message or errors[0]
+        return errors[0] if errors else message
 
     session, call = quoting(query, **options), json.dumps({"tool": "t", "args": {"x": x}})
     command = [binary, "check", "gates.yaml", "--json"]

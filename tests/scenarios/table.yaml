@@ -26,7 +26,7 @@
 #   answer    What the tool answers, if it runs
 #   after     What happens first: `a broken edit`
 #   expect    The verdict, then the cause of its first evaluation error if it has one
-#   says      Text in the message
+#   says      Text in the message. No message may hold the secret `hunter2`
 
 # The call is at fault
 
@@ -71,10 +71,47 @@
     - {args: {items: "[]"}, expect: reject call, says: Send a list}
     - {args: {items: [{price: 1}]}, expect: allow}
 
+- name: one item in place of a list
+  require: args.lines.all(line, line.count <= 5)
+  calls:
+    - {args: {lines: {count: 9}}, expect: reject call, says: Send a list}
+
+- name: a bool as text or as a number
+  policy: |
+    gates:
+      - {name: a, tools: pay, rules: [{require: args.force != true}]}
+      - {name: b, tools: charge, when: args.urgent == true, rules: [{require: false}]}
+  calls:
+    - {args: {force: "true"}, expect: reject call, says: Send a bool}
+    - {args: {force: 1}, expect: reject call}
+    - {tool: charge, args: {urgent: "Yes"}, expect: reject call}
+    - {args: {force: if needed}, expect: allow}
+    - {args: {force: false}, expect: allow}
+
+- name: a nested value where the schema has a plain one
+  require: "!(args.key in ['X', 'Y']) && !('ceo' in args.to) && args.cc != 'all'"
+  schema:
+    type: object
+    properties:
+      key: {type: string}
+      to: {type: array, items: {type: string}}
+      cc: {type: [string, array]}
+  calls:
+    - {args: {key: [X], to: [], cc: ann}, expect: reject call, says: "`key` is a list"}
+    - {args: {key: A, to: [[ceo]], cc: ann}, expect: reject call, says: "`to[0]` is a list"}
+    - {args: {key: A, to: [ann], cc: [bob]}, expect: allow}
+
+- name: a step that was skipped
+  require: history.filter(h, h.tool == 'read')[0].result.frozen == false
+  calls:
+    - {args: {}, expect: reject call, says: needs an earlier call}
+    - {tool: read, args: {}, answer: {value: {frozen: false}}, expect: allow}
+    - {args: {}, expect: allow}
+
 - name: two amounts as text
   require: args.amount + args.fee <= 100
   calls:
-    - {args: {amount: "900", fee: "1"}, expect: reject call, says: Send a number}
+    - {args: {amount: "900", fee: "1"}, expect: reject call, says: '`amount` is a string (`"900"`)'}
 
 - name: a value that cannot be read
   policy: |
@@ -191,7 +228,7 @@
 - name: a lookup that fails or times out
   require: args.amount <= order(args.id).total
   lookup: {timeout: 1s}
-  records: {A: {fails: the disk is full}, B: {hangs: true}}
+  records: {A: {fails: "postgres://shop:hunter2@db is down"}, B: {hangs: true}}
   calls:
     - {args: {id: A, amount: 9000}, expect: reject outside, says: could not be checked}
     - {args: {id: B, amount: 9000}, expect: reject outside, says: may be tried again}
@@ -200,12 +237,24 @@
   require: args.amount <= order(args.id).total
   records:
     A: {text: Service unavailable}
-    B: {value: {error: too many requests}}
+    B: {value: {error: too many requests, retry: 5}}
     C: {text: Order C not found}
+    D: {value: {success: false, message: rate limit}}
+    E: {value: {message: Order not found}}
+    F: {value: []}
   calls:
     - {args: {id: A, amount: 9000}, expect: reject outside}
     - {args: {id: B, amount: 9000}, expect: reject outside}
     - {args: {id: C, amount: 9000}, expect: reject call, says: no such record}
+    - {args: {id: D, amount: 9000}, expect: reject outside}
+    - {args: {id: E, amount: 9000}, expect: reject call}
+    - {args: {id: F, amount: 9000}, expect: reject call}
+
+- name: an error in place of a record that only has to exist
+  require: order(args.id) != null
+  records: {A: {mcp: {content: [], structuredContent: {error: down}}}}
+  calls:
+    - {args: {id: A}, expect: reject outside}
 
 - name: a record that the call does not name is missing
   require: order('limits').total >= args.amount

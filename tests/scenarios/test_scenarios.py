@@ -56,6 +56,7 @@ def test_scenario(scenario, drive, binary, store, tmp_path, monkeypatch):
         verdict, says = expected(scenario, call, drive)
         assert str(outcome) == verdict, (call.args, outcome)
         assert says in (outcome.message or ""), call.args
+        assert "hunter2" not in (outcome.message or "")
 
 
 def test_every_scenario_is_carried_by_several_interfaces():

@@ -9,7 +9,7 @@ use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::number;
 use crate::value::Value;
-use crate::workspace::Workspace;
+use crate::workspace::{UnlikeKinds, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Comparison {
@@ -73,13 +73,7 @@ fn equal_in_depth<'a>(
     workspace: &mut Workspace<'a>,
 ) -> Outcome<bool> {
     if left.kind() != right.kind() {
-        // `"3" != 3` would quietly hold, although a lenient tool reads both as three.
-        let text_and_number = left.kind().or(right.kind()) == Kinds::STRING.or(Kinds::NUMBER);
-        return if text_and_number && workspace.over_data {
-            Err(incomparable(left, right))
-        } else {
-            Ok(false)
-        };
+        return unlike(left, right, workspace);
     }
     if left.count() != right.count() {
         return Ok(false);
@@ -111,6 +105,19 @@ fn equal_in_depth<'a>(
         (Value::Null, _) => Ok(true),
         _ => Ok(order(left, right, workspace)? == Some(Ordering::Equal)),
     }
+}
+
+fn unlike(left: Value<'_>, right: Value<'_>, workspace: &mut Workspace<'_>) -> Outcome<bool> {
+    let kinds = left.kind().or(right.kind());
+    if !workspace.over_data || kinds.overlaps(Kinds::NULL) {
+        return Ok(false);
+    }
+    // `"3" != 3` would quietly hold, although a lenient tool reads both as three.
+    if kinds == Kinds::STRING.or(Kinds::NUMBER) || workspace.unlike_kinds == UnlikeKinds::Refused {
+        return Err(incomparable(left, right));
+    }
+    workspace.unlike_kinds = UnlikeKinds::Seen;
+    Ok(false)
 }
 
 /// Whether `test` holds for an item. As with `||`, one that does outweighs another's error.

@@ -80,6 +80,14 @@ impl Failure {
         &self.0.message
     }
 
+    /// The part of the expression where it went wrong.
+    pub fn part(&self) -> Option<&str> {
+        match &self.0.place {
+            Place::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
     /// Blames the innermost node that saw the failure.
     #[cold]
     pub(crate) fn at(mut self, span: &Span) -> Self {

@@ -9,13 +9,15 @@ pub struct Kinds(u16);
 impl Kinds {
     /// No kind at all.
     pub const NONE: Self = Self(0);
-    pub(crate) const BOOL: Self = Self(1);
+    /// `true` or `false`.
+    pub const BOOL: Self = Self(1);
     /// Any number.
     pub const NUMBER: Self = Self(1 << 1);
     /// Text.
     pub const STRING: Self = Self(1 << 2);
     pub(crate) const BYTES: Self = Self(1 << 3);
-    pub(crate) const LIST: Self = Self(1 << 4);
+    /// A list.
+    pub const LIST: Self = Self(1 << 4);
     /// A map.
     pub const MAP: Self = Self(1 << 5);
     pub(crate) const TIMESTAMP: Self = Self(1 << 6);

@@ -46,4 +46,4 @@ pub use template::Template;
 pub use time::{parse_duration, parse_timestamp};
 pub use tree::{Expression, Uses};
 pub use value::Value;
-pub use workspace::Workspace;
+pub use workspace::{UnlikeKinds, Workspace};

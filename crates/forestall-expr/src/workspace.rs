@@ -20,6 +20,17 @@ pub(crate) fn too_deep() -> Failure {
     Failure::new(FailureKind::Limit, message)
 }
 
+/// Values of unlike kinds are unequal, but a lenient tool may read one as the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnlikeKinds {
+    /// None have been compared.
+    NotSeen,
+    /// Some have been, and were found unequal.
+    Seen,
+    /// Comparing them fails, so that a diagnosis finds them.
+    Refused,
+}
+
 /// Where values are built, and what they may cost.
 pub struct Workspace<'a> {
     pub(crate) arena: &'a Bump,
@@ -28,6 +39,8 @@ pub struct Workspace<'a> {
     pub(crate) over_data: bool,
     /// The names of the fields that `has` takes for absent where they hold `null`.
     pub left_out: &'a [&'a str],
+    /// What `==` has made of values of unlike kinds, such as `"true"` and `true`.
+    pub unlike_kinds: UnlikeKinds,
     step_limit: usize,
     steps_left: usize,
     levels_left: usize,
@@ -41,6 +54,7 @@ impl<'a> Workspace<'a> {
             zone,
             over_data: true,
             left_out: &[],
+            unlike_kinds: UnlikeKinds::NotSeen,
             step_limit,
             steps_left: step_limit,
             levels_left: MAX_VALUE_DEPTH,
@@ -52,6 +66,7 @@ impl<'a> Workspace<'a> {
         Self {
             over_data,
             left_out: self.left_out,
+            unlike_kinds: self.unlike_kinds,
             ..Self::new(self.arena, self.zone, self.step_limit)
         }
     }

@@ -24,7 +24,8 @@ use crate::fork::PerProcess;
 use crate::inbox::Post;
 use crate::{policy_error, read_json};
 
-const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`";
+const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`, \
+                          or give the framework's run its id";
 
 /// Reads a word such as `warn` as the policy file would.
 pub(crate) fn word<T: DeserializeOwned>(text: &str) -> PyResult<T> {

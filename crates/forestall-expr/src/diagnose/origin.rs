@@ -28,6 +28,10 @@ pub enum Origin<'a> {
     Result(usize, &'a [Traced<'a>]),
     /// What a map or a list holds under this key or index.
     Part(&'a Traced<'a>, &'a Value<'a>),
+    /// One of the keys of this map, or an index of this list.
+    Key(&'a Traced<'a>),
+    /// These texts, each of them read as it stands, joined by `+`.
+    Joined(&'a [Traced<'a>]),
     /// A list of these items.
     Items(&'a [Traced<'a>]),
     /// An operation on these operands.
@@ -55,7 +59,8 @@ impl<'a> Traced<'a> {
         let mut visited = HashSet::new();
         while let Some(next) = unvisited.pop() {
             match next.path().0.origin {
-                Origin::Items(parts) | Origin::Computed(parts) => {
+                Origin::Key(map) => unvisited.push(*map),
+                Origin::Items(parts) | Origin::Joined(parts) | Origin::Computed(parts) => {
                     if !parts.is_empty() && visited.insert(parts.as_ptr()) {
                         unvisited.extend(parts.iter().rev());
                     }

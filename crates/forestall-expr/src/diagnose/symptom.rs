@@ -113,7 +113,7 @@ impl<'a> Trial<'_, 'a> {
 
     fn suspect(
         &mut self,
-        operand: Traced<'a>,
+        mut operand: Traced<'a>,
         is_replaced: impl Fn(usize) -> bool + Copy,
         wrap: impl Fn(Value<'a>) -> Value<'a>,
     ) -> Option<Suspect<'a>> {
@@ -125,8 +125,12 @@ impl<'a> Trial<'_, 'a> {
             _,
         )) = self.step
             && wanted.overlaps(Kinds::BOOL)
+            && wanted.overlaps(Kinds::MAP)
         {
             wanted = wanted.and(Kinds::NUMBER.or(Kinds::STRING).or(operand.value.kind()));
+        }
+        while let Origin::Joined([first, ..]) = operand.origin {
+            operand = *first;
         }
         (wanted != Kinds::NONE).then_some(Suspect { operand, wanted })
     }

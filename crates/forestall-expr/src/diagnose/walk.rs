@@ -191,7 +191,7 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
                     return Ok(Traced::list(&items.concat(), self.workspace));
                 }
                 // Two numbers that were sent as text are joined here, and fail only further on.
-                Kinds::STRING if is_read(left) && is_read(right) => left.origin,
+                Kinds::STRING if is_read(left) && is_read(right) => Origin::Joined(operands),
                 _ => Origin::Computed(operands),
             },
             (Operation::Function(function, _), [only])
@@ -223,17 +223,19 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
             MacroKind::All | MacroKind::Exists => {
                 let decisive = form.kind == MacroKind::Exists;
                 let mut held = Held::default();
-                for bound in self.rounds(form, whole, at)? {
+                let subject = self.subject(form, whole, at)?;
+                for bound in self.rounds(form, subject, whole, at)? {
                     if held.hold(self.test(&form.body, &at.with(&bound)))? == Some(decisive) {
                         return Ok(truth(decisive));
                     }
                 }
                 held.finish(truth(!decisive))
             }
-            MacroKind::ExistsOne => Ok(truth(self.collect(form, whole, at)?.len() == 1)),
-            MacroKind::Map | MacroKind::Filter => {
-                Ok(Traced::list(&self.collect(form, whole, at)?, self.workspace))
+            MacroKind::ExistsOne => {
+                let found = self.collect(form, whole, at)?;
+                Ok(truth(found.value.count() == Some(1)))
             }
+            MacroKind::Map | MacroKind::Filter => self.collect(form, whole, at),
         }
     }
 
@@ -242,12 +244,13 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         form: &'a Macro,
         whole: &Node,
         at: &At<'_, 'a>,
-    ) -> Walked<'a, Vec<Traced<'a>>> {
+    ) -> Walked<'a, Traced<'a>> {
+        let subject = self.subject(form, whole, at)?;
         let is_map = form.kind == MacroKind::Map;
         let filter = if is_map { form.filter.as_ref() } else { Some(&form.body) };
         let mut results = Vec::new();
         let mut held = Held::default();
-        for bound in self.rounds(form, whole, at)? {
+        for bound in self.rounds(form, subject, whole, at)? {
             let inside = &at.with(&bound);
             if let Some(filter) = filter
                 && held.hold(self.test(filter, inside))? != Some(true)
@@ -260,19 +263,33 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
                 results.push(bound[0]);
             }
         }
-        held.finish(results)
+        let mut list = Traced::list(&results, self.workspace);
+        // A rule may fail because nothing was found, and then the subject is to blame.
+        if results.is_empty() {
+            list.origin = Origin::Computed(self.workspace.arena.alloc([subject]));
+        }
+        held.finish(list)
+    }
+
+    fn subject(
+        &mut self,
+        form: &'a Macro,
+        whole: &Node,
+        at: &At<'_, 'a>,
+    ) -> Walked<'a, Traced<'a>> {
+        self.expect(Kinds::LIST.or(Kinds::MAP), &form.subject, whole, at)
     }
 
     /// What a macro binds in each round: a list's item or its index and item, a map's key and value.
     fn rounds(
         &mut self,
         form: &'a Macro,
+        subject: Traced<'a>,
         whole: &Node,
         at: &At<'_, 'a>,
     ) -> Walked<'a, Vec<[Traced<'a>; 2]>> {
-        let subject = self.expect(Kinds::LIST.or(Kinds::MAP), &form.subject, whole, at)?;
         let workspace = &mut *self.workspace;
-        let origin = Origin::Computed(workspace.arena.alloc([subject]));
+        let origin = Origin::Key(workspace.arena.alloc(subject));
         let rounds = if subject.value.kind() == Kinds::MAP {
             subject.value.entries(workspace).map(|entries| {
                 let round = |&(key, value)| {
@@ -332,5 +349,5 @@ fn truth<'a>(holds: bool) -> Traced<'a> {
 }
 
 fn is_read(operand: &Traced<'_>) -> bool {
-    matches!(operand.path().0.origin, Origin::Variable(_) | Origin::Result(..))
+    matches!(operand.path().0.origin, Origin::Variable(_) | Origin::Result(..) | Origin::Joined(_))
 }

@@ -15,7 +15,7 @@ pub struct EvaluationError {
     pub(super) is_limit: bool,
     /// Whether a fact or the context was not to be had, as it may not be in a recording.
     pub(super) lacks_input: bool,
-    /// The name of the argument that the rule failed on, if it is `null` and may be.
+    /// The name of the argument that the rule failed on, if it is `null`.
     pub(super) null_argument: Option<String>,
 }
 
@@ -24,13 +24,22 @@ impl EvaluationError {
         Self { cause, message, advice, is_limit: false, lacks_input: false, null_argument: None }
     }
 
-    /// Something that the gate needs has failed.
+    /// Something that the gate needs has failed. The agent is told the `message` too.
     pub fn outside(message: impl Into<String>) -> Self {
         let message = message.into();
-        let advice = format!(
-            "{message}. It may be tried again. If it keeps failing, hand over to a person."
-        );
+        Self::unavailable(message.clone(), &message)
+    }
+
+    /// Likewise, where the `message` may hold what the agent must not see, such as an address.
+    pub fn unavailable(message: String, told: &str) -> Self {
+        let advice =
+            format!("{told}. It may be tried again. If it keeps failing, hand over to a person.");
         Self::new(Cause::Outside, message, advice)
+    }
+
+    /// The store cannot be used.
+    pub fn of_store(message: &str) -> Self {
+        Self::unavailable(message.to_owned(), "the store failed")
     }
 
     /// The gate has a bug.

@@ -1,8 +1,8 @@
 //! One gate's run over one call.
 
-use forestall_expr::{Evaluator, Expression, Failure, FailureKind, Wanted, Workspace};
+use forestall_expr::{Evaluator, Expression, Failure, FailureKind, UnlikeKinds, Wanted, Workspace};
 
-use super::blame::blame;
+use super::blame::{self, blame};
 use super::host::{DecisionHost, cause_of};
 use super::trace::{Finding, GateOutcome, Part};
 use super::{EvaluationError, Question, Setting};
@@ -113,7 +113,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
             return Ok(self.report);
         }
         if let Some(when) = &gate.when {
-            match self.condition(None, when)? {
+            match self.condition(None, when, false)? {
                 Some(true) => {}
                 Some(false) => return Ok(Report::new(Finding::NotApplicable)),
                 None => return Ok(self.report),
@@ -130,7 +130,10 @@ impl<'r, 'a> GateRun<'r, 'a> {
             Check::Hosted => {
                 let ruling = self.evaluator.host.ruling(&gate.name);
                 self.ask_for_needs()?;
-                ruling.map_err(|failure| EvaluationError::of_gate(failure.to_string()))
+                match ruling {
+                    Ok(objection) => Ok(objection),
+                    Err(failure) => self.raised(failure.to_string())?,
+                }
             }
         };
         match ruling {
@@ -153,7 +156,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
         };
         // A gate that needs the history or a lock fails on that. Any other decides as usual.
         if gate.on_error == Some(Fallback::Reject) {
-            self.fail(None, &EvaluationError::outside(why));
+            self.fail(None, &EvaluationError::of_store(why));
         } else {
             self.note_error(None, Cause::Outside, why.to_owned());
             self.report.finding = Finding::Errored;
@@ -189,8 +192,8 @@ impl<'r, 'a> GateRun<'r, 'a> {
     /// `None` where the rule does not apply, or cannot be evaluated.
     fn holds(&mut self, number: usize, rule: &'a Rule) -> Result<Option<bool>, Needs> {
         match &rule.when {
-            Some(when) if self.condition(Some(number), when)? != Some(true) => Ok(None),
-            _ => self.condition(Some(number), &rule.require),
+            Some(when) if self.condition(Some(number), when, false)? != Some(true) => Ok(None),
+            _ => self.condition(Some(number), &rule.require, true),
         }
     }
 
@@ -258,33 +261,48 @@ impl<'r, 'a> GateRun<'r, 'a> {
             return Ok(Err(EvaluationError::too_large(limit.to_string())));
         }
         let lookup_failed = failures.iter().any(|failure| cause_of(failure) != Cause::Gate);
-        Ok(ruling.map_err(|why| {
-            if lookup_failed {
-                EvaluationError::outside(why)
-            } else {
-                EvaluationError::of_gate(why)
+        match ruling {
+            Ok(objection) => Ok(Ok(objection)),
+            Err(why) if lookup_failed => {
+                Ok(Err(EvaluationError::unavailable(why, "a lookup failed")))
             }
-        }))
+            Err(why) => self.raised(why),
+        }
     }
 
-    /// Whether `condition` holds, or `None` after dealing with its error.
+    /// Whether `condition` holds, or `None` after dealing with its error. `lets_through` is the
+    /// value with which the call gets past it.
     #[inline]
     fn condition(
         &mut self,
         rule: Option<usize>,
         condition: &'a Expression,
+        lets_through: bool,
     ) -> Result<Option<bool>, Needs> {
-        match self.evaluator.condition(condition) {
+        self.evaluator.workspace.unlike_kinds = UnlikeKinds::NotSeen;
+        let error = match self.evaluator.condition(condition) {
             Ok(holds) => {
-                self.evaluator.host.needs.clear();
-                Ok(Some(holds))
+                let Evaluator { host, workspace, .. } = &mut self.evaluator;
+                host.needs.clear();
+                if holds != lets_through || workspace.unlike_kinds == UnlikeKinds::NotSeen {
+                    return Ok(Some(holds));
+                }
+                let mistyped = blame::in_comparison(condition, host, workspace);
+                self.ask_for_needs()?;
+                let Some(error) = mistyped else { return Ok(Some(holds)) };
+                error
             }
-            Err(failure) => {
-                let error = self.blame(&failure, condition, Wanted::Condition)?;
-                self.fail(rule, &error);
-                Ok(None)
-            }
-        }
+            Err(failure) => self.blame(&failure, condition, Wanted::Condition)?,
+        };
+        self.fail(rule, &error);
+        Ok(None)
+    }
+
+    /// A predicate that raises has a bug, unless the call breaks its tool's schema.
+    fn raised(&mut self, why: String) -> Result<Ruling, Needs> {
+        let mistyped = blame::against_schema(&why, self.evaluator.host);
+        self.ask_for_needs()?;
+        Ok(Err(mistyped.unwrap_or_else(|| EvaluationError::of_gate(why))))
     }
 
     /// A failure that came with facts lacking is not final: with them it may go another way.

@@ -23,6 +23,16 @@ pub fn unquoted(json: Json) -> Json {
     parsed.filter(|inner| inner.is_object() || inner.is_array()).unwrap_or(json)
 }
 
+/// Whether an answer looks like a source's report of a failure, in place of a record.
+pub(crate) fn is_error_report(fields: &serde_json::Map<String, Json>) -> bool {
+    const EXPLANATIONS: [&str; 2] = ["message", "detail"];
+    const OTHERS: [&str; 6] = ["status", "success", "ok", "code", "title", "type"];
+    let is_set = |name| fields.get(name).is_some_and(|it| !it.is_null() && *it != false);
+    let only_explains = EXPLANATIONS.into_iter().any(is_set)
+        && fields.keys().all(|key| EXPLANATIONS.iter().chain(&OTHERS).any(|known| known == key));
+    fields.is_empty() || is_set("error") || is_set("errors") || only_explains
+}
+
 const RECURSION_LIMIT: &str = "recursion limit exceeded";
 
 /// Whether JSON was refused for its depth alone.

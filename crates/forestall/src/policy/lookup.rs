@@ -96,7 +96,7 @@ impl Lookup {
 
     /// Turns what a source gave into the fact, by `not_found` and `select`.
     pub fn fact_from(&self, key: &FactKey, given: Answer, settings: &Settings) -> Fetched {
-        let (result, select) = match (given, &self.select) {
+        let (result, select) = match (given.and_then(unless_only_error), &self.select) {
             (Err(why), _) if self.means_not_found(&why) => return Ok(Json::Null),
             (Ok(result), Some(select)) if !result.is_null() => (result, select),
             (given, _) => return Ok(given?),
@@ -121,6 +121,17 @@ impl Lookup {
             Cause::Call => error,
             _ => error.message.into(),
         })
+    }
+}
+
+/// Many tools report a failure as `{"error": …}`, with no flag. That is no record.
+fn unless_only_error(answer: Json) -> Answer {
+    let only_field = answer.as_object().filter(|fields| fields.len() == 1);
+    match only_field.and_then(|fields| fields.get("error")) {
+        Some(error @ (Json::String(_) | Json::Object(_))) => {
+            Err(format!("the answer is the error {error}"))
+        }
+        _ => Ok(answer),
     }
 }
 

@@ -29,7 +29,7 @@ impl Admission<'_> {
         keys.sort_unstable();
         self.locking = locks.gates;
         match &self.store_failure {
-            Some(why) => self.fail_locks(&EvaluationError::outside(why)),
+            Some(why) => self.fail_locks(&EvaluationError::of_store(why)),
             None if keys.is_empty() => {}
             None => self.lease(&keys).await?,
         }

@@ -169,7 +169,7 @@ impl<'a> Admission<'a> {
         let why = failure.to_string();
         // An approval that cannot be spent could be used again.
         self.standing = None;
-        self.fail_locks(&EvaluationError::outside(&why));
+        self.fail_locks(&EvaluationError::of_store(&why));
         self.store_failure = Some(why);
     }
 

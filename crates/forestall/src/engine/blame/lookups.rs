@@ -5,6 +5,7 @@ use forestall_expr::{
 };
 
 use crate::decision::Cause;
+use crate::json::is_error_report;
 
 /// The cause of the failure of an expression over one variable and the lookup's arguments.
 #[cold]
@@ -26,16 +27,11 @@ pub(crate) fn cause_in_lookup<'a>(
     });
     if blames_argument {
         Cause::Call
-    } else if matches!(variable, Value::String(_)) || is_error_report(variable) {
+    } else if matches!(variable, Value::String(_))
+        || matches!(variable, Value::JsonMap(fields) if is_error_report(fields))
+    {
         Cause::Outside
     } else {
         Cause::Gate
     }
-}
-
-/// Whether a source gave `{"error": …}`, as many do in place of a record.
-pub(super) fn is_error_report(answer: Value<'_>) -> bool {
-    let Value::JsonMap(fields) = answer else { return false };
-    let is_set = |name| fields.get(name).is_some_and(|it| !it.is_null() && *it != false);
-    is_set("error") || is_set("errors")
 }

@@ -4,20 +4,22 @@
 //! brought an error about, the gate is blamed only on evidence.
 
 mod lookups;
+mod mistyped;
 mod source;
 
 use forestall_expr::{
-    Expression, Failure, FailureKind, Fault, Kinds, Shape, Suspect, Symptom, Traced, Value, Wanted,
-    Workspace, diagnose, near_miss,
+    Expression, Failure, FailureKind, Fault, Kinds, Origin, Shape, Suspect, Symptom, Traced, Value,
+    Wanted, Workspace, diagnose, near_miss,
 };
 
 pub(crate) use self::lookups::cause_in_lookup;
-use self::lookups::is_error_report;
+pub(super) use self::mistyped::{against_schema, in_comparison};
 use self::source::{Path, Source, has_path, spell};
 use super::evaluation_error::EvaluationError;
 use super::host::DecisionHost;
 use crate::decision::Cause;
 use crate::history::PastCall;
+use crate::json::is_error_report;
 
 const ALL_ARGUMENTS: &str = "the whole of the arguments";
 
@@ -96,7 +98,11 @@ impl<'a> Inquiry<'_, 'a> {
                 let is_known = history.iter().any(|other| has_path(&other.result, &full));
                 (is_known || !is_misspelt()).then(|| self.bad_result(entry))
             }
-            Source::WholeFact(..) if is_error_report(map.value) => Some(self.outside()),
+            Source::WholeFact(lookup, arguments) if matches!(map.value, Value::JsonMap(fields) if is_error_report(fields)) =>
+            {
+                let is_absence = lookup.means_not_found(&map.value.quoted(1000));
+                Some(if is_absence { self.no_record(arguments) } else { self.outside() })
+            }
             Source::Context if !is_misspelt() => Some(self.outside().lacking_input()),
             _ => None,
         }
@@ -106,7 +112,14 @@ impl<'a> Inquiry<'_, 'a> {
     /// a number that came as text is far likelier than text that came as a number.
     fn wrong_kind(&mut self, suspects: &[Suspect<'a>]) -> Option<EvaluationError> {
         let mut found = Vec::new();
-        for &Suspect { operand, wanted } in suspects {
+        for &suspect in suspects {
+            let Suspect { operand, wanted } = match suspect.operand.origin {
+                // A loop over a map gives its keys, where the rule expected a list's items.
+                Origin::Key(&map) if map.value.kind() == Kinds::MAP => {
+                    Suspect { operand: map, wanted: Kinds::LIST }
+                }
+                _ => suspect,
+            };
             let own = operand.value.kind();
             let (error, breaks_schema) = match self.source(operand) {
                 Source::Argument(entry, path) => {
@@ -117,7 +130,9 @@ impl<'a> Inquiry<'_, 'a> {
                     (error, declared.is_some_and(|kinds| !kinds.overlaps(own)))
                 }
                 Source::Result(entry, _) => (Some(self.bad_result(entry)), false),
-                Source::WholeFact(_, arguments) if own == Kinds::NULL => {
+                Source::WholeFact(_, arguments)
+                    if matches!(operand.value, Value::Null | Value::JsonList([])) =>
+                {
                     (Some(self.no_record(arguments)), true)
                 }
                 Source::WholeFact(lookup, arguments) if let Value::String(text) = operand.value => {
@@ -156,11 +171,8 @@ impl<'a> Inquiry<'_, 'a> {
             Some(declared) if declared.overlaps(value.kind()) => return None,
             Some(declared) => declared,
         };
-        let problem = format!("{} is {}", spell(path, ALL_ARGUMENTS), value.describe());
-        let mut error = self.bad_argument(entry, &problem, &format!("Send {to_send} in its place"));
-        if let (Value::Null, Some(Value::String(name))) = (value, path.last())
-            && declared.is_none_or(|declared| declared.overlaps(Kinds::NULL))
-        {
+        let mut error = self.bad_argument(entry, &problem(path, value), &remedy(value, to_send));
+        if let (Value::Null, Some(Value::String(name))) = (value, path.last()) {
             error.null_argument = Some((*name).to_owned());
         }
         Some(error)
@@ -183,6 +195,10 @@ impl<'a> Inquiry<'_, 'a> {
                 Some(self.bad_argument(entry, &problem, "Correct it"))
             }
             Source::Result(entry, _) => Some(self.bad_result(entry)),
+            Source::History => {
+                let problem = "it needs an earlier call that this session does not have";
+                Some(self.bad_argument(None, problem, "Take the steps that come before it"))
+            }
             _ => None,
         })
     }
@@ -192,8 +208,7 @@ impl<'a> Inquiry<'_, 'a> {
         let no_key = |it: &&Traced<'a>| [Kinds::NULL, Kinds::MAP].contains(&it.value.kind());
         let odd = arguments.iter().filter(no_key).find_map(|argument| {
             let Source::Argument(entry, path) = self.source(*argument) else { return None };
-            let problem =
-                format!("{} is {}", spell(&path, ALL_ARGUMENTS), argument.value.describe());
+            let problem = problem(&path, argument.value);
             Some(self.bad_argument(entry, &problem, "Send the record's id in its place"))
         });
         odd.unwrap_or_else(|| self.outside()).lacking_input()
@@ -243,8 +258,14 @@ impl<'a> Inquiry<'_, 'a> {
         EvaluationError::new(Cause::Outside, self.message(), advice)
     }
 
+    /// A source's own words may be private, so the agent is told only what was being read.
     fn outside(&self) -> EvaluationError {
-        EvaluationError::outside(self.message())
+        let failure = &self.fault.failure;
+        if self.host.question.session.history_unknown.as_deref() == Some(failure.reason()) {
+            return EvaluationError::outside(self.message());
+        }
+        let told = format!("`{}` is not available", failure.part().unwrap_or_default());
+        EvaluationError::unavailable(self.message(), &told)
     }
 
     fn message(&self) -> String {
@@ -260,4 +281,17 @@ impl<'a> Inquiry<'_, 'a> {
         let tool = entry.map_or(&self.host.question.call.tool, |entry| &entry.tool);
         Ok(self.host.schema(tool)?.map(Shape::of_schema))
     }
+}
+
+fn problem(path: &[Value<'_>], value: Value<'_>) -> String {
+    format!("{} is {}", spell(path, ALL_ARGUMENTS), value.describe())
+}
+
+fn remedy(value: Value<'_>, wanted: Kinds) -> String {
+    // An amount that is sent as text may be compared with a fact's text, letter by letter.
+    if value.kind() == Kinds::NUMBER && wanted == Kinds::STRING {
+        return "If it is an id or a code, and not an amount, send a string in its place"
+            .to_owned();
+    }
+    format!("Send {wanted} in its place")
 }

@@ -19,6 +19,8 @@ pub(super) enum Source<'a> {
     Result(&'a PastCall, Path<'a>),
     /// All that a lookup gave for these arguments.
     WholeFact(&'a Lookup, &'a [Traced<'a>]),
+    /// The history as a whole, or an entry of it.
+    History,
     Context,
     Session,
     /// A constant, a part of a fact, or something that the rule worked out.
@@ -31,6 +33,7 @@ impl<'a> Source<'a> {
         match root.origin {
             Origin::Variable(id) => match Variable::ALL.get(id).map(|(_, variable)| variable) {
                 Some(Variable::Args) => Self::Argument(None, path),
+                Some(Variable::History) if path.len() < 2 => Self::History,
                 Some(Variable::History) => Self::in_history(&path, session).unwrap_or(Self::Other),
                 Some(Variable::Context) => Self::Context,
                 Some(Variable::Session) => Self::Session,
