@@ -2,8 +2,11 @@
 
 #![no_main]
 
-use forestall::internal::{Document, Lint, Options, Question, Source};
-use forestall::{Call, Facts, Policy, Session, Timestamp};
+use forestall_core::document::Document;
+use forestall_core::lint::Lint;
+use forestall_core::engine::{Options, Question};
+use forestall_core::diagnostic::Source;
+use forestall_core::{Call, Facts, Policy, Session, Timestamp};
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use forestall::{Policy, Run, StatusGate, Timestamp};
+use forestall_core::{Policy, Run, StatusGate, Timestamp};
 use serde_json::json;
 
 static POLICY: LazyLock<Policy> = LazyLock::new(|| Policy::from_yaml("version: 1").unwrap());

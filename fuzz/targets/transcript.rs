@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use forestall::{Policy, Timestamp};
+use forestall_core::{Policy, Timestamp};
 use forestall_audit::compare::Arm;
 use forestall_audit::{Replayer, Transcript};
 

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
-use forestall::internal::{json_mistake, mend_surrogates};
+use forestall_core::json::{json_mistake, mend_surrogates};
 use serde_json::Value as Json;
 
 /// Text that is held whole. It fits real results files, and can be reached within 512 MiB of memory.

@@ -1,9 +1,10 @@
 //! Judging the calls of a recorded conversation.
 
-use forestall::internal::{
-    FactKey, FactTable, Finding, Options, Question, Setting, Trace, parse_result, shorten,
-};
-use forestall::{Call, Decision, Facts, Policy, Session, Timestamp};
+use forestall_core::engine::{Finding, Options, Question, Setting, Trace};
+use forestall_core::facts::{FactKey, FactTable};
+use forestall_core::json::parse_result;
+use forestall_core::{Call, Decision, Facts, Policy, Session, Timestamp};
+use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use crate::conversation::{Conversation, RecordedCall, Speaker};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use forestall::internal::FactKey;
-use forestall::{Mode, Policy, Timestamp};
+use forestall_core::facts::FactKey;
+use forestall_core::{Mode, Policy, Timestamp};
 
 use crate::replay::{Replayed, ReplayedCall};
 
@@ -65,7 +65,7 @@ pub struct Example {
     /// The call's position among the agent's calls, from 0.
     pub index: usize,
     /// The call.
-    pub call: forestall::Call,
+    pub call: forestall_core::Call,
     /// The objection, or the error.
     pub message: String,
 }

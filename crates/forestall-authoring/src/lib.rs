@@ -6,5 +6,4 @@
 
 pub mod cases;
 pub mod contracts;
-pub mod files;
 pub mod starter;

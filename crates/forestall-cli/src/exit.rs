@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use forestall::Verdict;
+use forestall_core::Verdict;
 
 pub(crate) const HELP: &str =
     "Exit codes: 0 allowed or clean, 1 could not run, 2 rejected or findings, 3 escalated.";

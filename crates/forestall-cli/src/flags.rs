@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use clap::builder::{StringValueParser, TypedValueParser};
-use forestall::{Policy, StatusGate, Timestamp};
 use forestall_audit::input::Input;
-use forestall_runtime::store::Store;
+use forestall_core::{Policy, StatusGate, Timestamp};
 use forestall_runtime::{Edition, Gatekeeper, Watched};
+use forestall_store::Store;
 use serde_json::Value as Json;
 
 #[derive(Clone, Debug, Args)]

@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use forestall::internal::Part;
-use forestall::{Diagnostic, GateError, LoadError, Verdict};
+use forestall_core::engine::Part;
+use forestall_core::{Diagnostic, GateError, LoadError, Verdict};
 use serde::Serialize;
 
 pub(crate) const BOLD: Style = Style::new().bold();

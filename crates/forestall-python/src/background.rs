@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use forestall_runtime::locked;
+use forestall_core::mutex::locked;
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;

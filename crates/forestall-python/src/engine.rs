@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use forestall::internal::{Answer, FactKey, Fetched, TOOL_SCHEMA, ToolOutput};
-use forestall::{Call, CustomGate, Policy, Timestamp};
+use forestall_core::facts::{Answer, FactKey, Fetched, TOOL_SCHEMA};
+use forestall_core::mutex::locked;
+use forestall_core::tool_output::ToolOutput;
+use forestall_core::{Call, CustomGate, Policy, Timestamp};
 use forestall_runtime::lookups::{HostLookups, through_host_sqlite};
-use forestall_runtime::store::Store;
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched, locked};
+use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_store::Store;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pyo3::exceptions::PyValueError;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
-use forestall_runtime::locked;
+use forestall_core::mutex::locked;
 use pyo3::prelude::*;
 
 thread_local! {
@@ -13,7 +13,7 @@ thread_local! {
 
 #[pyfunction]
 pub(crate) fn before_fork(python: Python<'_>) {
-    python.detach(|| PAUSE.set(Some(forestall_runtime::fork::prepare())));
+    python.detach(|| PAUSE.set(Some(forestall_store::fork::prepare())));
 }
 
 #[pyfunction]
@@ -24,7 +24,7 @@ pub(crate) fn after_fork() {
 /// Holds off forks while this thread runs a query in Python's SQLite.
 #[pyfunction]
 pub(crate) fn before_query(python: Python<'_>) {
-    python.detach(|| QUERY.set(Some(forestall_runtime::fork::hold_off())));
+    python.detach(|| QUERY.set(Some(forestall_store::fork::hold_off())));
 }
 
 #[pyfunction]

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use forestall_runtime::locked;
+use forestall_core::mutex::locked;
 use pyo3::prelude::*;
 use serde_json::Value as Json;
 

@@ -15,7 +15,7 @@ mod fork;
 mod inbox;
 mod status;
 
-use forestall::internal::{json_mistake, parse_strictly};
+use forestall_core::json::{json_mistake, parse_strictly};
 use pyo3::create_exception;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

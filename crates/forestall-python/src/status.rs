@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use forestall::internal::unquoted;
-use forestall::{StatusGate, Timestamp};
-use forestall_runtime::store::Store;
+use forestall_core::json::unquoted;
+use forestall_core::{StatusGate, Timestamp};
+use forestall_store::Store;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde_json::json;

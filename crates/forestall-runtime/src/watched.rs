@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use crate::locked;
+use forestall_core::mutex::locked;
 
 /// How often an idle server looks at its files, so that a broken edit is reported before a call.
 pub const RELOAD_INTERVAL: Duration = Duration::from_millis(500);

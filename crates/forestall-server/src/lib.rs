@@ -5,7 +5,6 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 pub mod api;
-pub mod hook;
 pub mod mcp;
 mod origins;
 mod request_body;

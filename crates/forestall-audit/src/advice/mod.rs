@@ -5,9 +5,9 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use forestall::internal::STATUS_GATE;
-use forestall::{Mode, Policy, StatusGate, Timestamp};
-use forestall_runtime::store::{Endings, Evidence, GateEvidence, STORM_BLOCKS, Store, StoreError};
+use forestall_core::status::STATUS_GATE;
+use forestall_core::{Mode, Policy, StatusGate, Timestamp};
+use forestall_store::{Endings, Evidence, GateEvidence, STORM_BLOCKS, Store, StoreError};
 
 pub use self::precision::Sample;
 pub use self::report::{Advice, Flag, GateReport, Report, Trial};

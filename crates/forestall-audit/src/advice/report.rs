@@ -1,7 +1,7 @@
 //! The report on gates in production, as people and programs read it.
 
-use forestall::{Mode, Timestamp};
-use forestall_runtime::store::{Endings, LabelCounts, Sequels};
+use forestall_core::{Mode, Timestamp};
+use forestall_store::{Endings, LabelCounts, Sequels};
 use schemars::JsonSchema;
 use serde::Serialize;
 

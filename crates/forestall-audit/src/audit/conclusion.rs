@@ -1,6 +1,6 @@
 //! Whether gates are worth having, from an audit's totals.
 
-use forestall::Policy;
+use forestall_core::Policy;
 
 use super::report::{Answer, Conclusion, Condition, GateScore, SuiteScore};
 

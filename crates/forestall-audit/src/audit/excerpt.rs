@@ -1,6 +1,7 @@
 //! A conversation as a report shows it, with the gates' objections in their places.
 
-use forestall::internal::{Fact, GateOutcome};
+use forestall_core::engine::GateOutcome;
+use forestall_core::facts::Fact;
 use serde_json::Value as Json;
 
 use super::matching::Scored;

@@ -1,6 +1,7 @@
 //! Setting recorded calls against the actions that their task expects.
 
-use forestall::internal::{ToolPatterns, canonical};
+use forestall_core::json::canonical;
+use forestall_core::policy::ToolPatterns;
 use serde_json::Value as Json;
 
 use crate::conversation::Action;

@@ -7,8 +7,8 @@ pub mod report;
 
 use std::collections::BTreeMap;
 
-use forestall::internal::Gate;
-use forestall::{Mode, Policy};
+use forestall_core::policy::Gate;
+use forestall_core::{Mode, Policy};
 
 use self::excerpt::BlockedConversation;
 use self::matching::Scored;

@@ -2,8 +2,8 @@
 //!
 //! A gate in warn mode is scored as if it enforced. Rates are fractions from 0 to 1.
 
-use forestall::Mode;
-use forestall::internal::Fact;
+use forestall_core::Mode;
+use forestall_core::facts::Fact;
 use serde::Serialize;
 use serde_json::Value as Json;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
-use forestall::internal::json_mistake;
+use forestall_core::json::json_mistake;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;

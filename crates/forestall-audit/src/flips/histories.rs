@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use forestall_runtime::store::{Rewind, Store, StoreError};
+use forestall_store::{Rewind, Store, StoreError};
 
 /// Bounds the memory. Past it, all are dropped, and those still in use are read again.
 const KEPT: usize = 512;

@@ -5,9 +5,9 @@ mod rerun;
 
 use std::vec;
 
-use forestall::Policy;
-use forestall_runtime::lookups::Redefined;
-use forestall_runtime::store::{Filter, Kind, Record, Store, StoreError};
+use forestall_core::Policy;
+use forestall_core::record::{Kind, Record};
+use forestall_store::{Filter, Redefined, Store, StoreError};
 
 use self::histories::Histories;
 pub use self::rerun::{Change, Gap, Redecided};

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use forestall::internal::{
-    Fact, FactKey, FactTable, Gate, GateOutcome, Options, Question, RuleId, Trace,
-};
-use forestall::{Decision, Facts, Mode, Policy, Session, Verdict};
-use forestall_runtime::lookups::Redefined;
-use forestall_runtime::marked_fields;
-use forestall_runtime::store::{Entry, Record, Rewind, Store, StoreError, ToolEntry};
+use forestall_core::engine::{GateOutcome, Options, Question, RuleId, Trace};
+use forestall_core::facts::{Fact, FactKey, FactTable};
+use forestall_core::policy::Gate;
+use forestall_core::record::{Entry, Record, ToolEntry};
+use forestall_core::redaction::marked_fields;
+use forestall_core::{Decision, Facts, Mode, Policy, Session, Verdict};
+use forestall_store::{Redefined, Rewind, Store, StoreError};
 
 use super::histories::Histories;
 

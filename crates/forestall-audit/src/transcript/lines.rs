@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::ops::Range;
 
-use forestall::internal::{json_mistake, mend_surrogates};
+use forestall_core::json::{json_mistake, mend_surrogates};
 use serde::Deserialize;
 
 use super::Mistake;

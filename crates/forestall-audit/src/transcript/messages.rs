@@ -2,7 +2,9 @@
 //!
 //! The formats do not contradict each other, so one reader takes them all and none is guessed.
 
-use forestall::internal::{parse_result, shorten, text_of_block};
+use forestall_core::json::parse_result;
+use forestall_core::tool_output::text_of_block;
+use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use super::FORMATS;

@@ -1,5 +1,5 @@
-use forestall::{Policy, Timestamp};
 use forestall_audit::{Action, Conversation, Replayer, Speaker, Transcript, Turn};
+use forestall_core::{Policy, Timestamp};
 use serde_json::{Value as Json, json};
 
 fn read(file: &Json) -> Conversation {

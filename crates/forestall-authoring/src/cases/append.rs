@@ -4,12 +4,13 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use forestall::LoadError;
-use forestall::internal::{Document, Place, Source};
+use forestall_core::LoadError;
+use forestall_core::diagnostic::Source;
+use forestall_core::document::{Document, Place};
+use forestall_store::files::replace;
 use serde_json::Value as Json;
 
 use super::StoredCase;
-use crate::files::replace;
 
 impl StoredCase<'_> {
     /// Makes this the last case of the file, which is created if need be.

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use forestall::internal::{Finding, Place, Trace};
-use forestall::{Mode, Policy};
+use forestall_core::document::Place;
+use forestall_core::engine::{Finding, Trace};
+use forestall_core::{Mode, Policy};
 use serde::Serialize;
 
 use super::line;

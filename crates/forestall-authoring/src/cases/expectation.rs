@@ -1,6 +1,6 @@
 //! What a case expects of its decision.
 
-use forestall::{Cause, Decision, Verdict};
+use forestall_core::{Cause, Decision, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, Serialize)]

@@ -1,6 +1,6 @@
 //! The cases file, as it is written.
 
-use forestall::internal::Fact;
+use forestall_core::facts::Fact;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use forestall::internal::{Document, Fact, FactTable, Place, TOOL_SCHEMA, did_you_mean};
-use forestall::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
 use forestall_audit::input::Input;
+use forestall_core::document::{Document, Place};
+use forestall_core::facts::{Fact, FactTable, TOOL_SCHEMA};
+use forestall_core::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
+use forestall_expr::did_you_mean;
 use serde_json::Value as Json;
 
 use super::expectation::Expectation;

@@ -11,10 +11,10 @@ mod trial;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use forestall::internal::{
-    Document, FactKey, FactTable, Options, Place, Question, RuleParts, Trace,
-};
-use forestall::{Call, Decision, Facts, LoadError, Policy, Session};
+use forestall_core::document::{Document, Place};
+use forestall_core::engine::{Options, Question, RuleParts, Trace};
+use forestall_core::facts::{FactKey, FactTable};
+use forestall_core::{Call, Decision, Facts, LoadError, Policy, Session};
 use serde::Serialize;
 use serde_json::Value as Json;
 

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Write};
 
-use forestall::{Decision, PastCall, Timestamp, Verdict};
-use forestall_runtime::REDACTED;
-use forestall_runtime::store::ToolEntry;
+use forestall_core::record::ToolEntry;
+use forestall_core::redaction::REDACTED;
+use forestall_core::{Decision, PastCall, Timestamp, Verdict};
 use serde_json::{Value as Json, json};
 
 use super::expectation::Expectation;

@@ -1,7 +1,7 @@
 //! A case takes a gate in a trial as enforced, so that it holds in either group and afterwards.
 
-use forestall::internal::{Finding, GateOutcome, Trace};
-use forestall::{Decision, Mode, Verdict};
+use forestall_core::engine::{Finding, GateOutcome, Trace};
+use forestall_core::{Decision, Mode, Verdict};
 
 /// The decision with every trial enforced, if a trial's warning makes that another.
 pub(super) fn if_enforced(decision: &Decision, trace: &Trace) -> Option<Decision> {

@@ -1,7 +1,7 @@
 //! Allowances that allow nothing.
 
-use forestall::internal::Allowance;
-use forestall::{StatusGate, Timestamp};
+use forestall_core::status::settings::Allowance;
+use forestall_core::{StatusGate, Timestamp};
 
 use super::{Report, similar_agent};
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use forestall::internal::{Mention, Place};
-use forestall::{Diagnostic, StatusGate};
+use forestall_core::document::Place;
+use forestall_core::status::registry::Mention;
+use forestall_core::{Diagnostic, StatusGate};
 
 use super::{Report, listed};
 

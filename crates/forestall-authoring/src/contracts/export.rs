@@ -1,6 +1,6 @@
 //! The registry in the forms that other tools read.
 
-use forestall::StatusGate;
+use forestall_core::StatusGate;
 use serde_json::{Value as Json, json};
 
 use super::similar_agent;

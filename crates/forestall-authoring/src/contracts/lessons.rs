@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use forestall::internal::{Place, Source, did_you_mean, shorten};
-use forestall::{Diagnostic, LoadError, StatusGate, Timestamp};
+use forestall_core::diagnostic::Source;
+use forestall_core::document::Place;
+use forestall_core::{Diagnostic, LoadError, StatusGate, Timestamp};
+use forestall_expr::{did_you_mean, shorten};
 
 use super::prompt::Spelling;
 use super::{Report, allowances, listed, schema, similar_agent};

@@ -11,8 +11,9 @@ mod triage;
 
 use std::collections::BTreeMap;
 
-use forestall::internal::{Source, did_you_mean};
-use forestall::{Diagnostic, LoadError, StatusGate, Timestamp};
+use forestall_core::diagnostic::Source;
+use forestall_core::{Diagnostic, LoadError, StatusGate, Timestamp};
+use forestall_expr::did_you_mean;
 use serde::Serialize;
 
 pub use self::export::{mermaid, output_schema};

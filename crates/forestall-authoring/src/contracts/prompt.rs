@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use forestall::internal::Source;
+use forestall_core::diagnostic::Source;
 use regex::{Captures, Regex};
 
 use super::lessons::Lesson;

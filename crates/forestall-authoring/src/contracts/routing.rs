@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use forestall::internal::{Agent, Mention, did_you_mean};
-use forestall::{StatusGate, Timestamp};
+use forestall_core::status::registry::{Agent, Mention};
+use forestall_core::{StatusGate, Timestamp};
+use forestall_expr::did_you_mean;
 
 use super::{Report, allowances, listed, similar_agent};
 

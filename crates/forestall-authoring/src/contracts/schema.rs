@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use forestall::Diagnostic;
-use forestall::internal::{Document, Place};
+use forestall_core::Diagnostic;
+use forestall_core::document::{Document, Place};
 use percent_encoding::percent_decode_str;
 
 use super::lessons::Lesson;

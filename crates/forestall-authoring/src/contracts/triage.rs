@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use forestall::{StatusGate, Verdict};
-use forestall_runtime::store::{Entry, Filter, Kind, Store, StoreError};
+use forestall_core::record::{Entry, Kind};
+use forestall_core::{StatusGate, Verdict};
+use forestall_store::{Filter, Store, StoreError};
 use serde::Serialize;
 
 use super::{Report, prompt};

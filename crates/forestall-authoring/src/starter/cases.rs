@@ -1,6 +1,6 @@
 //! The text of the starter policy's tests, which see each gate both pass and object.
 
-use forestall::internal::ToolDefinition;
+use forestall_core::tool_definitions::ToolDefinition;
 use serde_json::{Value as Json, json};
 
 use super::plan::{Plan, ReadFirst};

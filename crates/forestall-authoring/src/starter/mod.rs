@@ -10,7 +10,8 @@ mod wording;
 use std::fs;
 use std::path::Path;
 
-use forestall::internal::{ToolDefinitions, policy_schema};
+use forestall_core::policy::policy_schema;
+use forestall_core::tool_definitions::ToolDefinitions;
 use serde_json::Value as Json;
 
 use self::plan::Plan;

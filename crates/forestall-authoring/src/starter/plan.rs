@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use forestall::internal::{ToolDefinition, ToolDefinitions};
+use forestall_core::tool_definitions::{ToolDefinition, ToolDefinitions};
 
 use super::quoting::{identifier, is_plain_name};
 use super::wording::{self, Action, is_id, nouns};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use forestall::internal::ToolDefinition;
+use forestall_core::tool_definitions::ToolDefinition;
 
 use super::TOOLS_FILE;
 use super::plan::{Plan, Read, ReadFirst};

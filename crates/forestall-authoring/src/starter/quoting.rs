@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use forestall::internal::shorten;
+use forestall_expr::shorten;
 use heck::ToSnakeCase;
 use serde_json::Value as Json;
 

@@ -1,6 +1,6 @@
 //! Made-up arguments and results for a tool, for the first test cases.
 
-use forestall::internal::ToolDefinition;
+use forestall_core::tool_definitions::ToolDefinition;
 use serde_json::{Map, Value as Json, json};
 
 /// Bounds the work on a schema that refers to itself, or asks for huge lists.

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::Args;
 use forestall_authoring::contracts::{self, Cause, Report, Warned};
-use forestall_runtime::store::Store;
+use forestall_store::Store;
 
 use crate::exit::Exit;
 use crate::flags::RegistryFlags;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use forestall::internal::{Evaluation, FactKey, Fetched, Options, Question};
-use forestall::{Call, Facts, LoadError, Policy, Session, Timestamp};
+use forestall_core::engine::{Evaluation, Options, Question};
+use forestall_core::facts::{FactKey, Fetched};
+use forestall_core::{Call, Facts, LoadError, Policy, Session, Timestamp};
 use serde_json::{Value as Json, json};
 
 use crate::exit::Exit;

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use forestall::internal::{Finding, GateOutcome, Trace, shorten};
-use forestall::{Decision, Rejection};
 use forestall_authoring::cases::StoredCase;
-use forestall_runtime::store::{Entry, Record, StatusEntry, Store, ToolEntry, ToolResult};
+use forestall_core::engine::{Finding, GateOutcome, Trace};
+use forestall_core::record::{Entry, Record, StatusEntry, ToolEntry, ToolResult};
+use forestall_core::{Decision, Rejection};
+use forestall_expr::shorten;
+use forestall_store::Store;
 use serde_json::Value as Json;
 
 use crate::exit::Exit;

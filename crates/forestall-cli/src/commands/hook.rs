@@ -7,9 +7,9 @@ use std::path::{Path, absolute};
 use anyhow::{Context, Error, Result};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytes;
-use forestall::{Policy, Timestamp};
+use forestall_core::{Policy, Timestamp};
+use forestall_hook::{Agent, Installation, Installed, Invocation, Reply, last_loaded};
 use forestall_runtime::{Edition, Gatekeeper, Watched};
-use forestall_server::hook::{Agent, Installation, Installed, Invocation, Reply, last_loaded};
 
 use crate::exit::Exit;
 use crate::flags::{PolicyFlags, StateFlags, StoreFlags};

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args};
-use forestall::internal::read_text;
 use forestall_authoring::starter::Starter;
+use forestall_core::diagnostic::read_text;
 use forestall_server::mcp::stdio;
 use serde_json::json;
 

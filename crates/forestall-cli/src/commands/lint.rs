@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use forestall::LoadError;
-use forestall::internal::{self, Document, Source, ToolDefinitions};
+use forestall_core::diagnostic::Source;
+use forestall_core::document::Document;
+use forestall_core::tool_definitions::ToolDefinitions;
+use forestall_core::{LoadError, lint};
 
 use crate::exit::Exit;
 use crate::flags::read_json;
@@ -33,7 +35,7 @@ impl Lint {
         let tools = self.tools.as_deref().map(ToolDefinitions::read).transpose();
         let tools = tools.map_err(anyhow::Error::msg)?;
         let lint = match Document::of_file(source, &self.policy) {
-            Ok(document) => internal::Lint::with_tools(document, state.as_ref(), tools),
+            Ok(document) => lint::Lint::with_tools(document, state.as_ref(), tools),
             Err(mistake) => mistake.into(),
         };
         if self.json {

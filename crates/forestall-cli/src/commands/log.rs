@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use forestall::internal::{parse_duration, shorten};
-use forestall::{Reason, Timestamp, Verdict};
-use forestall_runtime::store::{Entry, Filter, Kind, Pruned, Record, Store};
+use forestall_core::record::{Entry, Kind, Record};
+use forestall_core::{Reason, Timestamp, Verdict};
+use forestall_expr::{parse_duration, shorten};
+use forestall_store::{Filter, Pruned, Store};
 
 use crate::exit::Exit;
 use crate::flags::StoreFlags;
@@ -67,7 +68,7 @@ fn verdicts() -> impl TypedValueParser<Value = Verdict> {
 fn moment(text: &str) -> Result<Timestamp> {
     let by_age = || Timestamp::now().checked_sub(parse_duration(text).ok()?.abs()).ok();
     by_age()
-        .or_else(|| forestall::internal::parse_timestamp(text, &jiff::tz::TimeZone::UTC).ok())
+        .or_else(|| forestall_expr::parse_timestamp(text, &jiff::tz::TimeZone::UTC).ok())
         .ok_or_else(|| {
             anyhow!("expected an age such as `2h` or `30d`, or a time such as `2027-01-31`")
         })

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use forestall_runtime::store::new_id;
 use forestall_server::Origin;
 use forestall_server::mcp::http::{self, Endpoint, HeaderName};
 use forestall_server::mcp::{self, SessionSources, Settings};
 use forestall_server::telemetry::Telemetry;
+use forestall_store::new_id;
 use serde_json::{Map, Value as Json};
 
 use crate::exit::Exit;

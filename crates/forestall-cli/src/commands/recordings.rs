@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use forestall::{Policy, Timestamp};
 use forestall_audit::input::Input;
 use forestall_audit::wording::counted;
 use forestall_audit::{Recordings, Replayed, Replayer, Transcript};
+use forestall_core::{Policy, Timestamp};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::flags::{SkipFlag, StateFlags};

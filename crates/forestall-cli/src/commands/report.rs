@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use forestall::{Policy, StatusGate, Timestamp};
 use forestall_audit::advice::{self, Advice, GateReport, Subject, Trial};
 use forestall_audit::wording::percent;
-use forestall_runtime::store::{Endings, LabelCounts, Sequels};
+use forestall_core::{Policy, StatusGate, Timestamp};
+use forestall_store::{Endings, LabelCounts, Sequels};
 
 use crate::exit::Exit;
 use crate::flags::{StoreFlags, ThresholdFlag};

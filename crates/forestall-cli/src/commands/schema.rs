@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use forestall::internal::policy_schema;
+use forestall_core::policy::policy_schema;
 
 use crate::exit::Exit;
 use crate::terminal;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use forestall::StatusGate;
+use forestall_core::StatusGate;
 use forestall_runtime::Watched;
-use forestall_runtime::store::new_secret;
 use forestall_server::Origin;
 use forestall_server::api::{self, Settings, Tokens};
 use forestall_server::telemetry::Telemetry;
+use forestall_store::new_secret;
 
 use crate::exit::Exit;
 use crate::flags::{LiveFlags, ThresholdFlag};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use forestall::{Mode, Reason, StatusDecision, StatusGate, Verdict};
 use forestall_audit::input::Input;
+use forestall_core::{Mode, Reason, StatusDecision, StatusGate, Verdict};
 
 use crate::exit::Exit;
 use crate::flags::{RegistryFlags, StoreFlags};
@@ -97,7 +97,7 @@ fn warn_if_unrouted(gate: &StatusGate, decision: &StatusDecision) {
         && let Some(status) = &decision.status
         && gate.is_dead_end(status)
     {
-        let status = forestall::internal::shorten(status, 120);
+        let status = forestall_expr::shorten(status, 120);
         terminal::warn(format_args!(
             "`{status}` passes, but nothing consumes it and it is not terminal: the pipeline stops here."
         ));

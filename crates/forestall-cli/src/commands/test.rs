@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use forestall::Policy;
-use forestall::internal::RuleParts;
 use forestall_authoring::cases::{self, CaseResult, Gap, Report};
+use forestall_core::Policy;
+use forestall_core::engine::RuleParts;
 
 use crate::exit::Exit;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};

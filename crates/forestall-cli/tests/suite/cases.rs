@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use forestall::{Call, Policy};
 use forestall_authoring::cases::StoredCase;
-use forestall_runtime::store::{Entry, Store};
+use forestall_core::record::Entry;
+use forestall_core::{Call, Policy};
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_store::Store;
 use serde_json::json;
 
 use crate::harness::{Folder, Ran, repository};

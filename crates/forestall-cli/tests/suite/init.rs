@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use forestall::internal::Document;
+use forestall_core::document::Document;
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, repository};

@@ -197,7 +197,9 @@ fn a_lookup_that_nothing_answers_says_what_to_do() {
 fn the_placeholders_of_drivers_are_refused() {
     let check = |query: &str| {
         let source = json!({"database": "shop.db", "query": query});
-        serde_json::from_value::<forestall::internal::SqlSource>(source).unwrap().check_query()
+        serde_json::from_value::<forestall_core::policy::file::SqlSource>(source)
+            .unwrap()
+            .check_query()
     };
     for (query, token) in [("id = ?", "?"), ("id IN (?1)", "?"), ("a LIKE ?", "?"), ("id=$1", "$1")]
     {

@@ -6,9 +6,9 @@
 use std::fs;
 use std::path::Path;
 
-use forestall::{Call, Policy, StatusGate};
-use forestall_runtime::store::Store;
+use forestall_core::{Call, Policy, StatusGate};
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_store::Store;
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, Ran};

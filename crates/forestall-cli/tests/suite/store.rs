@@ -1,8 +1,8 @@
 //! `explain`, `log --prune` and `replay` on a store that a gatekeeper wrote.
 
-use forestall::{Call, Policy};
-use forestall_runtime::store::Store;
+use forestall_core::{Call, Policy};
 use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_store::Store;
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, Ran};

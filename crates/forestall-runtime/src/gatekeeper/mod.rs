@@ -11,8 +11,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use forestall::internal::{EvaluationError, FactTable, Trace, shorten};
-use forestall::{Call, Decision, Policy};
+use forestall_core::engine::{EvaluationError, Trace};
+use forestall_core::facts::FactTable;
+use forestall_core::redaction::Redaction;
+use forestall_core::{Call, Decision, Policy};
+use forestall_expr::shorten;
+use forestall_store::{SessionCopy, Store, StoreError, new_id, session_key};
 use serde_json::Value as Json;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -20,8 +24,6 @@ use tokio_util::sync::CancellationToken;
 use self::admission::Admission;
 use self::turns::Turns;
 use crate::lookups::{HostLookups, LiveLookups};
-use crate::redaction::Redaction;
-use crate::store::{SessionCopy, Store, StoreError, new_id, session_key};
 use crate::watched::Watched;
 
 #[derive(Debug)]

@@ -1,11 +1,12 @@
 //! A call id that has been used before: the same call gets its first answer, and another gets none.
 
-use forestall::internal::canonical;
+use forestall_core::json::canonical;
+use forestall_core::record::{Entry, Record, ToolEntry};
+use forestall_core::redaction::{Redaction, marked_fields};
+use forestall_store::StoreError;
 use serde_json::Value as Json;
 
 use super::{Admitted, Edition, Gatekeeper, NotAdmitted, Request};
-use crate::redaction::{Redaction, marked_fields};
-use crate::store::{Entry, Record, StoreError, ToolEntry};
 
 impl Gatekeeper {
     /// The answer to `request`, if the store already holds something under its id.

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use forestall_core::mutex::locked;
 use tokio::sync::{Mutex, OwnedMutexGuard};
-
-use crate::locked;
 
 /// About this many idle keys keep their values.
 const KEPT: usize = 512;

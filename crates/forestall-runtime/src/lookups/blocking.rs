@@ -1,7 +1,8 @@
 //! Deciding with no store and no async caller, as `check` does.
 
-use forestall::internal::{FactKey, FactTable, Fetched, Options, Question, Step};
-use forestall::{Call, Decision, Facts, Policy, Session};
+use forestall_core::engine::{Options, Question, Step};
+use forestall_core::facts::{FactKey, FactTable, Fetched};
+use forestall_core::{Call, Decision, Facts, Policy, Session};
 use futures_util::future::{BoxFuture, ready};
 use serde_json::Value as Json;
 use tokio::runtime::{Builder, Runtime};

@@ -3,8 +3,11 @@
 //! File locks belong to the process. Were our copy to open and close a database that the host's has
 //! open, the host would lose its locks, and with them its writes.
 
-use forestall::Policy;
-use forestall::internal::{Answer, FactKey, Fetched, SqlSource, expand_variables};
+use forestall_core::Policy;
+use forestall_core::facts::{Answer, FactKey, Fetched};
+use forestall_core::policy::file::SqlSource;
+use forestall_core::policy::placeholders::expand_variables;
+use forestall_net::postgres::is_url;
 use futures_util::future::BoxFuture;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, ffi};
@@ -14,7 +17,6 @@ use serde_json::{Map, Value as Json, json};
 use super::rows::Rows;
 use super::secrets::{conceal, variable};
 use super::{Asked, MAX_BYTES, sqlite};
-use crate::postgres::is_url;
 
 /// What the host gives for a query. It may stop at the first row that passes a limit.
 #[derive(Deserialize)]

@@ -1,17 +1,18 @@
 //! `http:` lookups.
 
 use encoding_rs::{Encoding, UTF_8};
-use forestall::Cause;
-use forestall::internal::{
-    FactError, Fetched, HttpSource, expand_variables, json_mistake, mend_surrogates, parse_result,
-};
+use forestall_core::Cause;
+use forestall_core::facts::{FactError, Fetched};
+use forestall_core::json::{json_mistake, mend_surrogates, parse_result};
+use forestall_core::policy::file::HttpSource;
+use forestall_core::policy::placeholders::expand_variables;
+use forestall_net::root_cause;
 use mime::Mime;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value as Json;
 
 use super::{Asked, MAX_BYTES, plain, too_large, variable};
-use crate::cause::root_cause;
 
 pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>) -> Fetched {
     let url = url(source, asked)?;

@@ -5,28 +5,27 @@ mod closed_wal;
 mod hosted_sqlite;
 mod http;
 mod postgres;
-mod redefined;
 mod rows;
 mod secrets;
 mod sqlite;
 
 use std::collections::HashMap;
 
-use forestall::Policy;
-use forestall::internal::{
-    Answer, FactKey, Fetched, HttpSource, Lookup, SqlSource, TOOL_SCHEMA, canonical,
-    expand_variables,
-};
+use forestall_core::Policy;
+use forestall_core::facts::{Answer, FactKey, Fetched, TOOL_SCHEMA};
+use forestall_core::json::canonical;
+use forestall_core::policy::Lookup;
+use forestall_core::policy::file::{HttpSource, SqlSource};
+use forestall_core::policy::placeholders::expand_variables;
+use forestall_net::postgres::{Pool, is_url};
+use forestall_net::root_cause;
 use futures_util::future::{BoxFuture, join_all};
 use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
 
 pub use self::blocking::BlockingLookups;
 pub use self::hosted_sqlite::through_host_sqlite;
-pub use self::redefined::Redefined;
 use self::secrets::{conceal, variable};
-use crate::cause::root_cause;
-use crate::postgres::{Pool, is_url};
 
 /// The most that a body, or a query's rows as JSON, may take.
 const MAX_BYTES: usize = 4 << 20;
@@ -140,7 +139,8 @@ impl LiveLookups {
     }
 
     async fn get(&self, source: &HttpSource, asked: Asked<'_>) -> Fetched {
-        let client = self.http.get_or_try_init(|| async { crate::tls::client_builder().build() });
+        let client =
+            self.http.get_or_try_init(|| async { forestall_net::tls::client_builder().build() });
         let client =
             client.await.map_err(|why| format!("cannot set up HTTP: {}", root_cause(&why)))?;
         let templates: Vec<_> = source.headers.values().chain([&source.url]).collect();

@@ -3,7 +3,9 @@
 use std::pin::pin;
 
 use bytes::BytesMut;
-use forestall::internal::{Answer, SqlSource};
+use forestall_core::facts::Answer;
+use forestall_core::policy::file::SqlSource;
+use forestall_net::postgres::{Pool, describe};
 use futures_util::TryStreamExt;
 use futures_util::future::join3;
 use serde_json::Value as Json;
@@ -12,7 +14,6 @@ use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
 use super::rows::Rows;
 use super::{Asked, MAX_BYTES, plain, too_large};
-use crate::postgres::{Pool, describe};
 
 pub(super) async fn fetch(pool: &Pool, source: &SqlSource, asked: Asked<'_>) -> Answer {
     let (query, names) = source.numbered('$');

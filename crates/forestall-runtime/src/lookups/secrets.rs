@@ -1,7 +1,7 @@
 //! `${NAME}`: values from the environment, which no error may repeat.
 
-use forestall::internal::FactError;
-pub(super) use forestall::internal::environment_variable as variable;
+use forestall_core::facts::FactError;
+pub(super) use forestall_core::policy::placeholders::environment_variable as variable;
 
 /// Puts `${NAME}` back wherever another's message quotes a variable of the templates.
 pub(super) fn conceal(error: FactError, templates: &[&String]) -> FactError {

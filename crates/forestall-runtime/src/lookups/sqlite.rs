@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use forestall::internal::{Answer, SqlSource};
+use forestall_core::facts::Answer;
+use forestall_core::policy::file::SqlSource;
 use rusqlite::limits::Limit;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, ErrorCode, params_from_iter};

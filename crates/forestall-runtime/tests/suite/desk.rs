@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use forestall::internal::{FactKey, Fetched};
-use forestall::{Call, Policy, Timestamp, Verdict};
+use forestall_core::facts::{FactKey, Fetched};
+use forestall_core::{Call, Policy, Timestamp, Verdict};
 use forestall_runtime::lookups::HostLookups;
-use forestall_runtime::store::Store;
 use forestall_runtime::{Admitted, Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_store::Store;
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
 

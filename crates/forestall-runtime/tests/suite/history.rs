@@ -1,9 +1,9 @@
 //! History and counts, across restarts and gatekeepers.
 
-use forestall::Timestamp;
-use forestall::Verdict::{Allow, Escalate, Reject};
+use forestall_core::Timestamp;
+use forestall_core::Verdict::{Allow, Escalate, Reject};
 use forestall_runtime::Request;
-use forestall_runtime::store::Filter;
+use forestall_store::Filter;
 use futures_util::future::join_all;
 use serde_json::json;
 

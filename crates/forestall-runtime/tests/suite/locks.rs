@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use forestall::Policy;
-use forestall::Verdict::{Allow, Reject};
-use forestall::internal::{FactKey, Fetched};
+use forestall_core::Policy;
+use forestall_core::Verdict::{Allow, Reject};
+use forestall_core::facts::{FactKey, Fetched};
 use forestall_runtime::Request;
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::{BoxFuture, join_all};

@@ -1,7 +1,7 @@
 //! What is particular to a store in PostgreSQL.
 
-use forestall::Verdict::Allow;
-use forestall_runtime::store::Store;
+use forestall_core::Verdict::Allow;
+use forestall_store::Store;
 use futures_util::future::join_all;
 
 use crate::desk::{BUDGET, Desk};

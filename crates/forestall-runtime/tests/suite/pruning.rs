@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use forestall::Timestamp;
-use forestall::Verdict::{Allow, Reject};
-use forestall_runtime::store::{Filter, Pruned};
+use forestall_core::Timestamp;
+use forestall_core::Verdict::{Allow, Reject};
+use forestall_store::{Filter, Pruned};
 use serde_json::json;
 
 use crate::desk::{BUDGET, Desk, request};

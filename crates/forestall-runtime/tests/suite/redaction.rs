@@ -1,7 +1,7 @@
 //! What `redact:` names stays out of the store.
 
-use forestall::Policy;
-use forestall::Verdict::{Allow, Escalate, Reject};
+use forestall_core::Policy;
+use forestall_core::Verdict::{Allow, Escalate, Reject};
 use serde_json::json;
 use tempfile::tempdir;
 

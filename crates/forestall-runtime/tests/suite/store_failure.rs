@@ -1,6 +1,6 @@
 //! A store that fails is an evaluation error.
 
-use forestall::Verdict::{Allow, Reject};
+use forestall_core::Verdict::{Allow, Reject};
 use serde_json::json;
 use tempfile::tempdir;
 

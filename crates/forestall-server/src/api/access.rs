@@ -2,7 +2,7 @@
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
-use forestall::internal::fingerprint;
+use forestall_core::policy::fingerprint;
 
 use super::error::{ApiError, Reply};
 

@@ -1,6 +1,6 @@
 //! Calls that wait for a person.
 
-use forestall::Timestamp;
+use forestall_core::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;

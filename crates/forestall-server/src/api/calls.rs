@@ -1,9 +1,11 @@
 //! Deciding a tool call, and hearing how it ended.
 
-use forestall::internal::{Fact, TOOL_SCHEMA, ToolOutput, did_you_mean, shorten};
-use forestall::{Call, Decision, Policy};
-use forestall_runtime::store::{new_id, scoped_id};
+use forestall_core::facts::{Fact, TOOL_SCHEMA};
+use forestall_core::tool_output::ToolOutput;
+use forestall_core::{Call, Decision, Policy};
+use forestall_expr::{did_you_mean, shorten};
 use forestall_runtime::{NotAdmitted, Request, SessionId};
+use forestall_store::{new_id, scoped_id};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};

@@ -1,7 +1,8 @@
 //! A stored decision as a test case.
 
 use forestall_authoring::cases::StoredCase;
-use forestall_runtime::store::{Entry, Judgement};
+use forestall_core::record::Entry;
+use forestall_store::Judgement;
 use schemars::JsonSchema;
 use serde::Serialize;
 

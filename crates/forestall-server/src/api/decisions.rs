@@ -1,7 +1,8 @@
 //! Reading the decision log.
 
-use forestall::Verdict;
-use forestall_runtime::store::{Filter, Kind, Record};
+use forestall_core::Verdict;
+use forestall_core::record::{Kind, Record};
+use forestall_store::Filter;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;

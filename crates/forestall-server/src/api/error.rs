@@ -2,7 +2,7 @@
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use forestall_runtime::store::StoreError;
+use forestall_store::StoreError;
 use schemars::JsonSchema;
 use serde::Serialize;
 

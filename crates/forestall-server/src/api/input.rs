@@ -3,7 +3,8 @@
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
-use forestall::internal::{is_too_deep, parse_strictly, shorten};
+use forestall_core::json::{is_too_deep, parse_strictly};
+use forestall_expr::shorten;
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;

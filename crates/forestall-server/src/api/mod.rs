@@ -22,7 +22,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use forestall::{StatusGate, Timestamp};
+use forestall_core::{StatusGate, Timestamp};
 use forestall_runtime::{Gatekeeper, RELOAD_INTERVAL, Watched};
 use tokio::sync::{Semaphore, SemaphorePermit};
 

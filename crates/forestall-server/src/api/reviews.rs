@@ -1,9 +1,9 @@
 //! The report on the gates, the review queue, and labels.
 
-use forestall::Timestamp;
-use forestall::internal::did_you_mean;
 use forestall_audit::advice::{self, Report, Subject};
-use forestall_runtime::store::{Judgement, Label};
+use forestall_core::Timestamp;
+use forestall_expr::did_you_mean;
+use forestall_store::{Judgement, Label};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;

@@ -1,7 +1,8 @@
 //! Deciding a status, and hearing how a session or a run ended.
 
-use forestall::{Route, StatusDecision};
-use forestall_runtime::store::{Kind, StoreError, new_id, scoped_id, session_key};
+use forestall_core::record::Kind;
+use forestall_core::{Route, StatusDecision};
+use forestall_store::{StoreError, new_id, scoped_id, session_key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;

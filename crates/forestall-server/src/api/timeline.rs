@@ -1,6 +1,7 @@
 //! A session's calls and statuses, in the order in which they happened.
 
-use forestall_runtime::store::{Entry, Filter, Record, Store, UngatedCall, session_key};
+use forestall_core::record::{Entry, Record};
+use forestall_store::{Filter, Store, UngatedCall, session_key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};

@@ -3,7 +3,7 @@
 //! A transport shows each message here before it relays it, so that the agent's next call already
 //! finds the result in its history.
 
-use forestall::internal::ToolOutput;
+use forestall_core::tool_output::ToolOutput;
 use forestall_runtime::Request;
 use serde_json::Value as Json;
 

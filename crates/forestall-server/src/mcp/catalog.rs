@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
-use forestall::Policy;
-use forestall::internal::did_you_mean;
-use forestall_runtime::locked;
+use forestall_core::Policy;
+use forestall_core::mutex::locked;
+use forestall_expr::did_you_mean;
 use serde_json::{Map, Value as Json};
 
 use super::message::Message;

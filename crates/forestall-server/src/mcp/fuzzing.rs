@@ -1,6 +1,7 @@
 //! The readers of MCP messages, for the fuzzer.
 
-use forestall::internal::{ToolOutput, mend_surrogates};
+use forestall_core::json::mend_surrogates;
+use forestall_core::tool_output::ToolOutput;
 
 use super::http::events::Events;
 use super::message::{Message, Payload};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use forestall::internal::{canonical, json_mistake, mend_surrogates, parse_strictly};
+use forestall_core::json::{canonical, json_mistake, mend_surrogates, parse_strictly};
 use regex::bytes::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};

@@ -16,10 +16,11 @@ mod tool_lookups;
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 use std::time::Duration;
 
-use forestall::internal::Gate;
-use forestall::{Call, Timestamp};
+use forestall_core::mutex::locked;
+use forestall_core::policy::Gate;
+use forestall_core::{Call, Timestamp};
 use forestall_runtime::lookups::missing_databases;
-use forestall_runtime::{Edition, Gatekeeper, RELOAD_INTERVAL, Request, SessionId, locked};
+use forestall_runtime::{Edition, Gatekeeper, RELOAD_INTERVAL, Request, SessionId};
 use serde_json::{Value as Json, json};
 use tokio::sync::Semaphore;
 

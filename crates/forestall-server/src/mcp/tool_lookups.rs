@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use forestall::Policy;
-use forestall::internal::{Answer, FactKey, Fetched, Lookup, ToolOutput};
+use forestall_core::Policy;
+use forestall_core::facts::{Answer, FactKey, Fetched};
+use forestall_core::policy::Lookup;
+use forestall_core::tool_output::ToolOutput;
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value as Json, json};

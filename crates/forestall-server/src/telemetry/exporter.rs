@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use forestall_runtime::{root_cause, tls};
+use forestall_net::{root_cause, tls};
 use reqwest::Client;
 use reqwest::header::CONTENT_TYPE;
 use tokio::sync::mpsc;

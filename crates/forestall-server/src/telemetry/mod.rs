@@ -11,7 +11,7 @@ mod traceparent;
 
 use std::sync::Arc;
 
-use forestall::StatusDecision;
+use forestall_core::StatusDecision;
 use forestall_runtime::{Admitted, Request};
 
 use self::destination::Destination;

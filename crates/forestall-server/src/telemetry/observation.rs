@@ -3,8 +3,9 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use forestall::internal::{Finding, GateOutcome, STATUS_GATE};
-use forestall::{Decision, GateError, StatusDecision, Verdict};
+use forestall_core::engine::{Finding, GateOutcome};
+use forestall_core::status::STATUS_GATE;
+use forestall_core::{Decision, GateError, StatusDecision, Verdict};
 use forestall_runtime::{Admitted, Request};
 
 use super::TraceParent;

@@ -2,8 +2,8 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use forestall::Verdict;
-use forestall::internal::shorten;
+use forestall_core::Verdict;
+use forestall_expr::shorten;
 use uuid::Uuid;
 
 use super::observation::{Observation, Subject};

@@ -1,7 +1,8 @@
 //! The keys that a call must hold.
 
-use forestall::internal::{FactTable, Locks, Options, Question, Step};
 use forestall::{Facts, Policy, Session};
+use forestall_core::engine::{Locks, Options, Question, Step};
+use forestall_core::facts::FactTable;
 use serde_json::{Value as Json, json};
 
 use crate::fixture::{call, policy};

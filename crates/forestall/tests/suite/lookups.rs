@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
-use forestall::internal::{Fact, FactKey, FactTable, Options, Question, Step};
 use forestall::{CustomGate, Facts, Session};
+use forestall_core::engine::{Options, Question, Step};
+use forestall_core::facts::{Fact, FactKey, FactTable};
 use serde_json::{Value as Json, json};
 
 use crate::fixture::{call, decide, decide_from, errors, policy, requiring, summary};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use forestall::internal::Document;
 use forestall::{Call, Decision, Facts, LoadError, Policy, Session, Timestamp};
+use forestall_core::document::Document;
 use serde_json::{Value as Json, json};
 
 fn items(json: &Json) -> impl Iterator<Item = &Json> {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use forestall::internal::Document;
 use forestall::{Call, Decision, Facts, Policy, Session};
+use forestall_core::document::Document;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
-use forestall::Policy;
 use forestall_audit::audit::Auditor;
 use forestall_audit::audit::report::AuditReport;
 use forestall_audit::html::AuditPage;
 use forestall_audit::{Action, expected_actions};
+use forestall_core::Policy;
 
 use super::recordings::{Manner, RecordingFlags};
 use crate::exit::Exit;

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use forestall::Mode;
-use forestall::internal::shorten;
 use forestall_audit::audit::report::{Answer, AuditReport, GateScore, SuiteScore};
 use forestall_audit::wording::{counted, percent};
+use forestall_core::Mode;
+use forestall_expr::shorten;
 
 use crate::commands::recordings::place;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};

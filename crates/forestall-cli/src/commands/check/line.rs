@@ -3,9 +3,11 @@
 use std::io::{self, BufRead, ErrorKind};
 
 use anyhow::{Context, Result, anyhow, bail};
-use forestall::internal::{ToolOutput, json_mistake, near_miss, parse_strictly, unquoted};
-use forestall::{Call, Policy, Timestamp};
 use forestall_audit::input::{Limit, read_line};
+use forestall_core::json::{json_mistake, parse_strictly, unquoted};
+use forestall_core::tool_output::ToolOutput;
+use forestall_core::{Call, Policy, Timestamp};
+use forestall_expr::near_miss;
 use serde_json::{Value as Json, json};
 
 const LINE: Limit = Limit::mebibytes(16);

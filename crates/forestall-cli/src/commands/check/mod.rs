@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use forestall::{Call, Decision, Session};
 use forestall_audit::input::Input;
+use forestall_core::{Call, Decision, Session};
 use forestall_runtime::lookups::BlockingLookups;
 use serde_json::json;
 

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use forestall::Policy;
 use forestall_audit::flips::{Change, Flips, Redecided, Totals};
 use forestall_audit::wording::counted;
-use forestall_runtime::store::{Record, Store};
+use forestall_core::Policy;
+use forestall_core::record::Record;
+use forestall_store::Store;
 use serde_json::json;
 
 use crate::commands::log;

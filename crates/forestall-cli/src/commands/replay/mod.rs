@@ -9,9 +9,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use forestall::{GateError, Verdict};
 use forestall_audit::{Replayed, Summary};
-use forestall_runtime::store::Store;
+use forestall_core::{GateError, Verdict};
+use forestall_store::Store;
 use serde::Serialize;
 
 use super::recordings::{Manner, RecordingFlags};

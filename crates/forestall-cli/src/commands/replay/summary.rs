@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use forestall::Timestamp;
-use forestall::internal::shorten;
 use forestall_audit::wording::counted;
 use forestall_audit::{Summary, Tally};
+use forestall_core::Timestamp;
+use forestall_expr::shorten;
 
 use crate::commands::recordings::place;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, Plain};

@@ -1,12 +1,11 @@
 //! What people have said of a held call, and what its decision asks of them or spends.
 
-use forestall::internal::Trace;
-use forestall::{Decision, Verdict};
+use forestall_core::engine::Trace;
+use forestall_core::{Decision, Verdict};
+use forestall_store::{Change, StoreError, approvals};
 
 use super::Admission;
 use crate::gatekeeper::Request;
-use crate::store::approvals;
-use crate::store::{Change, StoreError};
 
 impl Admission<'_> {
     /// Why a call that a rule holds cannot wait for a person.

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use forestall::internal::{EvaluationError, Setback, Step, fingerprint};
+use forestall_core::engine::{EvaluationError, Setback, Step};
+use forestall_core::policy::fingerprint;
 
 use super::{Admission, Stop};
 use crate::gatekeeper::Request;

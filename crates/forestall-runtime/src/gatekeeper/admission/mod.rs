@@ -6,17 +6,17 @@ mod locks;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use forestall::internal::{
-    EvaluationError, FactKey, FactTable, Gate, Options, Question, Setback, Setting, Step,
-    TOOL_SCHEMA, Trace,
-};
-use forestall::{Decision, Facts, Session, Verdict};
+use forestall_core::engine::{EvaluationError, Options, Question, Setback, Setting, Step, Trace};
+use forestall_core::facts::{FactKey, FactTable, TOOL_SCHEMA};
+use forestall_core::policy::Gate;
+use forestall_core::record::ToolEntry;
+use forestall_core::redaction::Redaction;
+use forestall_core::{Decision, Facts, Session, Verdict};
+use forestall_store::approvals::Standing;
+use forestall_store::{Commit, SessionCopy, StoreError};
 use futures_util::future::join_all;
 
 use super::{Admitted, Edition, Gatekeeper, HostLookups, NotAdmitted, Request, SessionId};
-use crate::redaction::Redaction;
-use crate::store::approvals::Standing;
-use crate::store::{Commit, SessionCopy, StoreError, ToolEntry};
 
 /// Why no new decision is made.
 enum Stop {

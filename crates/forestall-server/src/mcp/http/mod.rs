@@ -14,12 +14,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use axum::Router;
 use axum::extract::{Request, State};
+pub use axum::http::HeaderName;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use forestall_runtime::SessionId;
 use serde_json::Value as Json;
-
-pub use axum::http::HeaderName;
 
 use self::client::Refusal;
 use self::exchange::Exchange;

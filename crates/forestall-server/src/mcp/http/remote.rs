@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderValue, Method};
-use forestall_runtime::store::new_id;
+use forestall_store::new_id;
 use futures_util::future::BoxFuture;
 use reqwest::Response;
 use serde_json::{Value as Json, json};

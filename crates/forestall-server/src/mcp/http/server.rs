@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, EXPECT, HOST, LOCATION, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method};
-use forestall_runtime::{root_cause, tls};
+use forestall_net::{root_cause, tls};
 use reqwest::{Response, Url};
 
 use super::headers;

@@ -10,7 +10,8 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use forestall_runtime::{SessionId, locked};
+use forestall_core::mutex::locked;
+use forestall_runtime::SessionId;
 use serde_json::Value as Json;
 use tokio::io::{AsyncBufRead, BufReader};
 use tokio::time::timeout;

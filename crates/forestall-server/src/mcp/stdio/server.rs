@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use forestall_runtime::locked;
-use forestall_runtime::store::new_id;
+use forestall_core::mutex::locked;
+use forestall_store::new_id;
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
 use tokio::io::BufReader;

@@ -1,0 +1,149 @@
+//! Expressions evaluated outside a decision, for the people who write them.
+
+use std::sync::Arc;
+
+use forestall_expr::{
+    Arena, Evaluator, Expression, Failure, Problem, Scope, Symbol, Value, Workspace,
+};
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::host::DecisionHost;
+use super::{Part, Question};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::facts::{FactKey, FactTable};
+use crate::policy::{Gate, Policy, decision_scope};
+
+/// What one expression came to.
+#[derive(Debug)]
+pub struct Evaluation {
+    /// A value that JSON cannot hold is given as its text.
+    pub value: Result<Json, Diagnostic>,
+    /// Mistakes in parts that did not bear on the value.
+    pub warnings: Vec<Diagnostic>,
+    /// Filled in if the question's options ask for an explanation.
+    pub parts: Vec<Part>,
+}
+
+/// The values of a rule's parts, or of the `when` that kept it from applying.
+#[derive(Debug, Serialize)]
+pub struct RuleParts {
+    pub gate: String,
+    /// `None` for the gate's own `when`.
+    pub rule: Option<usize>,
+    /// `require` or `when`.
+    pub key: &'static str,
+    pub parts: Vec<Part>,
+}
+
+#[doc(hidden)]
+impl Policy {
+    /// Evaluates `text` as a rule would be, with `state` in sight too. Nothing is fetched.
+    pub fn evaluate(&self, text: &str, question: &Question<'_>) -> Evaluation {
+        let source = Source::new("expression", text);
+        let mut problems = Vec::new();
+        let scope = self.scope(question.facts.state);
+        let expression = Expression::compile(&source.text, &[], &scope, &mut problems);
+        let mut lacking = FactTable::new();
+        loop {
+            let arena = Arena::new();
+            let workspace = &mut self.settings.workspace(&arena);
+            let mut host = DecisionHost::new(self, question, &lacking, &arena);
+            let mut evaluator = Evaluator::new(&mut host, workspace);
+            let outcome = evaluator.evaluate(&expression, &[]);
+            let needs = std::mem::take(&mut evaluator.host.needs);
+            if outcome.is_err() && !needs.is_empty() {
+                drop(host);
+                lacking.extend(
+                    needs.into_iter().map(|key| (key.clone(), Err(unanswered(&key).into()))),
+                );
+                continue;
+            }
+            let value = outcome
+                .map(|value| as_json(value, evaluator.workspace))
+                .map_err(|failure| blame(&failure, &source, &mut problems));
+            let parts = question.options.explain.then(|| evaluator.explain(&expression));
+            return Evaluation {
+                value,
+                warnings: problems.into_iter().map(|problem| locate(problem, &source)).collect(),
+                parts: parts.into_iter().flatten().map(Part::from).collect(),
+            };
+        }
+    }
+
+    /// The parts of each of a gate's rules, whether or not it holds. Nothing is fetched.
+    pub fn explain_gate(&self, gate: &Gate, question: &Question<'_>) -> Vec<RuleParts> {
+        let (arena, fetched) = (Arena::new(), FactTable::new());
+        let workspace = &mut self.settings.workspace(&arena);
+        let mut host = DecisionHost::new(self, question, &fetched, &arena);
+        let mut evaluator = Evaluator::new(&mut host, workspace);
+        let mut is_unmet = |when| {
+            evaluator.workspace.refill();
+            !evaluator.condition(when).unwrap_or(false)
+        };
+        let decisive: Vec<_> = match &gate.when {
+            Some(when) if is_unmet(when) => vec![(None, "when", when)],
+            _ => (1..)
+                .zip(gate.rules())
+                .map(|(number, rule)| match &rule.when {
+                    Some(when) if is_unmet(when) => (Some(number), "when", when),
+                    _ => (Some(number), "require", &rule.require),
+                })
+                .collect(),
+        };
+        let explained = decisive.into_iter().map(|(rule, key, expression)| {
+            let parts = evaluator.explain(expression).into_iter().map(Part::from).collect();
+            RuleParts { gate: gate.name.clone(), rule, key, parts }
+        });
+        explained.collect()
+    }
+
+    /// The names that all gates share, and `state` unless the policy has taken that name.
+    fn scope(&self, state: Option<&Json>) -> Scope<'static> {
+        let constant = |json: &Json| Symbol::Constant(Arc::new(json.clone()));
+        let mut scope = decision_scope(&self.settings.zone);
+        scope.define("state", constant(state.unwrap_or(&Json::Null)));
+        for (name, place) in self.document.root().field("constants").fields() {
+            scope.define(name, constant(place.json));
+        }
+        for (id, lookup) in self.lookups.iter().enumerate() {
+            let count = lookup.params.len();
+            scope.define(&lookup.name, Symbol::Function(id, count..=count));
+        }
+        for (name, body) in &self.definitions {
+            scope.define(name, Symbol::Definition(Arc::clone(body)));
+        }
+        scope
+    }
+}
+
+fn unanswered(key: &FactKey) -> String {
+    // JSON's own escape keeps an apostrophe from ending the shell's quotes.
+    let quotable = key.to_string().replace('\'', "\\u0027");
+    format!(
+        "no snapshot answers the lookup `{key}`; give its value with `--fact '{quotable}=JSON'`"
+    )
+}
+
+fn as_json<'a>(value: Value<'a>, workspace: &mut Workspace<'a>) -> Json {
+    const TEXT_BYTES: usize = 1 << 16;
+    workspace.refill();
+    value.to_json(workspace).unwrap_or_else(|_| value.quoted(TEXT_BYTES).into())
+}
+
+/// Takes out the problem that caused the failure, or else underlines the part that it quotes.
+fn blame(failure: &Failure, source: &Source, problems: &mut Vec<Problem>) -> Diagnostic {
+    let message = failure.to_string();
+    if let Some(at) = problems.iter().position(|problem| message.starts_with(&problem.message)) {
+        return locate(problems.remove(at), source);
+    }
+    let quoted = message.strip_suffix('`').and_then(|text| text.rsplit_once(" in `"));
+    let found = quoted.and_then(|(why, part)| {
+        source.text.find(part).map(|start| source.at(start..start + part.len(), why))
+    });
+    found.unwrap_or_else(|| source.at(0..source.text.len(), &message))
+}
+
+fn locate(problem: Problem, source: &Source) -> Diagnostic {
+    source.at(problem.span, problem.message).with_help(problem.help)
+}

@@ -1,0 +1,43 @@
+//! Policies, the engine that evaluates them, and admission. Deciding does no I/O and reads no clock.
+//!
+//! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
+
+#![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
+
+mod call;
+mod custom_gate;
+mod decision;
+pub mod diagnostic;
+mod dispatcher;
+pub mod document;
+pub mod engine;
+pub mod facts;
+mod history;
+pub mod json;
+pub mod lint;
+pub mod mutex;
+pub mod policy;
+pub mod record;
+pub mod redaction;
+pub mod rejection_cap;
+mod session;
+pub mod status;
+pub mod tool_definitions;
+pub mod tool_output;
+mod verdict;
+
+// The names at the root are the public API, which `forestall` exports. Their methods that are
+// marked `#[doc(hidden)]` are no part of it.
+pub use call::Call;
+pub use custom_gate::{CustomGate, GateInput};
+pub use decision::{Cause, Decision, GateError, Warning};
+pub use diagnostic::{Diagnostic, LoadError};
+pub use dispatcher::{Dispatched, Dispatcher, Tools};
+pub use facts::Facts;
+pub use history::PastCall;
+pub use jiff::Timestamp;
+pub use policy::{Policy, SuiteError};
+pub use rejection_cap::Rejection;
+pub use session::Session;
+pub use status::{Reason, Route, Routed, Run, StatusDecision, StatusGate};
+pub use verdict::{Fallback, Mode, Verdict};

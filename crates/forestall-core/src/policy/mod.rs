@@ -1,0 +1,206 @@
+//! A loaded policy.
+
+pub mod file;
+mod gate;
+mod json_schema;
+mod load;
+mod lookup;
+mod names;
+pub mod placeholders;
+mod routing;
+mod schema_gate;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use forestall_expr::{Arena, Expression, Workspace, did_you_mean};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use regex::Regex;
+use sha2::{Digest, Sha256};
+
+use self::file::Messages;
+pub use self::gate::Gate;
+pub(crate) use self::gate::{Check, Rule};
+pub use self::json_schema::policy_schema;
+pub(crate) use self::load::compile;
+pub use self::lookup::Lookup;
+pub(crate) use self::names::{CALLED, Variable, decision_scope};
+use self::routing::Routing;
+pub use self::routing::ToolPatterns;
+use crate::custom_gate::CustomGate;
+use crate::diagnostic::{Diagnostic, LoadError, Source};
+use crate::document::Document;
+use crate::lint::numbers_as_text;
+use crate::tool_definitions::ToolDefinitions;
+use crate::verdict::{Fallback, Mode};
+
+/// An ordered suite of gates. Load it once; it is `Send` and `Sync`, and deciding never changes it.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub(crate) document: Arc<Document>,
+    pub(crate) settings: Settings,
+    pub(crate) tools: Option<Arc<ToolDefinitions>>,
+    /// Why the `tools` file could not be read. Only a schema gate needs it to decide.
+    pub(crate) unread_tools: Option<Diagnostic>,
+    pub(crate) definitions: BTreeMap<String, Arc<Expression>>,
+    pub(crate) lookups: Arc<[Lookup]>,
+    pub(crate) gates: Vec<Arc<Gate>>,
+    routing: Routing,
+}
+
+/// The policy's top-level keys, with their defaults filled in.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// A hash of the policy's content.
+    pub version: String,
+    pub mode: Mode,
+    /// `None` leaves it to the cause of each error.
+    pub on_error: Option<Fallback>,
+    pub on_limit: Fallback,
+    pub max_rejections: u32,
+    pub zone: TimeZone,
+    pub writes: ToolPatterns,
+    pub error_pattern: Option<Regex>,
+    pub messages: Messages,
+    pub max_steps: usize,
+    pub max_lookups: usize,
+    pub lock_timeout: Duration,
+    pub approval_timeout: Duration,
+    pub redact: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) fn workspace<'a>(&'a self, arena: &'a Arena) -> Workspace<'a> {
+        Workspace::new(arena, &self.zone, self.max_steps)
+    }
+}
+
+/// A change to the suite of gates that cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SuiteError(String);
+
+impl Policy {
+    /// Loads a policy file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        Self::from_document(Document::read(path.as_ref())?)
+    }
+
+    /// Loads a policy from its text. Files that it names are relative to the current folder.
+    pub fn from_yaml(text: &str) -> Result<Self, LoadError> {
+        Self::from_document(Document::parse(Source::new("policy", text))?)
+    }
+
+    /// The gates' names, in order.
+    pub fn gate_names(&self) -> impl Iterator<Item = &str> {
+        self.gates.iter().map(|gate| gate.name.as_str())
+    }
+
+    /// Adds a gate written in Rust: last, unless it says [`before`](CustomGate::before).
+    pub fn add_gate(&mut self, gate: CustomGate) -> Result<(), SuiteError> {
+        let is_lookup = gate.predicate.is_none() && self.lookup(&gate.name).is_some();
+        if is_lookup || self.position(&gate.name).is_ok() {
+            return Err(SuiteError(format!("the name `{}` is already taken", gate.name)));
+        }
+        let at = gate.before.as_ref().map_or(Ok(self.gates.len()), |name| self.position(name))?;
+        self.gates.insert(at, Arc::new(Gate::custom(gate, &self.settings).map_err(SuiteError)?));
+        self.routing = Routing::new(&self.gates).map_err(SuiteError)?;
+        Ok(())
+    }
+
+    fn position(&self, name: &str) -> Result<usize, SuiteError> {
+        self.gate_names().position(|gate| gate == name).ok_or_else(|| {
+            let all = || format!("there are: {}", self.gate_names().collect::<Vec<_>>().join(", "));
+            let help = did_you_mean(name, self.gate_names()).unwrap_or_else(all);
+            SuiteError(format!("no gate is named `{name}`; {help}"))
+        })
+    }
+}
+
+#[doc(hidden)]
+impl Policy {
+    pub(crate) fn from_document(document: Document) -> Result<Self, LoadError> {
+        Self::with_tools(document, None)
+    }
+
+    /// `tools` stands in for the file that the policy names.
+    pub fn with_tools(
+        document: Document,
+        tools: Option<ToolDefinitions>,
+    ) -> Result<Self, LoadError> {
+        let (policy, mut mistakes) = load::compile(document, tools)?;
+        if mistakes.is_empty() {
+            mistakes = numbers_as_text(&policy);
+        }
+        LoadError::check(mistakes).map(|()| policy)
+    }
+
+    pub fn tools(&self) -> Option<&ToolDefinitions> {
+        self.tools.as_deref()
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// The files that the policy was loaded from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let tools = self.document.root().field("tools").json.as_str();
+        let tools = tools.map(|name| self.document.folder.join(name));
+        [PathBuf::from(&*self.document.source.name)].into_iter().chain(tools).collect()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn gates(&self) -> &[Arc<Gate>] {
+        &self.gates
+    }
+
+    pub fn lookups(&self) -> &[Lookup] {
+        &self.lookups
+    }
+
+    pub fn lookup(&self, name: &str) -> Option<&Lookup> {
+        self.lookups.iter().find(|lookup| lookup.name == name)
+    }
+
+    /// The gates on `tool` that are not off, in order.
+    pub fn gates_on(&self, tool: &str) -> impl Iterator<Item = &Gate> {
+        let positions = self.routing.gates_on(tool);
+        (0..positions.len()).filter_map(move |at| Some(&**self.gates.get(*positions.get(at)?)?))
+    }
+
+    /// Keeps the gates in `only`, or all if it is empty, less those in `without`.
+    pub fn select(&mut self, only: &[String], without: &[String]) -> Result<(), SuiteError> {
+        only.iter().chain(without).try_for_each(|name| self.position(name).map(drop))?;
+        self.gates.retain(|gate| only.is_empty() || only.contains(&gate.name));
+        self.gates.retain(|gate| !without.contains(&gate.name));
+        self.routing = Routing::new(&self.gates).map_err(SuiteError)?;
+        Ok(())
+    }
+
+    /// Reads a time as the policy's rules would.
+    pub fn parse_time(&self, text: &str) -> Result<Timestamp, String> {
+        forestall_expr::parse_timestamp(text, &self.settings.zone).map_err(|why| why.to_string())
+    }
+
+    /// Whether a result is an error, in a format that has no flag to say so.
+    pub fn is_error_text(&self, text: &str) -> bool {
+        let pattern = self.settings.error_pattern.as_ref();
+        pattern.map_or_else(|| text.starts_with("Error"), |pattern| pattern.is_match(text))
+    }
+}
+
+/// A hash of `text` that stays the same across releases: the first 16 bytes of its SHA-256.
+pub fn fingerprint(text: &str) -> String {
+    Sha256::digest(text).iter().take(16).fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}

@@ -1,0 +1,98 @@
+//! Which gates apply to a tool.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use globset::{Glob, GlobSet};
+
+use super::Gate;
+use crate::verdict::Mode;
+
+/// Tool names and globs.
+#[derive(Clone, Debug, Default)]
+pub struct ToolPatterns {
+    pub names: Vec<String>,
+    globs: Vec<Glob>,
+    set: GlobSet,
+}
+
+impl ToolPatterns {
+    /// Fails with the position of a bad glob, and the reason.
+    pub fn new(patterns: &[String]) -> Result<Self, (usize, String)> {
+        let (mut names, mut globs) = (Vec::new(), Vec::new());
+        for (index, pattern) in patterns.iter().enumerate() {
+            // Each of these would match no tool, and so switch its gate off.
+            let is_list =
+                pattern.contains('|') || (pattern.contains(',') && !pattern.contains('{'));
+            if is_list
+                || pattern.contains("_.*")
+                || pattern.starts_with(".*")
+                || pattern.trim() != pattern
+            {
+                let why = format!(
+                    "`{pattern}` is not a tool's name: write a list or a glob, as in `[a, \"b_*\"]`"
+                );
+                return Err((index, why));
+            }
+            if pattern.contains(['*', '?', '[', '{']) {
+                let invalid =
+                    |error: globset::Error| (index, format!("invalid glob: {}", error.kind()));
+                globs.push(Glob::new(pattern).map_err(invalid)?);
+            } else {
+                names.push(pattern.clone());
+            }
+        }
+        let set = GlobSet::new(&globs).map_err(|error| (0, error.to_string()))?;
+        Ok(Self { names, globs, set })
+    }
+
+    pub fn matches(&self, tool: &str) -> bool {
+        self.names.iter().any(|name| name == tool) || self.set.is_match(tool)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty() && self.globs.is_empty()
+    }
+}
+
+/// An index from tools to gates, so that gates on other tools cost a decision nothing.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Routing {
+    by_name: HashMap<String, Vec<usize>>,
+    globs: GlobSet,
+    glob_owners: Vec<usize>,
+}
+
+impl Routing {
+    pub(super) fn new(gates: &[Arc<Gate>]) -> Result<Self, String> {
+        let active = || gates.iter().enumerate().filter(|(_, gate)| gate.mode != Mode::Off);
+        let (glob_owners, globs): (Vec<_>, Vec<_>) = active()
+            .flat_map(|(at, gate)| gate.tools.globs.iter().map(move |glob| (at, glob)))
+            .unzip();
+        let globs = GlobSet::new(globs).map_err(|error| error.to_string())?;
+        let mut routing = Self { by_name: HashMap::default(), globs, glob_owners };
+        for (at, gate) in active() {
+            for name in &gate.tools.names {
+                let by_glob = routing.by_glob(name);
+                let positions = routing.by_name.entry(name.clone()).or_insert(by_glob);
+                if let Err(place) = positions.binary_search(&at) {
+                    positions.insert(place, at);
+                }
+            }
+        }
+        Ok(routing)
+    }
+
+    pub(super) fn gates_on(&self, tool: &str) -> Cow<'_, [usize]> {
+        self.by_name.get(tool).map_or_else(|| self.by_glob(tool).into(), Cow::from)
+    }
+
+    fn by_glob(&self, tool: &str) -> Vec<usize> {
+        let matched = self.globs.matches(tool).into_iter();
+        let mut owners: Vec<_> =
+            matched.filter_map(|at| self.glob_owners.get(at).copied()).collect();
+        owners.dedup();
+        owners
+    }
+}

@@ -1,0 +1,176 @@
+//! A decision as the store keeps it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use crate::engine::Trace;
+use crate::json::canonical;
+use crate::policy::fingerprint;
+use crate::status::STATUS_GATE;
+use crate::{Call, Decision, Mode, Reason, StatusDecision, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Tool,
+    Status,
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Status => "status",
+        }
+    }
+}
+
+/// A stored decision.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub id: i64,
+    pub call_id: String,
+    pub at: Timestamp,
+    /// The session, or the run.
+    pub session: Option<String>,
+    pub entry: Entry,
+    /// What the tool answered, once it has.
+    pub result: Option<ToolResult>,
+}
+
+/// The stored format of a decision's body. A field may be added, with a default; none may change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "most entries are of the larger kind")]
+pub enum Entry {
+    Tool(ToolEntry),
+    Status(StatusEntry),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolEntry {
+    pub tool: String,
+    pub args: Json,
+    pub context: Json,
+    pub policy_version: String,
+    /// The session's revision that the decision saw, which fixes its history. `None` where the
+    /// history could not be known.
+    pub revision: Option<i64>,
+    pub decision: Decision,
+    pub trace: Trace,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatusEntry {
+    pub version: String,
+    pub mode: Mode,
+    pub decision: StatusDecision,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ToolResult {
+    pub ok: bool,
+    pub value: Json,
+}
+
+impl ToolEntry {
+    pub fn call(&self, at: Timestamp) -> Call {
+        Call::new(&self.tool, self.args.clone(), at).with_context(self.context.clone())
+    }
+}
+
+impl Entry {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Tool(_) => Kind::Tool,
+            Self::Status(_) => Kind::Status,
+        }
+    }
+
+    /// The tool, or the agent.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Tool(entry) => &entry.tool,
+            Self::Status(entry) => &entry.decision.agent,
+        }
+    }
+
+    pub fn policy_version(&self) -> Option<&str> {
+        match self {
+            Self::Tool(entry) => Some(&entry.policy_version),
+            Self::Status(_) => None,
+        }
+    }
+
+    pub fn attempt(&self) -> String {
+        match self {
+            Self::Tool(entry) => fingerprint(&canonical(&entry.args).to_string()),
+            Self::Status(entry) => {
+                fingerprint(entry.decision.status.as_deref().unwrap_or_default())
+            }
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Tool(entry) => entry.decision.verdict,
+            Self::Status(entry) => entry.decision.verdict,
+        }
+    }
+
+    /// The gate that objected.
+    pub fn gate(&self) -> Option<&str> {
+        match self {
+            Self::Tool(entry) => entry.decision.gate.as_deref(),
+            Self::Status(entry) => {
+                (entry.decision.reason == Reason::Rejected).then_some(STATUS_GATE)
+            }
+        }
+    }
+
+    pub fn message(&self) -> Option<&str> {
+        match self {
+            Self::Tool(entry) => entry.decision.message.as_deref(),
+            Self::Status(entry) => entry.decision.message.as_deref(),
+        }
+    }
+}
+
+impl Record {
+    /// The decision as programs read it, from `log --json` and elsewhere.
+    pub fn to_json(&self) -> Json {
+        let shared = json!({
+            "id": self.id,
+            "kind": self.entry.kind().as_str(),
+            "at": self.at,
+            "session": self.session,
+            "verdict": self.entry.verdict(),
+            "gate": self.entry.gate(),
+            "message": self.entry.message(),
+        });
+        let own = match &self.entry {
+            Entry::Tool(entry) => json!({
+                "tool": entry.tool,
+                "args": entry.args,
+                "context": entry.context,
+                "errors": entry.decision.errors,
+                "policy_version": entry.policy_version,
+                "gates": entry.trace.gates,
+                "approved": entry.trace.waived_rules().collect::<Vec<_>>(),
+                "facts": entry.trace.facts,
+                "result": self.result,
+            }),
+            Entry::Status(StatusEntry { decision, .. }) => json!({
+                "agent": decision.agent,
+                "status": decision.status,
+                "reason": decision.reason,
+                "allowed": decision.allowed,
+            }),
+        };
+        let fields = [shared, own].into_iter().filter_map(|json| match json {
+            Json::Object(fields) => Some(fields),
+            _ => None,
+        });
+        Json::Object(fields.flatten().collect())
+    }
+}

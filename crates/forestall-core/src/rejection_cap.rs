@@ -1,0 +1,79 @@
+//! The cap on rejections in a row, which tool gates and status gates share.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::decision::Decision;
+use crate::verdict::Verdict;
+
+pub(crate) const DEFAULT_MAX_REJECTIONS: u32 = 3;
+
+/// An agent that ignores an escalation must not grow its session without bound.
+const REMEMBERED: usize = 20;
+
+/// One rejection in a row of them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// The gate that rejected.
+    pub gate: String,
+    /// What the agent was told.
+    pub message: String,
+    /// The status that was rejected, for a status gate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+}
+
+/// The rejections since the last accepted action, for one tool or one agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Streak {
+    count: u32,
+    recent: Vec<Rejection>,
+}
+
+impl Streak {
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    pub(crate) fn extend(&mut self, rejection: Rejection) {
+        self.count = self.count.saturating_add(1);
+        if self.recent.len() == REMEMBERED {
+            self.recent.remove(0);
+        }
+        self.recent.push(rejection);
+    }
+
+    /// The rejections to attach, if `next` would reach the cap.
+    pub(crate) fn escalation(&self, next: impl FnOnce() -> Rejection, cap: u32) -> Option<Self> {
+        (self.count.saturating_add(1) >= cap).then(|| {
+            let mut streak = self.clone();
+            streak.extend(next());
+            streak
+        })
+    }
+
+    pub(crate) fn into_rejections(self) -> Vec<Rejection> {
+        self.recent
+    }
+
+    /// Moves on past a tool decision. A held call is neither accepted nor rejected.
+    pub fn advance(&mut self, decision: &Decision) {
+        match decision.verdict {
+            Verdict::Allow | Verdict::Warn => *self = Self::default(),
+            Verdict::Reject | Verdict::Escalate => self.extend(Rejection::of(decision)),
+            Verdict::Hold => {}
+        }
+    }
+}
+
+impl Rejection {
+    /// An escalation's own message adds the hand-over, so the plain one is taken from its history.
+    pub(crate) fn of(decision: &Decision) -> Self {
+        decision.rejections.last().cloned().unwrap_or_else(|| Self {
+            gate: decision.gate.clone().unwrap_or_default(),
+            message: decision.message.clone().unwrap_or_default(),
+            status: None,
+        })
+    }
+}

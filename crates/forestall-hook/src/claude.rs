@@ -1,0 +1,45 @@
+//! Claude Code's protocol.
+
+use forestall_core::Policy;
+use serde_json::{Value as Json, json};
+
+use super::payload::Payload;
+use super::protocol::{Event, Outcome, Protocol, reports_failure};
+
+pub(super) const PROTOCOL: Protocol = Protocol {
+    name: "claude",
+    events: &[
+        ("PreToolUse", Event::Before),
+        ("PostToolUse", Event::After),
+        ("PostToolUseFailure", Event::Failed),
+        ("SubagentStop", Event::SubagentStop),
+    ],
+    session_key: "session_id",
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    outcome,
+    deny: |reason| {
+        json!({"hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }})
+    },
+    resume: |reason| json!({"decision": "block", "reason": reason}),
+    notice_key: "systemMessage",
+    settings: ".claude/settings.json",
+    handler,
+    has_groups: true,
+};
+
+fn outcome(payload: &Payload, event: Event, _: &Policy) -> Outcome {
+    let result = payload.result(if event == Event::Failed { "error" } else { "tool_response" });
+    Outcome::Ran { ok: event == Event::After && !reports_failure(&result), result }
+}
+
+fn handler(command: &str, seconds: u64, fails_closed: bool) -> Json {
+    if fails_closed {
+        json!({"type": "command", "command": command, "timeout": seconds, "onFailure": "block"})
+    } else {
+        json!({"type": "command", "command": command, "timeout": seconds})
+    }
+}
