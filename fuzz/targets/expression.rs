@@ -4,7 +4,9 @@
 
 use forestall_core::document::Document;
 use forestall_core::lint::Lint;
-use forestall_core::engine::{Options, Question};
+use forestall_core::admission::ToolCall;
+use forestall_core::engine::Options;
+use forestall_core::facts::KnownFacts;
 use forestall_core::diagnostic::Source;
 use forestall_core::{Call, Facts, Policy, Session, Timestamp};
 use serde_json::json;
@@ -22,9 +24,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(policy) = Policy::from_yaml(&policy) else { return };
     let (call, session, facts) =
         (&Call::new("t", args, Timestamp::UNIX_EPOCH), &Session::default(), &Facts::new());
-    let (explained, _) = policy
-        .decide_with(&Question { call, session, facts, options: Options::EXPLAINED }, |_| {
-            Err(String::new())
-        });
+    let options = Options { trace: true, explain: true, ..Options::default() };
+    let event = ToolCall::new(&policy, call, KnownFacts::default(), options);
+    let explained = event.rule_with(session, |_| Err("no facts".into())).decision;
     assert_eq!(policy.decide(call, session, facts), explained);
 });

@@ -1,9 +1,11 @@
 //! Judging the calls of a recorded conversation.
 
-use forestall_core::engine::{Finding, Options, Question, Setting, Trace};
-use forestall_core::facts::{FactKey, FactTable};
+use forestall_core::admission::ToolCall;
+use forestall_core::engine::{Finding, Options, Ruling, Setting, Trace};
+use forestall_core::facts::{FactKey, FactTable, KnownFacts};
 use forestall_core::json::parse_result;
-use forestall_core::{Call, Decision, Facts, Policy, Session, Timestamp};
+use forestall_core::record::ToolResult;
+use forestall_core::{Call, Decision, Policy, Session, Timestamp};
 use forestall_expr::shorten;
 use serde_json::Value as Json;
 
@@ -65,12 +67,6 @@ impl ReplayedCall {
     }
 }
 
-/// A recorded result as history and lookups see it.
-struct Outcome {
-    result: Json,
-    ok: bool,
-}
-
 impl Replayer<'_> {
     /// Judges each of the agent's calls. The recorded call did run, so history and state move on as
     /// recorded whatever the verdict, before the next call is judged.
@@ -86,26 +82,22 @@ impl Replayer<'_> {
                 let at = self.time_of(recorded)?;
                 let call =
                     Call::new(&recorded.tool, recorded.args.clone(), at.unwrap_or(self.clock));
-                let (decision, trace, lacked) = self.judge(&call, &session, &seen);
-                let (undated, ok) = (at.is_none(), outcome.as_ref().map(|outcome| outcome.ok));
+                let (Ruling { decision, trace }, lacked) = self.judge(&call, &session, &seen);
+                let undated = at.is_none();
+                let ok = outcome.as_ref().map(|outcome| outcome.ok);
                 entry = Some(session.begin(&call));
                 calls.push(ReplayedCall { position, call, undated, ok, decision, trace, lacked });
             }
             let Some(outcome) = outcome else { continue };
             self.learn(recorded, &outcome, &mut seen);
             if let Some(entry) = entry {
-                session.finish(entry, outcome.result, outcome.ok);
+                session.finish(entry, ToolResult::new(outcome.value, outcome.ok));
             }
         }
         Ok(Replayed { conversation, calls })
     }
 
-    fn judge(
-        &self,
-        call: &Call,
-        session: &Session,
-        seen: &FactTable,
-    ) -> (Decision, Trace, Vec<FactKey>) {
+    fn judge(&self, call: &Call, session: &Session, seen: &FactTable) -> (Ruling, Vec<FactKey>) {
         let options = Options {
             every_gate: true,
             trace: true,
@@ -113,25 +105,24 @@ impl Replayer<'_> {
             setting: Setting::Recording,
             ..Options::default()
         };
-        let facts = &Facts::layered(Some(seen), self.state);
+        let event = ToolCall::new(self.policy, call, KnownFacts::new(seen, self.state), options);
         let mut lacked = Vec::new();
-        let question = Question { call, session, facts, options };
-        let (decision, trace) = self.policy.decide_with(&question, |key| {
+        let ruling = event.rule_with(session, |key| {
             lacked.push(key.clone());
             Err(format!("neither the recording nor a snapshot has `{key}`").into())
         });
-        (decision, trace, lacked)
+        (ruling, lacked)
     }
 
-    fn outcome(&self, call: &RecordedCall) -> Option<Outcome> {
+    fn outcome(&self, call: &RecordedCall) -> Option<ToolResult> {
         let recorded = call.result.as_ref()?;
         let failed = recorded.failed.unwrap_or_else(|| self.policy.is_error_text(&recorded.text));
-        Some(Outcome { result: parse_result(&recorded.text), ok: !failed })
+        Some(ToolResult { value: parse_result(&recorded.text), ok: !failed })
     }
 
     /// Lays what a result shows of the records over what was known of them.
-    fn learn(&self, call: &RecordedCall, outcome: &Outcome, seen: &mut FactTable) {
-        let Outcome { result, ok } = outcome;
+    fn learn(&self, call: &RecordedCall, outcome: &ToolResult, seen: &mut FactTable) {
+        let ToolResult { value: result, ok } = outcome;
         let settings = self.policy.settings();
         for lookup in self.policy.lookups() {
             let is_read = lookup.tool.as_ref() == Some(&call.tool);

@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{StringValueParser, TypedValueParser};
 use forestall_audit::input::Input;
 use forestall_core::{Policy, StatusGate, Timestamp};
-use forestall_runtime::{Edition, Gatekeeper, Watched};
+use forestall_runtime::{Gatekeeper, LoadedPolicy, Watched};
 use forestall_store::Store;
 use serde_json::Value as Json;
 
@@ -131,19 +131,27 @@ pub(crate) struct LiveFlags {
 }
 
 impl LiveFlags {
-    /// A gatekeeper that follows edits to the policy, and the time that `--now` fixes.
-    pub(crate) fn gatekeeper(&self) -> Result<(Gatekeeper, Option<Timestamp>)> {
+    pub(crate) fn start(&self) -> Result<Live> {
         let flags = self.policy.clone();
         let policy = flags.load()?;
         let now = self.state.now(&policy)?;
         let files = policy.files();
-        let edition = Watched::new(Edition::new(policy), files, move || {
-            let policy = flags.load().map_err(|why| format!("{why:#}"))?;
+        let policy = Watched::new(LoadedPolicy::new(policy), files, move || {
+            let policy = flags.load()?;
             let files = policy.files();
-            Ok((Edition::new(policy), files))
+            Ok((LoadedPolicy::new(policy), files))
         });
-        Ok((Gatekeeper::new(edition, self.store.open()?, self.state.state()?), now))
+        let gatekeeper = Gatekeeper::new(self.store.open()?).with_state(self.state.state()?);
+        Ok(Live { gatekeeper, policy, now })
     }
+}
+
+pub(crate) struct Live {
+    pub(crate) gatekeeper: Gatekeeper,
+    /// It follows edits to its file.
+    pub(crate) policy: Watched<LoadedPolicy>,
+    /// The time that `--now` fixes.
+    pub(crate) now: Option<Timestamp>,
 }
 
 pub(crate) fn read_json(path: &Path) -> Result<Json> {

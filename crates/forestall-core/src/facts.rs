@@ -14,9 +14,27 @@ type Function<'a> = Box<dyn Fn(&[Json]) -> Answer + 'a>;
 /// The sources that answer a policy's lookups. A function comes before the snapshot.
 #[derive(Default)]
 pub struct Facts<'a> {
-    pub(crate) state: Option<&'a Json>,
-    pub(crate) known: Option<&'a FactTable>,
-    functions: Vec<(&'a str, Function<'a>)>,
+    state: Option<&'a Json>,
+    /// The lookup that each of the `functions` answers.
+    names: Vec<&'a str>,
+    functions: Vec<Function<'a>>,
+}
+
+/// The facts that need no fetching.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KnownFacts<'a> {
+    /// These come before the snapshot.
+    pub table: Option<&'a FactTable>,
+    /// The snapshot.
+    pub state: Option<&'a Json>,
+    /// The lookups that are fetched even so, because a function answers them.
+    pub functions: &'a [&'a str],
+}
+
+impl<'a> KnownFacts<'a> {
+    pub fn new(table: &'a FactTable, state: Option<&'a Json>) -> Self {
+        Self { table: Some(table), state, functions: &[] }
+    }
 }
 
 impl<'a> Facts<'a> {
@@ -39,25 +57,23 @@ impl<'a> Facts<'a> {
         name: &'a str,
         function: impl Fn(&[Json]) -> Result<Json, String> + 'a,
     ) -> Self {
-        self.functions.push((name, Box::new(function)));
+        self.names.push(name);
+        self.functions.push(Box::new(function));
         self
     }
 
-    /// Facts that lie over a snapshot, either of which may be absent.
-    #[doc(hidden)]
-    pub fn layered(known: Option<&'a FactTable>, state: Option<&'a Json>) -> Self {
-        Self { state, known, functions: Vec::new() }
+    pub(crate) fn known(&self) -> KnownFacts<'_> {
+        KnownFacts { table: None, state: self.state, functions: &self.names }
     }
 
     pub(crate) fn function_for(&self, lookup: &str) -> Option<&Function<'a>> {
-        self.functions.iter().rev().find(|(name, _)| *name == lookup).map(|(_, function)| function)
+        self.functions.get(self.names.iter().rposition(|name| *name == lookup)?)
     }
 }
 
 impl fmt::Debug for Facts<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let functions: Vec<_> = self.functions.iter().map(|(name, _)| name).collect();
-        out.debug_struct("Facts").field("functions", &functions).finish_non_exhaustive()
+        out.debug_struct("Facts").field("functions", &self.names).finish_non_exhaustive()
     }
 }
 

@@ -4,6 +4,7 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+pub mod admission;
 mod call;
 mod custom_gate;
 mod decision;
@@ -20,6 +21,7 @@ pub mod policy;
 pub mod record;
 pub mod redaction;
 pub mod rejection_cap;
+pub mod server;
 mod session;
 pub mod status;
 pub mod tool_definitions;

@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::engine::Trace;
-use crate::json::canonical;
+use crate::json::{canonical, parse_result};
 use crate::policy::fingerprint;
+use crate::server::Server;
 use crate::status::STATUS_GATE;
+use crate::tool_output::ToolOutput;
 use crate::{Call, Decision, Mode, Reason, StatusDecision, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +54,8 @@ pub struct ToolEntry {
     pub tool: String,
     pub args: Json,
     pub context: Json,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<Server>,
     pub policy_version: String,
     /// The session's revision that the decision saw, which fixes its history. `None` where the
     /// history could not be known.
@@ -71,6 +75,19 @@ pub struct StatusEntry {
 pub struct ToolResult {
     pub ok: bool,
     pub value: Json,
+}
+
+impl ToolResult {
+    /// A result as the history holds it, whichever interface it came through. MCP and recordings
+    /// give every value as text, so text that is JSON is read as JSON everywhere.
+    pub fn new(given: Json, ok: bool) -> Self {
+        let mut value = ToolOutput::relayed(given);
+        while let Some(parsed) = value.as_str().map(parse_result).filter(|parsed| *parsed != value)
+        {
+            value = parsed;
+        }
+        Self { ok, value }
+    }
 }
 
 impl ToolEntry {

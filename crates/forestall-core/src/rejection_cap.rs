@@ -1,9 +1,11 @@
 //! The cap on rejections in a row, which tool gates and status gates share.
 
+use forestall_expr::shorten;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::decision::Decision;
+use crate::status::{Reason, STATUS_GATE, StatusDecision};
 use crate::verdict::Verdict;
 
 pub(crate) const DEFAULT_MAX_REJECTIONS: u32 = 3;
@@ -32,11 +34,13 @@ pub struct Streak {
 }
 
 impl Streak {
+    pub(crate) const NONE: Self = Self { count: 0, recent: Vec::new() };
+
     pub fn count(&self) -> u32 {
         self.count
     }
 
-    pub(crate) fn extend(&mut self, rejection: Rejection) {
+    fn extend(&mut self, rejection: Rejection) {
         self.count = self.count.saturating_add(1);
         if self.recent.len() == REMEMBERED {
             self.recent.remove(0);
@@ -65,6 +69,15 @@ impl Streak {
             Verdict::Hold => {}
         }
     }
+
+    /// A missing status is neither accepted nor rejected.
+    pub(crate) fn advance_past_status(&mut self, decision: &StatusDecision) {
+        if !decision.verdict.proceeds() {
+            self.extend(Rejection::of_status(decision));
+        } else if decision.reason != Reason::NoStatus {
+            *self = Self::default();
+        }
+    }
 }
 
 impl Rejection {
@@ -74,6 +87,14 @@ impl Rejection {
             gate: decision.gate.clone().unwrap_or_default(),
             message: decision.message.clone().unwrap_or_default(),
             status: None,
+        })
+    }
+
+    pub(crate) fn of_status(decision: &StatusDecision) -> Self {
+        decision.rejections.last().cloned().unwrap_or_else(|| Self {
+            gate: STATUS_GATE.to_owned(),
+            message: decision.message.clone().unwrap_or_default(),
+            status: decision.status.as_ref().map(|text| shorten(text, 120).into_owned()),
         })
     }
 }

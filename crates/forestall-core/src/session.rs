@@ -9,6 +9,7 @@ use crate::decision::Decision;
 use crate::facts::Facts;
 use crate::history::{History, PastCall};
 use crate::policy::Policy;
+use crate::record::ToolResult;
 use crate::rejection_cap::Streak;
 
 /// What the gates remember of one conversation. The default is a session with no id.
@@ -16,9 +17,21 @@ use crate::rejection_cap::Streak;
 pub struct Session {
     id: Option<String>,
     pub(crate) history: History,
-    /// Why the history cannot be known, which makes reading it an evaluation error.
-    pub(crate) history_unknown: Option<String>,
+    pub(crate) history_state: HistoryState,
+    /// By tool or, in a pipeline's run, by agent.
     pub(crate) streaks: HashMap<String, Streak>,
+    /// How many times a store has changed it.
+    revision: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum HistoryState {
+    #[default]
+    Read,
+    /// The store has calls that this copy lacks. Admission asks for them if a rule needs them.
+    NotRead,
+    /// It cannot be known, for this reason, so reading it is an evaluation error.
+    Unknown(String),
 }
 
 impl Session {
@@ -48,17 +61,36 @@ impl Session {
     /// Records what the tool returned, or its error. Does nothing for a call that was blocked.
     pub fn record(&mut self, decision: &Decision, result: Result<Json, String>) {
         let ok = result.is_ok();
-        self.record_result(decision, result.unwrap_or_else(Json::String), ok);
+        self.record_result(decision, ToolResult::new(result.unwrap_or_else(Json::String), ok));
+    }
+
+    pub(crate) fn streak(&self, name: &str) -> &Streak {
+        static NONE: Streak = Streak::NONE;
+        self.streaks.get(name).unwrap_or(&NONE)
+    }
+
+    pub(crate) fn why_history_is_unknown(&self) -> Option<&str> {
+        match &self.history_state {
+            HistoryState::Unknown(why) => Some(why),
+            _ => None,
+        }
+    }
+
+    /// What fixes the history that a decision saw. `None` where that is not known.
+    pub(crate) fn revision(&self) -> Option<i64> {
+        self.why_history_is_unknown().is_none().then_some(self.revision)
     }
 }
 
 /// For hosts that keep sessions elsewhere, or that replay them.
 #[doc(hidden)]
 impl Session {
-    pub fn without_history(id: Option<String>, why: String) -> Self {
-        Self { id, history_unknown: Some(why), ..Self::default() }
+    pub fn without_history(id: Option<&str>, why: String) -> Self {
+        let history_state = HistoryState::Unknown(why);
+        Self { id: id.map(str::to_owned), history_state, ..Self::default() }
     }
 
+    /// Commits a decision to memory.
     pub fn remember(&mut self, call: &Call, decision: &mut Decision) {
         if decision.verdict.proceeds() {
             self.streaks.remove(&call.tool);
@@ -68,9 +100,9 @@ impl Session {
         }
     }
 
-    pub fn record_result(&mut self, decision: &Decision, result: Json, ok: bool) {
+    pub fn record_result(&mut self, decision: &Decision, result: ToolResult) {
         if let Some(entry) = decision.entry {
-            self.history.finish(entry, result, ok);
+            self.finish(entry, result);
         }
     }
 
@@ -78,11 +110,17 @@ impl Session {
         self.history.begin(call)
     }
 
-    pub fn finish(&mut self, entry: usize, result: Json, ok: bool) {
-        self.history.finish(entry, result, ok);
+    pub fn finish(&mut self, entry: usize, ToolResult { ok, value }: ToolResult) {
+        self.history.finish(entry, value, ok);
     }
 
-    pub fn streaks(&mut self) -> &mut HashMap<String, Streak> {
-        &mut self.streaks
+    pub fn set_streaks(&mut self, streaks: HashMap<String, Streak>) {
+        self.streaks = streaks;
+    }
+
+    /// Notes the store's revision of the session, and whether this copy has all its calls.
+    pub fn set_revision(&mut self, revision: i64, has_history: bool) {
+        self.revision = revision;
+        self.history_state = if has_history { HistoryState::Read } else { HistoryState::NotRead };
     }
 }

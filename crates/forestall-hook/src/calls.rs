@@ -1,39 +1,36 @@
 //! Deciding a call, and recording how it ended.
 
-use forestall_core::tool_output::ToolOutput;
-use forestall_core::{Call, Decision, Policy, Timestamp, Verdict};
-use forestall_runtime::{Gatekeeper, Request, SessionId};
-use forestall_store::{StoreError, new_id, scoped_id};
+use forestall_core::record::ToolResult;
+use forestall_core::{Call, Decision, Policy, Verdict};
+use forestall_runtime::{OpenCall, Request, SessionId, Ticket};
+use forestall_store::{StoreError, scoped_id};
 
 use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
-use super::{Invocation, unreadable};
+use super::{Gates, Invocation, unreadable};
 
-pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Timestamp) -> Ruling {
-    let edition = keeper.edition();
+/// The process ends with its answer, so a call's locks last for one `lock_timeout`.
+pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     let (tool, args) = match invocation.payload.call() {
         Ok(call) => call,
-        Err(flaw) => return unreadable::decide(invocation, keeper, flaw, now).await,
+        Err(error) => return unreadable::decide(invocation, gates, error).await,
     };
     let workspace = Workspace::of(invocation);
-    let call = Call::new(tool, args, now).with_context(workspace.context(invocation));
+    let call = Call::new(tool, args, gates.now).with_context(workspace.context(invocation));
     let mut request = Request::new(call, session_of(invocation));
-    if let Some(id) = call_id(invocation, &edition.policy) {
-        (request.call_id, request.may_repeat) = (id, true);
-    }
+    request.ticket = Ticket::new(session_of(invocation), call_id(invocation, &gates.policy));
     loop {
-        if let Ok(admitted) = keeper.admit_once(&edition, &request, &workspace).await {
+        if let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &workspace).await {
             return ruling(&admitted.decision);
         }
         // The id belongs to another call, which must not excuse this one from the gates.
-        (request.call_id, request.may_repeat) = (new_id(), false);
+        request.ticket = Ticket::new(session_of(invocation), None);
     }
 }
 
 pub(super) fn session_of(invocation: &Invocation) -> SessionId {
     let key = invocation.protocol.session_key;
-    let unknown = || SessionId::Unknown(format!("the payload has no `{key}`"));
-    invocation.session().map_or_else(unknown, SessionId::Known)
+    SessionId::or_unknown(invocation.session().as_deref(), &format!("the payload has no `{key}`"))
 }
 
 pub(super) fn ruling(decision: &Decision) -> Ruling {
@@ -54,45 +51,44 @@ pub(super) fn ruling(decision: &Decision) -> Ruling {
 
 /// The policy's file is part of the id, so that a second policy's hook is not taken for a repeat.
 fn call_id(invocation: &Invocation, policy: &Policy) -> Option<String> {
-    let (id, file) = (invocation.payload.text("tool_use_id")?, &policy.document().source.name);
-    Some(scoped_id(invocation.session().as_deref(), &format!("{file} {id}")))
+    let id = invocation.payload.text("tool_use_id")?;
+    Some(scoped_id(invocation.session().as_deref(), &format!("{} {id}", policy.source().name)))
 }
 
-pub(super) async fn record(invocation: &Invocation, keeper: &Gatekeeper) -> Ruling {
-    let failure = finish(invocation, keeper).await.err().map(|why| why.to_string());
-    let flaw = || Some(invocation.payload.flaw()?.message.clone());
+pub(super) async fn record(invocation: &Invocation, gates: &Gates) -> Ruling {
+    let failure = finish(invocation, gates).await.err().map(|why| why.to_string());
+    let unreadable = || Some(invocation.payload.error()?.message.clone());
     let notice = |why| Ruling::notice(format!("a result is missing from the history: {why}"));
-    failure.or_else(flaw).map(notice).unwrap_or_default()
+    failure.or_else(unreadable).map(notice).unwrap_or_default()
 }
 
-async fn finish(invocation: &Invocation, keeper: &Gatekeeper) -> Result<(), StoreError> {
-    let (policy, call) = (&keeper.edition().policy, invocation.payload.call().ok());
-    let ids = match (call_id(invocation, policy), invocation.session(), &call) {
-        (Some(id), ..) => vec![id],
-        (None, Some(session), Some((tool, args))) => {
-            keeper.store().pending_calls(policy, &session, tool, args).await?
-        }
-        _ => Vec::new(),
-    };
-    let args = call.as_ref().map(|(_, args)| args);
-    let mut outcome = (invocation.protocol.outcome)(&invocation.payload, invocation.event, policy);
-    if let Outcome::Ran { result, ok: true } = &mut outcome {
-        *result = ToolOutput::relayed(std::mem::take(result));
-    }
-    let mut ids = ids.iter();
-    for id in ids.by_ref() {
-        let Outcome::Ran { result, ok } = &outcome else {
-            keeper.withdraw(id).await;
-            break;
+async fn finish(invocation: &Invocation, gates: &Gates) -> Result<(), StoreError> {
+    let outcome =
+        (invocation.protocol.outcome)(&invocation.payload, invocation.event, &gates.policy);
+    for call in candidates(invocation, gates).await? {
+        let was_pending = match &outcome {
+            Outcome::Ran { result, ok } => {
+                call.finish(ToolResult::new(result.clone(), *ok)).await?
+            }
+            Outcome::Declined => call.withdraw().await?,
         };
         // Another process may have just given this call the result of its twin.
-        if keeper.finish(id, args, result.clone(), *ok).await? {
+        if was_pending {
             break;
         }
     }
-    // If the oldest was declined, a later twin is the call that ran and holds the locks.
-    for twin in ids {
-        keeper.abandon(twin).await;
-    }
     Ok(())
+}
+
+/// The calls that the event may be about, the likeliest first.
+async fn candidates(
+    invocation: &Invocation,
+    Gates { keeper, policy, now }: &Gates,
+) -> Result<Vec<OpenCall>, StoreError> {
+    if let Some(id) = call_id(invocation, policy) {
+        return Ok(vec![keeper.reopen(policy, &id)]);
+    }
+    let Ok((tool, args)) = invocation.payload.call() else { return Ok(Vec::new()) };
+    let request = Request::new(Call::new(tool, args, *now), session_of(invocation));
+    keeper.reopen_alike(policy, &request).await
 }

@@ -1,6 +1,5 @@
 //! Adding the hook to an agent's settings.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{io, slice};
 
@@ -11,7 +10,6 @@ use forestall_store::files::replace;
 use serde_json::{Map, Value as Json, json};
 
 use super::protocol::{Agent, Event};
-use super::stops::has_status_gate;
 
 /// The time that a hook gets, besides the longest wait for a lock.
 const SPARE_SECONDS: u64 = 30;
@@ -26,6 +24,31 @@ pub struct Installation<'a> {
     pub store: Option<&'a Path>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("`{}` was left as it is: {why}", settings.display())]
+pub struct InstallError {
+    settings: PathBuf,
+    why: Obstacle,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Obstacle {
+    #[error(transparent)]
+    File(#[from] io::Error),
+    #[error("it is not valid JSON: {0}")]
+    Syntax(#[from] serde_json::Error),
+    #[error("it is not a JSON object")]
+    Root,
+    #[error("`hooks` is not an object")]
+    Hooks,
+    #[error("`hooks.{0}` is not a list")]
+    Event(&'static str),
+    #[error("the path `{}` is not UTF-8", .0.display())]
+    Path(PathBuf),
+    #[error(transparent)]
+    Quoting(#[from] shlex::QuoteError),
+}
+
 #[derive(Debug)]
 pub struct Installed {
     pub settings: PathBuf,
@@ -34,58 +57,44 @@ pub struct Installed {
 
 impl Installation<'_> {
     /// Edits the agent's settings under `folder`, which is a project's or the home folder.
-    pub fn apply(&self, folder: &Path) -> Result<Installed, String> {
+    pub fn apply(&self, folder: &Path) -> Result<Installed, InstallError> {
         let settings = folder.join(self.agent.protocol().settings);
         match self.edit(&settings) {
             Ok(changed) => Ok(Installed { settings, changed }),
-            Err(why) => Err(format!("`{}` was left as it is: {why}", settings.display())),
+            Err(why) => Err(InstallError { settings, why }),
         }
     }
 
-    /// The other policies that the settings under `folder` run on the same store, each after its
-    /// settings file.
-    pub fn sharing_store(&self, folder: &Path) -> BTreeSet<(PathBuf, PathBuf)> {
-        let file = folder.join(self.agent.protocol().settings);
-        let mut settings = read(&file).unwrap_or_default();
-        let events = settings.get_mut("hooks").and_then(Json::as_object_mut).into_iter().flatten();
-        let entries = events.filter_map(|(_, entries)| entries.as_array_mut()).flatten();
-        entries
-            .flat_map(handlers)
-            .filter_map(|handler| self.target_of(handler))
-            .filter(|one| one.policy != self.policy_file && one.store.as_deref() == self.store)
-            .map(|one| (file.clone(), one.policy))
-            .collect()
-    }
-
-    fn edit(&self, file: &Path) -> io::Result<bool> {
+    fn edit(&self, file: &Path) -> Result<bool, Obstacle> {
         let before = read(file)?;
         let mut after = before.clone();
-        self.merge(&mut after).map_err(io::Error::other)?;
+        self.merge(&mut after)?;
         if after != before {
             replace(file, &format!("{after:#}\n"))?;
         }
         Ok(after != before)
     }
 
-    fn merge(&self, settings: &mut Json) -> Result<(), String> {
-        let (protocol, command) = (self.agent.protocol(), self.command()?);
-        let settings = settings.as_object_mut().ok_or("it is not a JSON object")?;
+    fn merge(&self, settings: &mut Json) -> Result<(), Obstacle> {
+        let protocol = self.agent.protocol();
+        let command = self.command()?;
+        let settings = settings.as_object_mut().ok_or(Obstacle::Root)?;
         if self.agent == Agent::Cursor {
             settings.entry("version").or_insert(1.into());
         }
         let hooks = settings.entry("hooks").or_insert(Map::new().into());
-        let hooks = hooks.as_object_mut().ok_or("`hooks` is not an object")?;
+        let hooks = hooks.as_object_mut().ok_or(Obstacle::Hooks)?;
         let policy = self.policy.settings();
         // An agent lets a call through when its hook times out.
         let seconds = policy.lock_timeout.as_secs().saturating_mul(2).saturating_add(SPARE_SECONDS);
         for &(name, event) in protocol.events {
-            if event == Event::SubagentStop && !has_status_gate(self.policy) {
+            if event == Event::SubagentStop && !self.policy.has_status_gate() {
                 continue;
             }
             let fails_closed = event == Event::Before && policy.on_error != Some(Fallback::Allow);
             let handler = (protocol.handler)(&command, seconds, fails_closed);
             let entries = hooks.entry(name).or_insert(json!([])).as_array_mut();
-            let entries = entries.ok_or_else(|| format!("`hooks.{name}` is not a list"))?;
+            let entries = entries.ok_or(Obstacle::Event(name))?;
             match entries.iter_mut().flat_map(handlers).find(|one| self.is_ours(one)) {
                 Some(ours) => *ours = handler,
                 None if protocol.has_groups => {
@@ -97,41 +106,30 @@ impl Installation<'_> {
         Ok(())
     }
 
-    fn command(&self) -> Result<String, String> {
+    fn command(&self) -> Result<String, Obstacle> {
         let agent = self.agent.protocol().name;
         let mut words =
             vec![text(self.program)?, "hook", text(self.policy_file)?, "--agent", agent];
         if let Some(store) = self.store {
             words.extend(["--store", text(store)?]);
         }
-        shlex::try_join(words).map_err(|why| why.to_string())
+        Ok(shlex::try_join(words)?)
     }
 
+    /// Whether a handler runs this program on this policy, even if the program has since moved.
     fn is_ours(&self, handler: &Json) -> bool {
-        self.target_of(handler).is_some_and(|target| target.policy == self.policy_file)
-    }
-
-    /// What a handler runs this program on, even if the program has since moved.
-    fn target_of(&self, handler: &Json) -> Option<Target> {
-        let words = shlex::split(handler.get("command")?.as_str()?)?;
-        let [program, command, policy, flags @ ..] = words.as_slice() else { return None };
-        let store = flags.iter().skip_while(|word| *word != "--store").nth(1);
-        (Path::new(program).file_name() == self.program.file_name() && command == "hook")
-            .then(|| Target { policy: policy.into(), store: store.map(PathBuf::from) })
+        let words = handler.get("command").and_then(Json::as_str).and_then(shlex::split);
+        let Some([program, command, policy, ..]) = words.as_deref() else { return false };
+        Path::new(program).file_name() == self.program.file_name()
+            && command == "hook"
+            && Path::new(policy) == self.policy_file
     }
 }
 
-/// The files that an installed hook names.
-struct Target {
-    policy: PathBuf,
-    store: Option<PathBuf>,
-}
-
-fn read(settings: &Path) -> io::Result<Json> {
+fn read(settings: &Path) -> Result<Json, Obstacle> {
     match read_text(settings) {
-        Ok(text) if !text.trim().is_empty() => parse_strictly(text.as_bytes())
-            .map_err(|why| io::Error::other(format!("it is not valid JSON: {why}"))),
-        Err(why) if why.kind() != io::ErrorKind::NotFound => Err(why),
+        Ok(text) if !text.trim().is_empty() => Ok(parse_strictly(text.as_bytes())?),
+        Err(why) if why.kind() != io::ErrorKind::NotFound => Err(why.into()),
         _ => Ok(json!({})),
     }
 }
@@ -144,6 +142,6 @@ fn handlers(entry: &mut Json) -> &mut [Json] {
     entry.get_mut("hooks").and_then(Json::as_array_mut).map(Vec::as_mut_slice).unwrap_or_default()
 }
 
-fn text(path: &Path) -> Result<&str, String> {
-    path.to_str().ok_or_else(|| format!("the path `{}` is not UTF-8", path.display()))
+fn text(path: &Path) -> Result<&str, Obstacle> {
+    path.to_str().ok_or_else(|| Obstacle::Path(path.to_owned()))
 }

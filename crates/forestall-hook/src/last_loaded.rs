@@ -9,8 +9,7 @@ use forestall_core::diagnostic::Source;
 use forestall_core::document::Document;
 use forestall_core::policy::fingerprint;
 use forestall_core::tool_definitions::ToolDefinitions;
-use forestall_store::files::replace;
-use forestall_store::state_folder;
+use forestall_store::files::{replace, state_folder};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -21,7 +20,7 @@ struct SavedPolicy {
 
 /// Keeps a copy of the policy that has loaded from `file`, which only its owner can read.
 pub fn save(file: &Path, policy: &Policy) -> io::Result<()> {
-    let text = policy.document().source.text.to_string();
+    let text = policy.source().text.to_string();
     let saved = serde_json::to_string(&SavedPolicy { text, tools: policy.tools().cloned() })?;
     let copy = copy_of(file)?;
     if fs::read_to_string(&copy).is_ok_and(|kept| kept == saved) {

@@ -20,14 +20,16 @@ mod workspace;
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
-use forestall_core::Timestamp;
+use forestall_core::server::Server;
+use forestall_core::{Policy, Timestamp};
 use forestall_expr::{did_you_mean, shorten};
-use forestall_runtime::Gatekeeper;
+use forestall_runtime::{Gatekeeper, LoadedPolicy};
 use forestall_store::session_key;
 use serde_json::{Value as Json, json};
 
-pub use self::install::{Installation, Installed};
+pub use self::install::{InstallError, Installation, Installed};
 use self::payload::Payload;
 pub use self::protocol::Agent;
 use self::protocol::{Event, Protocol, Ruling};
@@ -38,6 +40,13 @@ pub struct Invocation {
     protocol: &'static Protocol,
     event: Event,
     payload: Payload,
+}
+
+/// What an event is put before.
+struct Gates {
+    keeper: Gatekeeper,
+    policy: Arc<LoadedPolicy>,
+    now: Timestamp,
 }
 
 #[derive(Debug)]
@@ -63,14 +72,23 @@ impl Invocation {
     /// `warning` is for the user, who is told before each call and not again after it.
     pub async fn answer(
         &self,
-        keeper: &Gatekeeper,
+        keeper: Gatekeeper,
+        policy: Policy,
         now: Timestamp,
         warning: Option<&str>,
     ) -> Reply {
+        let file = Path::new(&*policy.source().name);
+        let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+        let gates = &Gates {
+            // An agent runs each policy's hook on every call, and each must see the call once.
+            keeper: keeper.with_server(Server::of_hook(&file.to_string_lossy())),
+            policy: Arc::new(LoadedPolicy::new(policy)),
+            now,
+        };
         let ruling = match self.event {
-            Event::Before | Event::Unknown => calls::decide(self, keeper, now).await,
-            Event::After | Event::Failed => calls::record(self, keeper).await,
-            Event::SubagentStop => stops::decide(self, keeper, now).await,
+            Event::Before | Event::Unknown => calls::decide(self, gates).await,
+            Event::After | Event::Failed => calls::record(self, gates).await,
+            Event::SubagentStop => stops::decide(self, gates).await,
             Event::Other => self.unhandled(),
         };
         match warning.filter(|_| !matches!(self.event, Event::After | Event::Failed)) {
@@ -95,7 +113,8 @@ impl Invocation {
         let events = Agent::ALL.iter().flat_map(|agent| agent.protocol().events);
         let hint =
             did_you_mean(&name, events.map(|&(known, _)| known)).map(|help| format!(": {help}"));
-        let (name, hint) = (shorten(&name, 120), hint.unwrap_or_default());
+        let hint = hint.unwrap_or_default();
+        let name = shorten(&name, 120);
         Ruling::notice(format!("the event `{name}` is not handled, so nothing was checked{hint}"))
     }
 

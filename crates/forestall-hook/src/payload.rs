@@ -14,21 +14,22 @@ const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Default)]
 pub(super) struct Payload {
-    /// The fields up to the flaw, if there is one.
+    /// The fields up to the error, if there is one.
     fields: HashMap<String, Box<RawValue>>,
-    flaw: Option<EvaluationError>,
+    error: Option<EvaluationError>,
     /// Whether reading stopped inside `tool_input`, which the model wrote.
     is_in_arguments: bool,
 }
 
 impl Payload {
     pub(super) fn read(mut input: impl Read) -> Self {
-        let (mut payload, mut bytes) = (Self::default(), Vec::new());
+        let mut payload = Self::default();
+        let mut bytes = Vec::new();
         let read = input.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
         let mended = mend_surrogates(&bytes);
         let mut parser = serde_json::Deserializer::from_slice(&mended);
         let parsed = parser.deserialize_map(&mut payload).and_then(|()| parser.end());
-        payload.flaw = if bytes.len() > MAX_BYTES {
+        payload.error = if bytes.len() > MAX_BYTES {
             // An agent may take a broken pipe for a failed hook, and let the call through.
             io::copy(&mut input, &mut io::sink()).ok();
             Some(EvaluationError::too_large("the payload passes the limit of 16 MiB"))
@@ -63,13 +64,13 @@ impl Payload {
         self.get(key).or_else(|| Some(self.fields.get(key)?.get().into())).unwrap_or_default()
     }
 
-    pub(super) fn flaw(&self) -> Option<&EvaluationError> {
-        self.flaw.as_ref()
+    pub(super) fn error(&self) -> Option<&EvaluationError> {
+        self.error.as_ref()
     }
 
     /// The tool and its arguments.
     pub(super) fn call(&self) -> Result<(String, Json), EvaluationError> {
-        self.flaw.clone().map_or(Ok(()), Err)?;
+        self.error.clone().map_or(Ok(()), Err)?;
         let required = |key| {
             self.text(key)
                 .ok_or_else(|| EvaluationError::outside(format!("the payload has no `{key}`")))

@@ -1,33 +1,35 @@
 //! The status gate on a subagent's last message.
 
-use forestall_core::{Policy, Reason, StatusGate, Timestamp, Verdict};
-use forestall_runtime::Gatekeeper;
+use forestall_core::admission::EmittedStatus;
+use forestall_core::{Reason, StatusGate, Verdict};
+use forestall_runtime::{AdmittedStatus, Ticket};
 
-use super::Invocation;
 use super::protocol::Ruling;
+use super::{Gates, Invocation};
 
-pub(super) fn has_status_gate(policy: &Policy) -> bool {
-    !policy.document().root().field("status").json.is_null()
-}
-
-pub(super) async fn decide(invocation: &Invocation, keeper: &Gatekeeper, now: Timestamp) -> Ruling {
-    let (policy, payload) = (&keeper.edition().policy, &invocation.payload);
+pub(super) async fn decide(
+    invocation: &Invocation,
+    Gates { keeper, policy, now }: &Gates,
+) -> Ruling {
+    let payload = &invocation.payload;
     let agent = payload.text("agent_type").or_else(|| payload.text("subagent_type"));
-    let Some(agent) = agent.filter(|_| has_status_gate(policy)) else { return Ruling::default() };
-    let gate = match StatusGate::from_policy(policy) {
+    let Some(agent) = agent.filter(|_| policy.has_status_gate()) else { return Ruling::default() };
+    let gate = &match StatusGate::from_policy(policy) {
         Ok(gate) => gate,
         Err(why) => return Ruling::notice(format!("the status was not checked: {why}")),
     };
     let message = payload.text("last_assistant_message").or_else(|| payload.text("summary"));
-    let status = message.and_then(|message| status_in(&gate, &message));
-    let (uncounted, run) = (gate.decide(&agent, status.as_deref(), now), invocation.session());
-    let (decision, ruling, is_counted) =
-        match keeper.store().count_status(&gate, &uncounted, run.as_deref(), now).await {
-            Ok((decision, _)) => (decision, Ruling::default(), run.is_some()),
-            Err(why) => {
-                (uncounted, Ruling::notice(format!("the status was not counted: {why}")), false)
-            }
+    let status = message.and_then(|message| status_in(gate, &message));
+    let emitted = EmittedStatus { gate, agent: &agent, status: status.as_deref(), at: *now };
+    let ticket = Ticket::of_status(invocation.session().as_deref(), None);
+    let AdmittedStatus { decision, store_failure, .. } =
+        match keeper.admit_status(emitted, &ticket).await {
+            Ok(admitted) => admitted,
+            Err(why) => return Ruling::notice(format!("the status was not checked: {why}")),
         };
+    let is_counted = ticket.session.id().is_some() && store_failure.is_none();
+    let uncounted = |why| Ruling::notice(format!("the status was not counted: {why}"));
+    let ruling = store_failure.map(uncounted).unwrap_or_default();
     // With no count there is no cap, so the subagent is sent back only once.
     let was_sent_back = payload.get("stop_hook_active") == Some(true)
         || payload.get("loop_count").is_some_and(|loops: u64| loops > 0);

@@ -10,7 +10,9 @@ use tokio::task::JoinHandle;
 /// Threads do not survive a fork, so each process starts its own.
 static RUNTIME: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
 
-pub(crate) fn spawn(work: impl Future<Output = ()> + Send + 'static) -> PyResult<JoinHandle<()>> {
+pub(crate) fn spawn<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> PyResult<JoinHandle<T>> {
     let mut current = locked(&RUNTIME);
     let process = std::process::id();
     let runtime = match *current {

@@ -1,29 +1,22 @@
 //! Tool gates.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use forestall_core::facts::{Answer, FactKey, Fetched, TOOL_SCHEMA};
-use forestall_core::mutex::locked;
-use forestall_core::tool_output::ToolOutput;
 use forestall_core::{Call, CustomGate, Policy, Timestamp};
-use forestall_runtime::lookups::{HostLookups, through_host_sqlite};
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_runtime::{Gatekeeper, LoadedPolicy, Request, SessionId};
 use forestall_store::Store;
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
 
-use crate::background::spawn;
+use crate::admission::Admission;
 use crate::fork::PerProcess;
 use crate::inbox::Post;
+use crate::lookups::PythonLookups;
 use crate::{policy_error, read_json};
 
 const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`, \
@@ -41,25 +34,24 @@ pub(crate) struct Engine {
 
 #[derive(Clone)]
 struct Live {
-    keeper: Arc<Gatekeeper>,
-    /// The keeper's edition, with the gates that have been added since.
-    edition: Arc<Edition>,
+    keeper: Gatekeeper,
+    /// The file's gates, and those that have been added since.
+    policy: Arc<LoadedPolicy>,
 }
 
 impl Live {
     fn new(policy: Policy, store: Store) -> Self {
-        let keeper = Arc::new(Gatekeeper::new(Watched::fixed(Edition::new(policy)), store, None));
-        Self { edition: keeper.edition(), keeper }
+        Self { keeper: Gatekeeper::new(store), policy: Arc::new(LoadedPolicy::new(policy)) }
     }
 
     fn renewed(&self) -> Self {
-        Self::new(self.edition.policy.clone(), self.keeper.store().renewed())
+        Self::new(Policy::clone(&self.policy), self.keeper.store().renewed())
     }
 }
 
 impl Engine {
-    fn edition(&self) -> Arc<Edition> {
-        self.live.with(|live| Arc::clone(&live.edition))
+    fn policy(&self) -> Arc<LoadedPolicy> {
+        self.live.with(|live| Arc::clone(&live.policy))
     }
 }
 
@@ -82,7 +74,7 @@ impl Engine {
 
     /// The gates and the lookups, as JSON.
     fn describe(&self) -> String {
-        let policy = &self.edition().policy;
+        let policy = self.policy();
         let gates = policy
             .gates()
             .iter()
@@ -106,15 +98,15 @@ impl Engine {
         let gate = mode.map(word).transpose()?.into_iter().fold(gate, CustomGate::mode);
         let gate = on_error.map(word).transpose()?.into_iter().fold(gate, CustomGate::on_error);
         self.live.with(|live| {
-            let mut policy = live.edition.policy.clone();
+            let mut policy = Policy::clone(&live.policy);
             policy.add_gate(gate).map_err(policy_error)?;
-            live.edition = Arc::new(Edition::new(policy));
+            live.policy = Arc::new(LoadedPolicy::new(policy));
             Ok(())
         })
     }
 
     fn is_error_text(&self, text: &Bound<'_, PyString>) -> bool {
-        self.edition().policy.is_error_text(&text.to_string_lossy())
+        self.policy().is_error_text(&text.to_string_lossy())
     }
 
     /// Once started, `post` gets a `need` for each fact that Python has, and at last `done`.
@@ -130,172 +122,11 @@ impl Engine {
         has_state: bool,
         post: Post,
     ) -> PyResult<Admission> {
-        let Live { keeper, edition } = self.live.with(|live| live.clone());
-        let at = now.map_or_else(|| Ok(Timestamp::now()), |text| edition.policy.parse_time(text));
-        let call = Call::new(tool, read_json(args)?, at.map_err(PyValueError::new_err)?);
-        let session =
-            session.map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), SessionId::known);
-        let work = Arc::new(Work {
-            keeper,
-            edition,
-            request: Request::new(call.with_context(read_json(context)?), session),
-            functions,
-            has_state,
-            post,
-            asked: Mutex::default(),
-        });
-        Ok(Admission { work, step: Mutex::default(), process: std::process::id() })
-    }
-}
-
-struct Work {
-    keeper: Arc<Gatekeeper>,
-    edition: Arc<Edition>,
-    request: Request,
-    functions: HashSet<String>,
-    has_state: bool,
-    post: Post,
-    asked: Mutex<(u64, Asked)>,
-}
-
-/// The needs that Python has yet to answer, by token.
-type Asked = HashMap<u64, oneshot::Sender<Answer>>;
-
-impl Work {
-    async fn decide(self: Arc<Self>) {
-        if let Some(admitted) = self.keeper.admit(&self.edition, &self.request, &*self).await {
-            self.post
-                .send(&json!({"event": "done", "decision": admitted.decision, "id": admitted.id}));
-        }
-    }
-
-    fn ask(&self, source: &str, key: &FactKey, detail: Json) -> BoxFuture<'static, Answer> {
-        let (sender, answer) = oneshot::channel();
-        let token = {
-            let (count, asked) = &mut *locked(&self.asked);
-            *count += 1;
-            asked.insert(*count, sender);
-            *count
-        };
-        self.post.send(&json!({"event": "need", "token": token, "source": source, "name": key.lookup, "args": key.args, "detail": detail}));
-        answer.map(|sent| sent.unwrap_or_else(|_| Err("the caller went away".to_owned()))).boxed()
-    }
-}
-
-impl HostLookups for Work {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
-        let Some(lookup) = policy.lookup(&key.lookup) else {
-            return Some(self.ask("predicate", key, Json::Null).map(|ruling| Ok(ruling?)).boxed());
-        };
-        let fact_from = |given| lookup.fact_from(key, given, policy.settings());
-        if self.functions.contains(&key.lookup) {
-            let asking = self.ask("function", key, Json::Null);
-            return Some(
-                asking.map(move |given| fact_from(given.map(ToolOutput::relayed))).boxed(),
-            );
-        }
-        if self.has_state && lookup.has_snapshot() {
-            // Python follows a plain path itself, and otherwise gives the whole state.
-            let path = lookup.snapshot_path(key);
-            let asking = self.ask("state", key, json!(path));
-            let fact = asking.map(move |given| match given {
-                Ok(state) if path.is_none() => lookup.snapshot_of(key, &state, policy.settings()),
-                Ok(record) => Ok(record),
-                failed @ Err(_) => fact_from(failed),
-            });
-            return Some(fact.boxed());
-        }
-        through_host_sqlite(policy, key, |query| self.ask("sqlite", key, query))
-    }
-
-    fn schema<'a>(&'a self, tool: &'a str) -> Option<BoxFuture<'a, Answer>> {
-        Some(self.ask("schema", &FactKey::new(TOOL_SCHEMA, [&tool.into()]), Json::Null))
-    }
-
-    fn keeps_time(&self) -> bool {
-        true
-    }
-}
-
-/// One call, from its decision to its end.
-#[pyclass(frozen, module = "forestall._native")]
-pub(crate) struct Admission {
-    work: Arc<Work>,
-    step: Mutex<Option<JoinHandle<()>>>,
-    process: u32,
-}
-
-impl Admission {
-    /// Runs `ending` after the step before it. `post` gets `done`, with the error that it gives.
-    fn end(
-        &self,
-        post: Post,
-        ending: impl Future<Output = Option<String>> + Send + 'static,
-    ) -> PyResult<()> {
-        // A call that was open at a fork is the parent's to end.
-        if self.process != std::process::id() {
-            post.send(&json!({"event": "done"}));
-            return Ok(());
-        }
-        // Does nothing once the call is decided.
-        self.work.request.cancellation.cancel();
-        let mut step = locked(&self.step);
-        let before = step.take();
-        *step = Some(spawn(async move {
-            if let Some(before) = before {
-                drop(before.await);
-            }
-            post.send(&json!({"event": "done", "error": ending.await}));
-        })?);
-        Ok(())
-    }
-
-    fn reply(&self, token: u64, answer: Answer) {
-        if let Some(sender) = locked(&self.work.asked).1.remove(&token) {
-            drop(sender.send(answer));
-        }
-    }
-}
-
-#[pymethods]
-impl Admission {
-    /// Apart from `admit`, so that Python holds the call before it can take a lock.
-    fn start(&self) -> PyResult<()> {
-        *locked(&self.step) = Some(spawn(Arc::clone(&self.work).decide())?);
-        Ok(())
-    }
-
-    fn answer(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {
-        read_json(value).map(|value| self.reply(token, Ok(value)))
-    }
-
-    fn fail(&self, token: u64, why: &Bound<'_, PyString>) {
-        self.reply(token, Err(why.to_string_lossy().into_owned()));
-    }
-
-    /// Records the result, and frees the locks.
-    fn finish(&self, result: &Bound<'_, PyString>, ok: bool, post: Post) -> PyResult<()> {
-        // The tool has run, so a result that is refused must not keep its call from ending.
-        let result = read_json(result).map(ToolOutput::relayed).unwrap_or_default();
-        let work = Arc::clone(&self.work);
-        self.end(post, async move {
-            let Request { call_id, call, .. } = &work.request;
-            let finished = work.keeper.finish(call_id, Some(&call.args), result, ok).await;
-            finished.err().map(|why| why.to_string())
-        })
-    }
-
-    /// Frees the locks. A call that `may_have_run` stays pending, and any other leaves the history.
-    fn give_up(&self, may_have_run: bool, post: Post) -> PyResult<()> {
-        let work = Arc::clone(&self.work);
-        self.end(post, async move {
-            let call_id = &work.request.call_id;
-            if may_have_run {
-                work.keeper.abandon(call_id).await;
-            } else {
-                work.keeper.withdraw(call_id).await;
-            }
-            None
-        })
+        let Live { keeper, policy } = self.live.with(|live| live.clone());
+        let at = now.map_or_else(|| Ok(Timestamp::now()), |text| policy.parse_time(text));
+        let at = at.map_err(PyValueError::new_err)?;
+        let call = Call::new(tool, read_json(args)?, at).with_context(read_json(context)?);
+        let request = Request::new(call, SessionId::or_unknown(session, NO_SESSION));
+        Ok(Admission::new(keeper, policy, request, PythonLookups::new(functions, has_state, post)))
     }
 }

@@ -9,10 +9,12 @@
 
 #![expect(clippy::needless_pass_by_value, reason = "PyO3 hands over owned arguments")]
 
+mod admission;
 mod background;
 mod engine;
 mod fork;
 mod inbox;
+mod lookups;
 mod status;
 
 use forestall_core::json::{json_mistake, parse_strictly};
@@ -45,7 +47,9 @@ mod _native {
     #[pymodule_export]
     use super::PolicyError;
     #[pymodule_export]
-    use super::engine::{Admission, Engine};
+    use super::admission::Admission;
+    #[pymodule_export]
+    use super::engine::Engine;
     #[pymodule_export]
     use super::fork::{after_fork, after_query, before_fork, before_query};
     #[pymodule_export]

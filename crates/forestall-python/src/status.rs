@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use forestall_core::admission::EmittedStatus;
 use forestall_core::json::unquoted;
 use forestall_core::{StatusGate, Timestamp};
+use forestall_runtime::{Gatekeeper, Ticket};
 use forestall_store::Store;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -19,7 +21,7 @@ use crate::{policy_error, read_json};
 #[pyclass(frozen, module = "forestall._native")]
 pub(crate) struct StatusEngine {
     gate: Arc<StatusGate>,
-    store: PerProcess<Store>,
+    keeper: PerProcess<Gatekeeper>,
 }
 
 #[pymethods]
@@ -35,7 +37,8 @@ impl StatusEngine {
             StatusGate::load(registry.as_deref(), config.as_deref()).map_err(policy_error)?;
         let gate = mode.map(word).transpose()?.into_iter().fold(gate, StatusGate::with_mode);
         let store = Store::at(store).map_err(policy_error)?;
-        Ok(Self { gate: Arc::new(gate), store: PerProcess::new(store, Store::renewed) })
+        let renewed = |keeper: &Gatekeeper| Gatekeeper::new(keeper.store().renewed());
+        Ok(Self { gate: Arc::new(gate), keeper: PerProcess::new(Gatekeeper::new(store), renewed) })
     }
 
     fn vocabulary(&self, agent: &str) -> Option<Vec<String>> {
@@ -47,23 +50,36 @@ impl StatusEngine {
     }
 
     /// `post` gets `done`, with the decision, its route, and the store's error if there is one.
+    /// A status that is sent again with the same `id` in its run counts once.
     fn decide(
         &self,
-        agent: &str,
-        status: Option<&str>,
-        run: Option<String>,
+        agent: String,
+        status: Option<String>,
+        run: Option<&str>,
+        id: Option<&str>,
         post: Post,
     ) -> PyResult<()> {
-        let (gate, now) = (Arc::clone(&self.gate), Timestamp::now());
-        let store = self.store.with(|store| store.clone());
-        let uncounted = gate.decide(agent, status, now);
-        spawn(async move {
-            let (decision, error) = match store.count_status(&gate, &uncounted, run.as_deref(), now).await {
-                Ok((decision, _)) => (decision, None),
-                Err(why) => (uncounted, Some(why.to_string())),
+        let gate = Arc::clone(&self.gate);
+        let keeper = self.keeper.with(|keeper| keeper.clone());
+        let mut ticket = Ticket::of_status(run, id);
+        let deciding = async move {
+            let status = status.as_deref();
+            let emitted =
+                EmittedStatus { gate: &gate, agent: &agent, status, at: Timestamp::now() };
+            let admitted = loop {
+                match keeper.admit_status(emitted, &ticket).await {
+                    Ok(admitted) => break admitted,
+                    // The id was that of another status.
+                    Err(_) => ticket = Ticket::new(ticket.session, None),
+                }
             };
-            post.send(&json!({"event": "done", "route": gate.route(&decision), "decision": decision, "error": error}));
-        })
-        .map(drop)
+            post.send(&json!({
+                "event": "done",
+                "route": gate.route(&admitted.decision),
+                "decision": admitted.decision,
+                "error": admitted.store_failure,
+            }));
+        };
+        spawn(deciding).map(drop)
     }
 }

@@ -5,8 +5,12 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 mod gatekeeper;
+mod loaded_policy;
 pub mod lookups;
 mod watched;
 
-pub use gatekeeper::{Admitted, Edition, Gatekeeper, NotAdmitted, Request, SessionId};
+pub use gatekeeper::{
+    Admitted, AdmittedStatus, Gatekeeper, NotAdmitted, OpenCall, Request, SessionId, Ticket,
+};
+pub use loaded_policy::LoadedPolicy;
 pub use watched::{RELOAD_INTERVAL, Watched};

@@ -1,5 +1,6 @@
 //! Something loaded from files, and loaded again when they change.
 
+use std::error::Error;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -10,11 +11,11 @@ use forestall_core::mutex::locked;
 /// How often an idle server looks at its files, so that a broken edit is reported before a call.
 pub const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
-type Load<T> = Box<dyn Fn() -> Result<(T, Vec<PathBuf>), String> + Send + Sync>;
+type Load<T> = Box<dyn Fn() -> Result<(T, Vec<PathBuf>), Box<dyn Error>> + Send + Sync>;
 
 /// The files are looked at on each use, so an edit governs the very next call.
 pub struct Watched<T> {
-    load: Option<Load<T>>,
+    load: Load<T>,
     current: Mutex<Loaded<T>>,
 }
 
@@ -22,6 +23,8 @@ struct Loaded<T> {
     value: Arc<T>,
     files: Vec<PathBuf>,
     stamps: Vec<Option<(SystemTime, u64)>>,
+    /// Why the files as they are now do not load.
+    failure: Option<String>,
 }
 
 fn stamps(files: &[PathBuf]) -> Vec<Option<(SystemTime, u64)>> {
@@ -33,39 +36,43 @@ fn stamps(files: &[PathBuf]) -> Vec<Option<(SystemTime, u64)>> {
 }
 
 impl<T> Watched<T> {
-    /// A value that never changes.
-    pub fn fixed(value: T) -> Self {
-        let loaded = Loaded { value: Arc::new(value), files: Vec::new(), stamps: Vec::new() };
-        Self { load: None, current: Mutex::new(loaded) }
-    }
-
     /// `value` came from `files`. `load` gives its successor, and the files that it came from.
     pub fn new(
         value: T,
         files: Vec<PathBuf>,
-        load: impl Fn() -> Result<(T, Vec<PathBuf>), String> + Send + Sync + 'static,
+        load: impl Fn() -> Result<(T, Vec<PathBuf>), Box<dyn Error>> + Send + Sync + 'static,
     ) -> Self {
-        let loaded = Loaded { value: Arc::new(value), stamps: stamps(&files), files };
-        Self { load: Some(Box::new(load)), current: Mutex::new(loaded) }
+        let loaded =
+            Loaded { value: Arc::new(value), stamps: stamps(&files), files, failure: None };
+        Self { load: Box::new(load), current: Mutex::new(loaded) }
     }
 
     /// The latest value that loaded. A broken edit is reported once, and the value before it stays.
+    /// It is tried at each use, since what it lacks may be a file that is not being watched.
     pub fn get(&self) -> Arc<T> {
         let mut current = locked(&self.current);
         let seen = stamps(&current.files);
-        if let Some(load) = self.load.as_ref().filter(|_| seen != current.stamps) {
-            current.stamps = seen;
-            match load() {
-                Ok((value, files)) => {
-                    current.value = Arc::new(value);
-                    if files != current.files {
-                        (current.stamps, current.files) = (stamps(&files), files);
-                    }
-                    tracing::info!(files = ?current.files, "reloaded");
+        let is_edited = seen != current.stamps;
+        if !is_edited && current.failure.is_none() {
+            return Arc::clone(&current.value);
+        }
+        current.stamps = seen;
+        match (self.load)() {
+            Ok((value, files)) => {
+                current.value = Arc::new(value);
+                current.failure = None;
+                if files != current.files {
+                    current.stamps = stamps(&files);
+                    current.files = files;
                 }
-                Err(why) => {
-                    tracing::error!("an edit did not load, so the version before it stays: {why}")
+                tracing::info!(files = ?current.files, "reloaded");
+            }
+            Err(why) => {
+                let why = format!("{why:#}");
+                if is_edited || current.failure.as_ref() != Some(&why) {
+                    tracing::error!("an edit did not load, so the version before it stays: {why}");
                 }
+                current.failure = Some(why);
             }
         }
         Arc::clone(&current.value)

@@ -3,28 +3,15 @@
 
 use std::time::Duration;
 
+use forestall_core::Timestamp;
+use forestall_core::admission::{ApprovalChange, ApprovalState};
 use forestall_core::engine::RuleId;
-use forestall_core::json::canonical;
-use forestall_core::policy::fingerprint;
-use forestall_core::{Call, Timestamp};
 
 use super::statement::{Statement, to_json};
 use super::{Store, StoreError};
 
 /// About a century, which keeps every expiry a time that can be written.
 const LONGEST_TERM: Duration = Duration::from_hours(100 * 365 * 24);
-
-/// What people have said so far about one call in one session.
-#[derive(Clone, Debug, Default)]
-pub struct Standing {
-    /// The rules that are waived, and the requests that waive them.
-    pub approved: Vec<RuleId>,
-    approvals: Vec<i64>,
-    /// The rules that a person has yet to answer for.
-    asked: Vec<RuleId>,
-    /// A refusal's note, which may be empty.
-    pub refusal: Option<String>,
-}
 
 /// A request that waits for an answer.
 #[derive(Clone, Copy, Debug)]
@@ -34,82 +21,68 @@ pub struct Waiting {
     pub expires_at: Timestamp,
 }
 
-/// The context is part of it, so that one user's approval is not another's.
-pub fn subject(session: &str, call: &Call) -> String {
-    fingerprint(
-        &canonical(&serde_json::json!([session, call.tool, call.args, call.context])).to_string(),
-    )
+/// The statements for the ruling on `call_id`. They follow its decision.
+pub(super) fn changes(
+    change: &ApprovalChange,
+    call_id: &str,
+    now: Timestamp,
+) -> Result<Vec<Statement>, StoreError> {
+    match change {
+        ApprovalChange::Spend(approvals) => {
+            let spend = "UPDATE approvals SET state = 'used', used_by = ?2
+                         WHERE decision = ?1 AND state = 'approved' AND expires_at > ?3 RETURNING decision";
+            let spend = |id: &i64| Statement::new(spend).bind(*id).bind(call_id).bind(now).guard();
+            Ok(approvals.iter().map(spend).collect())
+        }
+        ApprovalChange::Ask { subject, rules, term } => {
+            // A call that raced with this one may have asked since the approvals were read.
+            let ask = "INSERT INTO approvals (decision, subject, rules, state, term, expires_at)
+                       SELECT id, ?2, ?3, 'pending', CAST(?4 AS BIGINT), CAST(?4 AS BIGINT) + ?5
+                       FROM decisions WHERE call_id = ?1 AND NOT EXISTS (
+                           SELECT 1 FROM approvals
+                           WHERE subject = ?2 AND rules = ?3 AND state = 'pending' AND expires_at > ?5)";
+            let term = i64::try_from(LONGEST_TERM.min(*term).as_micros()).unwrap_or_default();
+            let ask = Statement::new(ask).bind(call_id).bind(&**subject).bind(to_json(rules)?);
+            Ok(vec![ask.bind(term).bind(now)])
+        }
+    }
 }
 
-impl Standing {
-    /// Spends the approvals. Of two calls that race for one, only the first is committed.
-    pub fn spend(&self) -> Vec<Statement> {
-        let spend = "UPDATE approvals SET state = 'used'
-                     WHERE decision = ?1 AND state = 'approved' AND expires_at > ?2 RETURNING decision";
-        self.approvals
-            .iter()
-            .map(|id| Statement::new(spend).bind(*id).bind(Timestamp::now()).guard())
-            .collect()
-    }
-
-    /// Asks about the decision on `call_id`, unless an earlier request already asks the same.
-    pub fn ask(
-        &self,
-        call_id: &str,
-        subject: &str,
-        rules: &[RuleId],
-        term: Duration,
-    ) -> Result<Vec<Statement>, StoreError> {
-        if rules.iter().all(|rule| self.asked.contains(rule)) {
-            return Ok(Vec::new());
-        }
-        // A call that raced with this one may have asked since the standing was read.
-        let insert = "INSERT INTO approvals (decision, subject, rules, state, term, expires_at)
-                      SELECT id, ?2, ?3, 'pending', CAST(?4 AS BIGINT), CAST(?4 AS BIGINT) + ?5
-                      FROM decisions WHERE call_id = ?1 AND NOT EXISTS (
-                          SELECT 1 FROM approvals
-                          WHERE subject = ?2 AND rules = ?3 AND state = 'pending' AND expires_at > ?5)";
-        let term = i64::try_from(term.min(LONGEST_TERM).as_micros()).unwrap_or_default();
-        Ok(vec![
-            Statement::new(insert)
-                .bind(call_id)
-                .bind(subject)
-                .bind(to_json(&rules)?)
-                .bind(term)
-                .bind(Timestamp::now()),
-        ])
-    }
+/// Makes what a pending call has spent good again, for the rest of its term.
+pub(super) fn give_back(call_id: &str) -> Statement {
+    let update = "UPDATE approvals SET state = 'approved', used_by = NULL
+                  WHERE used_by = ?1 AND EXISTS (SELECT 1 FROM calls WHERE id = ?1 AND ok IS NULL)";
+    Statement::new(update).bind(call_id)
 }
 
 impl Store {
-    pub async fn standing(&self, subject: &str) -> Result<Standing, StoreError> {
-        let select = "SELECT decision, state, rules, note FROM approvals WHERE subject = ?1 AND expires_at > ?2";
-        let mut standing = Standing::default();
-        for mut row in
-            self.rows([Statement::new(select).bind(subject).bind(Timestamp::now())]).await?
-        {
-            let (decision, state, rules): (_, _, Vec<RuleId>) =
-                (row.integer()?, row.text()?, row.json()?);
-            match state.as_str() {
-                "pending" => standing.asked.extend(rules),
-                "refused" => standing.refusal = Some(row.maybe_text()?.unwrap_or_default()),
+    /// What people have said under any of `subjects`, and has not expired.
+    pub async fn approvals(&self, subjects: &[String]) -> Result<ApprovalState, StoreError> {
+        let select = "SELECT decision, rules, state, note FROM approvals WHERE subject = ?1 AND expires_at > ?2";
+        let selects = subjects.iter().map(|it| Statement::new(select).bind(&**it).bind(self.now()));
+        let mut state = ApprovalState::default();
+        for mut row in self.run(selects.collect()).await?.into_iter().flatten() {
+            let decision = row.integer()?;
+            let rules: Vec<RuleId> = row.json()?;
+            match row.text()?.as_str() {
+                "pending" => state.asked.extend(rules),
+                "refused" => state.refusal = Some(row.maybe_text()?.unwrap_or_default()),
                 "approved" => {
-                    standing.approvals.push(decision);
-                    standing.approved.extend(rules);
+                    state.approvals.push(decision);
+                    state.approved.extend(rules);
                 }
                 _ => {}
             }
         }
-        Ok(standing)
+        Ok(state)
     }
 
     /// The requests that wait for an answer, oldest first.
     pub async fn waiting(&self, limit: u32) -> Result<Vec<Waiting>, StoreError> {
         let select = "SELECT decision, expires_at FROM approvals
                       WHERE state = 'pending' AND expires_at > ?1 ORDER BY decision LIMIT ?2";
-        let rows = self
-            .rows([Statement::new(select).bind(Timestamp::now()).bind(i64::from(limit))])
-            .await?;
+        let rows =
+            self.rows([Statement::new(select).bind(self.now()).bind(i64::from(limit))]).await?;
         rows.into_iter()
             .map(|mut row| Ok(Waiting { decision: row.integer()?, expires_at: row.time()? }))
             .collect()
@@ -126,11 +99,7 @@ impl Store {
                       WHERE decision = ?1 AND state = 'pending' AND expires_at > ?4 RETURNING decision";
         let state = if approve { "approved" } else { "refused" };
         Ok(!self
-            .rows([Statement::new(update)
-                .bind(decision)
-                .bind(state)
-                .bind(note)
-                .bind(Timestamp::now())])
+            .rows([Statement::new(update).bind(decision).bind(state).bind(note).bind(self.now())])
             .await?
             .is_empty())
     }

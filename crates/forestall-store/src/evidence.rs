@@ -120,6 +120,7 @@ impl Store {
     }
 
     async fn label_evidence(&self) -> Result<Evidence, StoreError> {
+        self.update_versions().await?;
         let mut evidence = Evidence::new();
         let labels = |gate: &mut GateEvidence, row: &mut Row| {
             let tally = match (row.integer()?, row.json()?) {

@@ -1,8 +1,13 @@
-//! Writing over a file that a user keeps.
+//! Files besides the store: where they are kept, and writing over one safely.
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// Where Forestall keeps this user's files.
+pub fn state_folder() -> Option<PathBuf> {
+    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("forestall"))
+}
 
 /// Replaces a file in one step, so that a full disk cannot cost what it held. A link to it stays a
 /// link, and its permissions stay too.

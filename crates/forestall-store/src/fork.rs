@@ -4,10 +4,11 @@
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
 use forestall_core::mutex::locked;
-use rusqlite::Connection;
+
+use crate::sqlite::OpenStore;
 
 /// Holds a connection between its uses.
-pub type Slot = Mutex<Option<Connection>>;
+pub(crate) type Slot = Mutex<Option<OpenStore>>;
 
 static IN_USE: RwLock<()> = RwLock::new(());
 static SLOTS: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
@@ -18,8 +19,9 @@ pub fn hold_off() -> RwLockReadGuard<'static, ()> {
 }
 
 /// A slot that is emptied before each fork.
-pub fn new_slot() -> Arc<Slot> {
-    let (slot, mut slots) = (Arc::default(), locked(&SLOTS));
+pub(crate) fn new_slot() -> Arc<Slot> {
+    let slot = Arc::default();
+    let mut slots = locked(&SLOTS);
     slots.retain(|slot| slot.strong_count() > 0);
     slots.push(Arc::downgrade(&slot));
     slot

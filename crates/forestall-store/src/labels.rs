@@ -2,7 +2,6 @@
 //!
 //! The store itself remembers what it drew, so no client can pass a hand-picked label off as one.
 
-use forestall_core::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +44,7 @@ impl Store {
                         (SELECT 1 FROM labels WHERE decision = o.decision AND gate = o.gate AND sampled = 1)
                     ORDER BY random() LIMIT 1
                     ON CONFLICT (decision, gate) DO UPDATE SET sampled = 1 RETURNING decision";
+        self.update_versions().await?;
         let of_gate = |sql| [Statement::new(sql).bind(gate).bind(version)];
         loop {
             if let Some(mut row) = self.rows(of_gate(open)).await?.pop() {
@@ -71,7 +71,7 @@ impl Store {
                       ON CONFLICT (decision, gate) DO UPDATE
                       SET judgement = excluded.judgement, note = excluded.note, at = excluded.at RETURNING sampled";
         let statement = Statement::new(upsert).bind(decision).bind(gate).bind(to_json(&judgement)?);
-        let row = self.rows([statement.bind(note).bind(Timestamp::now())]).await?.pop();
+        let row = self.rows([statement.bind(note).bind(self.now())]).await?.pop();
         row.map(|mut row| Ok(row.integer()? == 1)).transpose()
     }
 

@@ -4,55 +4,73 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
-pub mod approvals;
+mod approvals;
 mod calls;
+mod commit;
 mod evidence;
 pub mod files;
 pub mod fork;
+mod ids;
 mod labels;
 mod leases;
 mod log;
-mod pending;
 mod postgres;
 mod prune;
+mod redaction_key;
 mod redefined;
 mod rewind;
 mod sessions;
 mod sqlite;
 mod statement;
-mod statuses;
 mod timeline;
+mod versions;
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use forestall_core::Timestamp;
+use forestall_core::redaction::RedactionKey;
 
 pub use self::approvals::Waiting;
-pub use self::calls::{Commit, SessionCopy};
+pub use self::commit::Commit;
 pub use self::evidence::{Endings, Evidence, GateEvidence, LabelCounts, STORM_BLOCKS, Sequels};
+pub use self::ids::{new_id, new_secret, scoped_id, session_key};
 pub use self::labels::{Judgement, Label};
+pub use self::leases::Renewed;
 pub use self::log::Filter;
 use self::postgres::Postgres;
 pub use self::prune::Pruned;
 pub use self::redefined::Redefined;
 pub use self::rewind::Rewind;
+pub use self::sessions::{SessionCopy, SessionRef};
 use self::sqlite::Sqlite;
-pub use self::statement::Statement as Change;
 use self::statement::{Row, Statement};
 pub use self::timeline::UngatedCall;
 
 /// Each script takes the schema from its position to the next version. Released ones never change.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// A handle on the store. Clones share their connections.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Store {
     database: Database,
+    clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    redaction_key: Arc<OnceLock<RedactionKey>>,
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Store").field("database", &self.database).finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Debug)]
 enum Database {
     Sqlite(Sqlite),
     Postgres(Postgres),
+    /// Its location makes no sense.
+    Unusable(StoreError),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -80,7 +98,7 @@ impl Store {
     pub fn at(location: Option<&str>) -> Result<Self, StoreError> {
         let path = match location.filter(|location| !location.is_empty()) {
             Some(url) if forestall_net::postgres::is_url(url) => {
-                return Ok(Self { database: Database::Postgres(Postgres::new(url)?) });
+                return Ok(Self::new(Database::Postgres(Postgres::new(url)?)));
             }
             Some(url) if url.contains("://") => {
                 return Err(StoreError::failed(
@@ -90,7 +108,26 @@ impl Store {
             Some(path) => PathBuf::from(path),
             None => default_path()?,
         };
-        Ok(Self { database: Database::Sqlite(Sqlite::new(path).map_err(StoreError::failed)?) })
+        Ok(Self::new(Database::Sqlite(Sqlite::new(path).map_err(StoreError::failed)?)))
+    }
+
+    /// Like [`at`](Self::at), for callers that go on without a store: a bad location fails at use.
+    pub fn at_or_failing(location: Option<&str>) -> Self {
+        Self::at(location).unwrap_or_else(|why| Self::new(Database::Unusable(why)))
+    }
+
+    fn new(database: Database) -> Self {
+        Self { database, clock: Arc::new(Timestamp::now), redaction_key: Arc::default() }
+    }
+
+    /// Sets the clock by which leases and approvals run out.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
     }
 
     /// Like [`at`](Self::at), for readers: a mistyped path is an error, not a new, empty store.
@@ -110,15 +147,16 @@ impl Store {
         let database = match &self.database {
             Database::Sqlite(file) => Database::Sqlite(file.renewed()),
             Database::Postgres(server) => Database::Postgres(server.renewed()),
+            unusable @ Database::Unusable(_) => unusable.clone(),
         };
-        Self { database }
+        Self { database, ..self.clone() }
     }
 
     /// The store's file, if it is one.
     pub fn path(&self) -> Option<&Path> {
         match &self.database {
             Database::Sqlite(file) => Some(file.path()),
-            Database::Postgres(_) => None,
+            Database::Postgres(_) | Database::Unusable(_) => None,
         }
     }
 
@@ -132,6 +170,7 @@ impl Store {
         let results = match &self.database {
             Database::Sqlite(file) => file.run(statements).await,
             Database::Postgres(server) => server.run(&statements).await,
+            Database::Unusable(why) => return Err(why.clone()),
         };
         results.map_err(|error| match error {
             StoreError::Failed(why) => StoreError::Failed(match self.path() {
@@ -146,9 +185,9 @@ impl Store {
     async fn search(&self, query: Statement) -> Result<Vec<Row>, StoreError> {
         match &self.database {
             Database::Sqlite(file) => {
-                Self { database: Database::Sqlite(file.for_searches()) }.rows([query]).await
+                Self::new(Database::Sqlite(file.for_searches())).rows([query]).await
             }
-            Database::Postgres(_) => self.rows([query]).await,
+            Database::Postgres(_) | Database::Unusable(_) => self.rows([query]).await,
         }
     }
 
@@ -160,12 +199,7 @@ impl Store {
 
 fn default_path() -> Result<PathBuf, StoreError> {
     let no_home = || StoreError::failed("there is no home folder: set `--store`");
-    Ok(state_folder().ok_or_else(no_home)?.join("decisions.db"))
-}
-
-/// Where Forestall keeps this user's files.
-pub fn state_folder() -> Option<PathBuf> {
-    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("forestall"))
+    Ok(files::state_folder().ok_or_else(no_home)?.join("decisions.db"))
 }
 
 fn pending_migrations(version: i64) -> Result<&'static [&'static str], StoreError> {
@@ -174,25 +208,4 @@ fn pending_migrations(version: i64) -> Result<&'static [&'static str], StoreErro
             "its schema version, {version}, is from a later release of Forestall"
         ))
     })
-}
-
-/// An id that is unique across processes and sorts by time, which keeps indexes compact.
-pub fn new_id() -> String {
-    uuid::Uuid::now_v7().simple().to_string()
-}
-
-/// The store's id for a call that a client named. Clients number their calls within a session.
-pub fn scoped_id(session: Option<&str>, call_id: &str) -> String {
-    forestall_core::policy::fingerprint(&serde_json::json!([session, call_id]).to_string())
-}
-
-/// A token that cannot be guessed.
-pub fn new_secret() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
-}
-
-/// A session's or a run's id as the store keeps it. One too long for an index becomes its hash.
-pub fn session_key(id: &str) -> String {
-    const MAX_BYTES: usize = 256;
-    if id.len() > MAX_BYTES { forestall_core::policy::fingerprint(id) } else { id.to_owned() }
 }

@@ -1,11 +1,9 @@
-//! Writing decisions, and finding them again.
+//! Finding decisions in the log.
 
-use forestall_core::engine::Finding;
-use forestall_core::record::{Entry, Kind, Record};
-use forestall_core::status::STATUS_GATE;
-use forestall_core::{Mode, Timestamp, Verdict};
+use forestall_core::record::{Kind, Record};
+use forestall_core::{Timestamp, Verdict};
 
-use super::statement::{Cell, Row, Statement, to_json};
+use super::statement::{Cell, Row, Statement};
 use super::{Store, StoreError, session_key};
 
 /// Which decisions to read. Every field that is set must match.
@@ -53,67 +51,6 @@ impl Store {
             .oldest(&Filter { call_id: Some(call_id.to_owned()), ..Filter::default() }, 1)
             .await?
             .pop())
-    }
-
-    /// Commits a decision between the changes that it makes and those that need its id, and gives its id.
-    pub(super) async fn commit(
-        &self,
-        (mut changes, afterwards): (Vec<Statement>, Vec<Statement>),
-        call_id: &str,
-        at: Timestamp,
-        session: Option<&str>,
-        entry: &Entry,
-    ) -> Result<i64, StoreError> {
-        let position = changes.len();
-        let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy, attempt)
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (call_id) DO NOTHING RETURNING id";
-        let decision =
-            Statement::new(insert).bind(call_id).bind(entry.kind().as_str()).bind(at).bind(session);
-        changes.push(
-            decision
-                .bind(entry.subject())
-                .bind(entry.verdict().as_str())
-                .bind(to_json(entry)?)
-                .bind(entry.policy_version())
-                .bind(entry.attempt())
-                .guard(),
-        );
-        changes.extend(outcomes(call_id, entry).into_iter().chain(afterwards));
-        let inserted =
-            self.run(changes).await?.into_iter().nth(position).and_then(|mut rows| rows.pop());
-        inserted.ok_or(StoreError::Conflict)?.integer()
-    }
-}
-
-fn outcomes(call_id: &str, entry: &Entry) -> Vec<Statement> {
-    let outcome = |gate: &str, version: &str, mode: Mode, [trial, fired, errored]: [bool; 3]| {
-        let insert = "INSERT INTO outcomes (decision, gate, version, mode, trial, fired, errored)
-                      VALUES ((SELECT id FROM decisions WHERE call_id = ?1), ?2, ?3, ?4, ?5, ?6, ?7)";
-        let statement = Statement::new(insert).bind(call_id).bind(gate).bind(version);
-        statement.bind(mode.as_str()).bind(trial).bind(fired).bind(errored)
-    };
-    match entry {
-        Entry::Status(status) => {
-            vec![outcome(
-                STATUS_GATE,
-                &status.version,
-                status.mode,
-                [false, entry.gate().is_some(), false],
-            )]
-        }
-        Entry::Tool(tool) => {
-            let reached = tool.trace.gates.iter().filter(|one| one.finding != Finding::NotReached);
-            let rows = reached.map(|one| {
-                let errored = tool.decision.errors.iter().any(|error| error.gate == one.gate);
-                outcome(
-                    &one.gate,
-                    &one.version,
-                    one.mode,
-                    [one.trial, one.message.is_some(), errored],
-                )
-            });
-            rows.collect()
-        }
     }
 }
 

@@ -52,6 +52,10 @@ impl Postgres {
         Self { pool: Arc::new(self.pool.renewed(CONNECTIONS)), outage: Arc::default() }
     }
 
+    pub(super) fn password(&self) -> Option<&[u8]> {
+        self.pool.password()
+    }
+
     pub(super) async fn run(&self, statements: &[Statement]) -> Result<Vec<Vec<Row>>, StoreError> {
         if let Some((_, error)) = self.outage().clone().filter(|(at, _)| at.elapsed() < PAUSE) {
             return Err(error);
@@ -154,7 +158,7 @@ async fn migrate(client: &Client) -> Result<(), Failure> {
     let pending = pending_migrations(version)?.concat();
     let pending =
         pending.replace("$GENERATED_ID", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
-    let first = if version == 0 { include_str!("postgres.sql") } else { "" };
+    let first = if version == 0 { include_str!("migrations/1_postgres.sql") } else { "" };
     let latest = MIGRATIONS.len();
     let script =
         format!("{pending} {first} UPDATE forestall_version SET version = {latest}; COMMIT");

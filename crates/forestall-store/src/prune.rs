@@ -27,14 +27,16 @@ pub struct Pruned {
 impl Store {
     /// Removes what is older than `cutoff`. A live session is kept whole, so no verdict changes.
     pub async fn prune(&self, cutoff: Timestamp, now: Timestamp) -> Result<Pruned, StoreError> {
+        self.update_versions().await?;
         let live_since = cutoff.min(now.checked_sub(LIVE_FOR).unwrap_or(Timestamp::MIN));
         let decisions = self.prune_decisions(cutoff, live_since).await?;
         let (sessions, session_calls) = self.prune_sessions(live_since).await?;
         let lone_calls = "DELETE FROM calls WHERE id IN
                           (SELECT id FROM calls WHERE session IS NULL AND at < ?1 LIMIT ?2) RETURNING id";
-        // The outer test is for a lock that is taken again while the statement runs.
+        // A lock whose call went ahead stays until another call is told of it. The outer test is
+        // for one that is taken again while the statement runs.
         let locks = "DELETE FROM locks WHERE expires_at <= ?1 AND key IN
-                     (SELECT key FROM locks WHERE expires_at <= ?1 LIMIT ?2) RETURNING key";
+                     (SELECT key FROM locks WHERE expires_at <= ?1 AND tool IS NULL LIMIT ?2) RETURNING key";
         let policies = "DELETE FROM policies WHERE version IN
                         (SELECT version FROM policies p WHERE NOT EXISTS
                          (SELECT 1 FROM decisions WHERE policy = p.version) LIMIT ?1) RETURNING version";

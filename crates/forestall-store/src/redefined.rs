@@ -2,15 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use forestall_core::Policy;
 use forestall_core::diagnostic::Source;
 use forestall_core::document::Document;
+use forestall_core::policy::{Lookup, Policy};
 
 use crate::{Store, StoreError};
-
-/// The keys of a lookup that decide its facts.
-const MEANING: [&str; 8] =
-    ["params", "tool", "args", "sql", "http", "select", "not_found", "snapshot"];
 
 /// Compares a policy's lookups with those of each policy in a store, once.
 #[derive(Debug, Default)]
@@ -27,16 +23,14 @@ impl Redefined {
         if version != policy.settings().version && !self.0.contains_key(version) {
             let text = store.policy_text(version).await?;
             let stored = text.and_then(|text| Document::parse(Source::new(version, &text)).ok());
-            let is_same = |name: &str| {
-                let now = policy.document().root().field("lookups").field(name);
-                let then = stored.as_ref().map(|then| then.root().field("lookups").field(name));
+            let is_same = |lookup: &&Lookup| {
+                let then = stored.as_ref().map(|then| then.root().field("lookups"));
                 then.is_some_and(|then| {
-                    MEANING.iter().all(|key| then.field(key).json == now.field(key).json)
+                    Lookup::meaning_at(then.field(&lookup.name)) == lookup.meaning
                 })
             };
-            let names = policy.lookups().iter().map(|lookup| &lookup.name);
-            self.0
-                .insert(version.to_owned(), names.filter(|name| !is_same(name)).cloned().collect());
+            let changed = policy.lookups().iter().filter(|lookup| !is_same(lookup));
+            self.0.insert(version.to_owned(), changed.map(|lookup| lookup.name.clone()).collect());
         }
         Ok(self.0.entry(version.to_owned()).or_default())
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use forestall_core::record::{Entry, Record, ToolEntry};
+use forestall_core::record::{Entry, Record, ToolEntry, ToolResult};
 use forestall_core::redaction::marked_fields;
+use forestall_core::server::Server;
 use forestall_core::{Call, Session};
-use serde_json::Value as Json;
 
 use super::calls::{StoredCall, changed_calls};
 use super::{Store, StoreError};
@@ -23,7 +23,7 @@ pub struct Rewind {
 #[derive(Debug)]
 enum Event {
     Began(Call),
-    Finished { entry: usize, result: Json, ok: bool },
+    Finished { entry: usize, result: ToolResult },
 }
 
 impl Rewind {
@@ -35,9 +35,9 @@ impl Rewind {
                     self.redacted.extend(marked_fields(&call.args));
                     self.session.begin(&call);
                 }
-                Event::Finished { entry, result, ok } => {
-                    self.redacted.extend(marked_fields(&result));
-                    self.session.finish(entry, result, ok);
+                Event::Finished { entry, result } => {
+                    self.redacted.extend(marked_fields(&result.value));
+                    self.session.finish(entry, result);
                 }
             }
         }
@@ -56,14 +56,18 @@ impl Rewind {
 }
 
 impl Store {
-    pub async fn rewind(&self, id: &str, revision: i64) -> Result<Rewind, StoreError> {
+    /// The history that `server` had in a session.
+    pub async fn rewind(
+        &self,
+        id: &str,
+        server: Option<&Server>,
+        revision: i64,
+    ) -> Result<Rewind, StoreError> {
+        let calls = StoredCall::read_all(self.rows([changed_calls(id, 0)]).await?, server)?;
         let mut to_come = Vec::new();
-        for (entry, row) in self.rows([changed_calls(id, 0)]).await?.into_iter().enumerate() {
-            let StoredCall { began, changed, call, result } = StoredCall::read(row)?;
+        for (entry, StoredCall { began, changed, call, result }) in calls.into_iter().enumerate() {
             to_come.push((began, Event::Began(call)));
-            to_come.extend(result.map(|result| {
-                (changed, Event::Finished { entry, result: result.value, ok: result.ok })
-            }));
+            to_come.extend(result.map(|result| (changed, Event::Finished { entry, result })));
         }
         to_come.sort_by_key(|(at, _)| *at);
         to_come.reverse();
@@ -76,8 +80,8 @@ impl Store {
     /// The session as a stored decision saw it. It is empty where there was none.
     pub async fn seen_by(&self, record: &Record) -> Result<Session, StoreError> {
         match (&record.session, &record.entry) {
-            (Some(id), Entry::Tool(ToolEntry { revision: Some(seen), .. })) => {
-                Ok(self.rewind(id, *seen).await?.session)
+            (Some(id), Entry::Tool(ToolEntry { revision: Some(seen), server, .. })) => {
+                Ok(self.rewind(id, server.as_ref(), *seen).await?.session)
             }
             _ => Ok(Session::default()),
         }

@@ -51,7 +51,7 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
 }
 
 #[derive(Clone, Debug)]
-pub struct Statement {
+pub(crate) struct Statement {
     /// With `?1`, `?2`… for the parameters.
     pub(crate) sql: std::borrow::Cow<'static, str>,
     pub(crate) parameters: Vec<Cell>,

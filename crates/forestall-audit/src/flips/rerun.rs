@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use forestall_core::engine::{GateOutcome, Options, Question, RuleId, Trace};
-use forestall_core::facts::{Fact, FactKey, FactTable};
+use forestall_core::admission::{Admission, ApprovalState, ToolCall};
+use forestall_core::engine::{GateOutcome, Options, RuleId, Ruling, Trace};
+use forestall_core::facts::{Fact, FactKey, FactTable, KnownFacts};
 use forestall_core::policy::Gate;
 use forestall_core::record::{Entry, Record, ToolEntry};
 use forestall_core::redaction::marked_fields;
-use forestall_core::{Decision, Facts, Mode, Policy, Session, Verdict};
+use forestall_core::{Decision, Mode, Policy, Session, Verdict};
 use forestall_store::{Redefined, Rewind, Store, StoreError};
 
 use super::histories::Histories;
@@ -75,28 +76,31 @@ pub(super) async fn redecide(
     let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
     let history = match (&record.session, entry.revision) {
         (Some(id), Some(revision)) if reads_history => {
-            Some(histories.at(store, id, revision).await?)
+            Some(histories.at(store, id, entry.server.as_ref(), revision).await?)
         }
         _ => None,
     };
     let blank = match entry.revision {
-        None => Session::without_history(record.session.clone(), Gap::History.to_string()),
+        None => Session::without_history(record.session.as_deref(), Gap::History.to_string()),
         Some(_) => record.session.as_ref().map(Session::new).unwrap_or_default(),
     };
     let session = history.map_or(&blank, Rewind::session);
-    let (call, mut known) = (&entry.call(record.at), Fact::table(&entry.trace.facts));
+    let call = &entry.call(record.at);
+    let mut known = Fact::table(&entry.trace.facts);
     // What an edited policy would have got from a source that failed is not known.
     let is_edited = policy.settings().version != entry.policy_version;
     let redefined = redefined.since(&entry.policy_version, policy, store).await?;
     let is_stale = |key: &FactKey| redefined.contains(&key.lookup);
     let unusable: FactTable =
         known.extract_if(|key, answer| is_stale(key) || is_edited && answer.is_err()).collect();
-    let (facts, mut lacked) = (&Facts::layered(Some(&known), None), None);
-    let approved = &approvals_under(policy, &entry.trace);
     // A gate that lacks a fact objects, and must not hide a later one that is sure to.
-    let options = Options { every_gate: true, trace: true, approved, ..Options::default() };
-    let question = Question { call, session, facts, options };
-    let (decision, trace) = policy.decide_with(&question, |key| {
+    let options = Options { every_gate: true, trace: true, ..Options::default() };
+    let mut admission =
+        Admission::new(ToolCall::new(policy, call, KnownFacts::new(&known, None), options));
+    let approved = approvals_under(policy, &entry.trace);
+    admission.supply_approvals(ApprovalState { approved, ..ApprovalState::default() });
+    let mut lacked = None;
+    let mut lack = |key: &FactKey| {
         let gap = match unusable.get(key) {
             None => Gap::NeverFetched(key.clone()),
             Some(Err(_)) => Gap::Failed(key.clone()),
@@ -104,7 +108,9 @@ pub(super) async fn redecide(
         };
         lacked.get_or_insert_with(|| gap.clone());
         Err(gap.to_string().into())
-    });
+    };
+    let Ruling { decision, trace } =
+        admission.run_in_memory(session, |keys| keys.iter().map(&mut lack).collect());
     let rerun = Rerun { policy, entry, history, lacked, decision, trace };
     Ok(Some(Redecided { change: rerun.change(), decision: rerun.decision }))
 }

@@ -2,12 +2,9 @@
 
 use std::collections::HashMap;
 
-use forestall_core::document::Place;
 use forestall_core::engine::{Finding, Trace};
 use forestall_core::{Mode, Policy};
 use serde::Serialize;
-
-use super::line;
 
 /// A rule that no case has seen both pass and fail.
 #[derive(Debug, Serialize)]
@@ -44,32 +41,21 @@ impl Coverage {
 
     /// A gate that is off never runs, so it is left out.
     pub(super) fn gaps(mut self, policy: &Policy) -> Vec<Gap> {
-        let written = policy.gates().iter().zip(policy.document().root().field("gates").items());
         let mut gaps = Vec::new();
-        for (gate, place) in written.filter(|(gate, _)| gate.mode != Mode::Off) {
+        for gate in policy.gates().iter().filter(|gate| gate.mode != Mode::Off) {
             let seen = self.0.remove(&gate.name).unwrap_or_default();
-            let mut note = |rule, place, passed: bool, failed: bool| {
+            let found = |finding| gate.is_schema_gate() && seen.findings.contains(&finding);
+            for (rule, can_pass) in (1..).zip(gate.rules_can_pass()) {
+                let passed = seen.met.contains(&rule) || found(Finding::Passed) || !can_pass;
+                let failed = seen.unmet.contains(&rule) || found(Finding::Objected);
                 let unseen = [(!passed).then_some("pass"), (!failed).then_some("fail")];
                 let never_seen: Vec<_> = unseen.into_iter().flatten().collect();
                 if !never_seen.is_empty() {
-                    gaps.push(Gap { gate: gate.name.clone(), rule, line: line(place), never_seen });
+                    let line = policy.line_of(gate, rule);
+                    gaps.push(Gap { gate: gate.name.clone(), rule, line, never_seen });
                 }
-            };
-            let schema = place.field("schema");
-            if *schema.json == true {
-                let found = |finding| seen.findings.contains(&finding);
-                note(1, schema, found(Finding::Passed), found(Finding::Objected));
-            }
-            for (number, rule) in (1..).zip(place.field("rules").items()) {
-                let passed = seen.met.contains(&number) || cannot_pass(rule);
-                note(number, rule, passed, seen.unmet.contains(&number));
             }
         }
         gaps
     }
-}
-
-fn cannot_pass(rule: Place<'_>) -> bool {
-    let require = rule.field("require").json;
-    *require == false || require.as_str().map(str::trim) == Some("false")
 }

@@ -6,6 +6,8 @@ use std::rc::Rc;
 use forestall_audit::input::Input;
 use forestall_core::document::{Document, Place};
 use forestall_core::facts::{Fact, FactTable, TOOL_SCHEMA};
+use forestall_core::record::ToolResult;
+use forestall_core::rejection_cap::Streak;
 use forestall_core::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
 use forestall_expr::did_you_mean;
 use serde_json::Value as Json;
@@ -85,7 +87,7 @@ impl Loader<'_> {
 
     fn session(&mut self, file: &CaseFile, now: Timestamp, place: Place<'_>) -> Session {
         let mut session = match &file.history_error {
-            Some(why) => Session::without_history(file.session.clone(), why.clone()),
+            Some(why) => Session::without_history(file.session.as_deref(), why.clone()),
             None => file.session.clone().map(Session::new).unwrap_or_default(),
         };
         if file.history_error.is_some() && !file.history.is_empty() {
@@ -96,15 +98,17 @@ impl Loader<'_> {
             let at = self.time(past.at.as_deref(), place.field("at")).unwrap_or(now);
             let entry = session.begin(&Call::new(&past.tool, past.args.clone(), at));
             if !past.pending {
-                session.finish(entry, past.result.clone(), past.ok.unwrap_or(true));
+                session
+                    .finish(entry, ToolResult::new(past.result.clone(), past.ok.unwrap_or(true)));
             } else if past.ok == Some(true) {
                 self.mistakes.push(place.field("ok").error("a pending call is not `ok` yet"));
             }
         }
         let mut rejection = Decision::allow();
         rejection.verdict = Verdict::Reject;
-        let streak = session.streaks().entry(file.call.tool.clone()).or_default();
+        let mut streak = Streak::default();
         (0..file.rejections).for_each(|_| streak.advance(&rejection));
+        session.set_streaks([(file.call.tool.clone(), streak)].into());
         session
     }
 

@@ -11,10 +11,11 @@ mod trial;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use forestall_core::admission::ToolCall;
 use forestall_core::document::{Document, Place};
-use forestall_core::engine::{Options, Question, RuleParts, Trace};
-use forestall_core::facts::{FactKey, FactTable};
-use forestall_core::{Call, Decision, Facts, LoadError, Policy, Session};
+use forestall_core::engine::{Options, RuleParts, Ruling};
+use forestall_core::facts::{FactKey, FactTable, KnownFacts};
+use forestall_core::{Call, Decision, LoadError, Policy, Session};
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -44,7 +45,7 @@ pub fn run(policy: &Policy, path: &Path) -> Result<Report, LoadError> {
     let mut coverage = Coverage::default();
     for case in &cases {
         let options = Options { every_gate: true, trace: true, ..Options::default() };
-        coverage.observe(&case.decide(policy, options).1);
+        coverage.observe(&case.decide(policy, options).trace);
     }
     let cases: Vec<_> = cases.into_iter().map(|case| case.judge(policy)).collect();
     let passed = cases.iter().filter(|case| case.passed).count();
@@ -84,12 +85,13 @@ struct Case {
 }
 
 impl Case {
-    fn ask<T>(&self, options: Options<'_>, answer: impl FnOnce(&Question<'_>) -> T) -> T {
-        let facts = &Facts::layered(Some(&self.facts), self.state.as_deref());
-        answer(&Question { call: &self.call, session: &self.session, facts, options })
+    fn event<'a>(&'a self, policy: &'a Policy, options: Options) -> ToolCall<'a> {
+        let facts = KnownFacts::new(&self.facts, self.state.as_deref());
+        // A case then holds in either group of a trial, and after it.
+        ToolCall::new(policy, &self.call, facts, Options { enforce_trials: true, ..options })
     }
 
-    fn decide(&self, policy: &Policy, options: Options<'_>) -> (Decision, Trace) {
+    fn decide(&self, policy: &Policy, options: Options) -> Ruling {
         let lacking = |key: &FactKey| {
             let (lookup, args) = (&key.lookup, Json::from(key.args.clone()));
             Err(format!(
@@ -100,14 +102,13 @@ impl Case {
             )
             .into())
         };
-        self.ask(options, |question| policy.decide_with(question, lacking))
+        self.event(policy, options).rule_with(&self.session, lacking)
     }
 
     /// Decides as a deployment would: the errors of gates that it never reaches do not count.
     fn judge(self, policy: &Policy) -> CaseResult {
         let options = Options { trace: true, ..Options::default() };
-        let (decision, trace) = self.decide(policy, options);
-        let decision = trial::if_enforced(&decision, &trace).unwrap_or(decision);
+        let Ruling { decision, trace } = self.decide(policy, options);
         let mismatches = self.expect.mismatches(&decision);
         let passed = mismatches.is_empty();
         let matters = |name: &String| {
@@ -115,11 +116,9 @@ impl Case {
                 || trace.fired().any(|fired| fired.gate == *name)
                 || decision.errors.iter().any(|error| error.gate == *name)
         };
-        let rules = self.ask(options, |question| {
-            let gates = policy.gates_on(&self.call.tool);
-            let gates = gates.filter(|gate| !passed && matters(&gate.name));
-            gates.flat_map(|gate| policy.explain_gate(gate, question)).collect()
-        });
+        let event = self.event(policy, options);
+        let gates = policy.gates_on(&self.call.tool).filter(|gate| !passed && matters(&gate.name));
+        let rules = gates.flat_map(|gate| event.explain_gate(gate, &self.session)).collect();
         CaseResult { name: self.name, line: self.line, passed, mismatches, decision, rules }
     }
 }

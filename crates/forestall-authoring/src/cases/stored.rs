@@ -88,8 +88,10 @@ impl StoredCase<'_> {
         }
         // An escalation's own message adds the hand-over to the gate's.
         let message = decision.rejections.last().map(|rejection| &rejection.message);
-        // A message may quote an error, whose words depend on where the facts came from.
-        let message = message.or(decision.message.as_ref()).filter(|_| decision.errors.is_empty());
+        // A message may quote an error, whose words depend on where the facts came from. And a
+        // warning does not show whether the rejection would have been bare.
+        let is_certain = decision.errors.is_empty() && !is_rejected_by_trial;
+        let message = message.or(decision.message.as_ref()).filter(|_| is_certain);
         let unredacted = message.and_then(|text| text.split(REDACTED).max_by_key(|it| it.len()));
         Expectation {
             verdict: decision.verdict,

@@ -1,4 +1,4 @@
-//! A case takes a gate in a trial as enforced, so that it holds in either group and afterwards.
+//! What a stored decision would have been with every trial enforced, as it is in a case.
 
 use forestall_core::engine::{Finding, GateOutcome, Trace};
 use forestall_core::{Decision, Mode, Verdict};

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use forestall_core::engine::{Evaluation, Options, Question};
-use forestall_core::facts::{FactKey, Fetched};
-use forestall_core::{Call, Facts, LoadError, Policy, Session, Timestamp};
+use forestall_core::admission::ToolCall;
+use forestall_core::engine::{Evaluation, Options};
+use forestall_core::facts::{FactKey, Fetched, KnownFacts};
+use forestall_core::{Call, LoadError, Policy, Session, Timestamp};
 use serde_json::{Value as Json, json};
 
 use crate::exit::Exit;
@@ -72,13 +73,9 @@ impl Eval {
             .with_context(parse("--context", &self.context)?);
         let state = self.state.state()?;
         let facts = self.facts.iter().map(|text| fact(&policy, text)).collect::<Result<_>>()?;
-        let question = Question {
-            call: &call,
-            session: &Session::default(),
-            facts: &Facts::layered(Some(&facts), state.as_ref()),
-            options: Options { explain: self.explain, ..Options::default() },
-        };
-        Ok(policy.evaluate(&self.expression, &question))
+        let options = Options { explain: self.explain, ..Options::default() };
+        let event = ToolCall::new(&policy, &call, KnownFacts::new(&facts, state.as_ref()), options);
+        Ok(event.evaluate(&self.expression, &Session::default()))
     }
 }
 

@@ -1,15 +1,14 @@
 //! `forestall hook`: the gates as a coding agent's hook.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, absolute};
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Result};
 use clap::Args;
 use encoding_rs_io::DecodeReaderBytes;
 use forestall_core::{Policy, Timestamp};
 use forestall_hook::{Agent, Installation, Installed, Invocation, Reply, last_loaded};
-use forestall_runtime::{Edition, Gatekeeper, Watched};
+use forestall_runtime::Gatekeeper;
 
 use crate::exit::Exit;
 use crate::flags::{PolicyFlags, StateFlags, StoreFlags};
@@ -61,10 +60,9 @@ impl Hook {
     fn answer(&self, invocation: &Invocation) -> Result<Reply> {
         let (policy, warning) = self.policy_in_force()?;
         let now = self.state.now(&policy)?.unwrap_or_else(Timestamp::now);
-        let edition = Watched::fixed(Edition::new(policy));
         super::block_on(async {
-            let keeper = Gatekeeper::new(edition, self.store.open()?, self.state.state()?);
-            Ok(invocation.answer(&keeper, now, warning.as_deref()).await)
+            let keeper = Gatekeeper::new(self.store.open()?).with_state(self.state.state()?);
+            Ok(invocation.answer(keeper, policy, now, warning.as_deref()).await)
         })
     }
 
@@ -89,9 +87,8 @@ impl Hook {
     fn install(&self, agent: Agent) -> Result<Exit> {
         let policy = &self.policy.load()?;
         let named = self.store.store.as_deref().filter(|store| !store.is_empty());
-        let (url, file) =
-            (named.filter(|at| at.contains("://")), named.filter(|at| !at.contains("://")));
-        if url.is_some() {
+        let file = named.filter(|at| !at.contains("://"));
+        if file != named {
             terminal::warn(
                 "a store's URL may hold a password, so it is not written to the settings: set `FORESTALL_STORE` for the agent",
             );
@@ -111,13 +108,12 @@ impl Hook {
             policy_file,
             store: store.as_deref(),
         };
-        let Installed { settings, changed } = installation.apply(&folder).map_err(Error::msg)?;
+        let Installed { settings, changed } = installation.apply(&folder)?;
         let done = if changed { "Installed the hook in" } else { "The hook is already in" };
         writeln!(terminal::out(), "{done} {}", Plain(&settings.to_string_lossy()))?;
         if changed && agent == Agent::Codex {
             writeln!(terminal::out(), "Codex skips it until you trust it in `/hooks`.")?;
         }
-        warn_of_shared_store(&installation);
         if let Some(lookup) = policy.lookups().iter().find(|lookup| lookup.tool.is_some()) {
             terminal::warn(format_args!(
                 "a hook cannot call tools, so the lookup `{}` will fail: put a policy for an MCP server behind `forestall proxy`",
@@ -132,18 +128,5 @@ impl Hook {
 fn save_copy(file: &Path, policy: &Policy) {
     if let Err(why) = last_loaded::save(file, policy) {
         terminal::warn(format_args!("no copy of the policy could be kept: {why}"));
-    }
-}
-
-/// An agent runs the hooks of both the project and the home folder.
-fn warn_of_shared_store(installation: &Installation<'_>) {
-    let folders = std::env::current_dir().into_iter().chain(std::env::home_dir());
-    let others: BTreeSet<_> =
-        folders.flat_map(|folder| installation.sharing_store(&folder)).collect();
-    for (settings, policy) in others {
-        let (settings, policy) = (settings.display(), policy.display());
-        terminal::warn(format_args!(
-            "`{settings}` also runs `{policy}` on the same store, so each call enters the history twice: delete its entries there, or install again with another `--store`"
-        ));
     }
 }

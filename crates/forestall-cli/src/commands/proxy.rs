@@ -1,10 +1,11 @@
 //! `forestall proxy`: gates an MCP server.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
+use forestall_core::server::Server;
 use forestall_server::Origin;
 use forestall_server::mcp::http::{self, Endpoint, HeaderName};
 use forestall_server::mcp::{self, SessionSources, Settings};
@@ -13,7 +14,7 @@ use forestall_store::new_id;
 use serde_json::{Map, Value as Json};
 
 use crate::exit::Exit;
-use crate::flags::LiveFlags;
+use crate::flags::{Live, LiveFlags};
 use crate::logging::LogFlags;
 
 #[derive(Debug, Args)]
@@ -28,6 +29,9 @@ pub(crate) struct Proxy {
     /// Over stdio, the session of calls that name none [default: a new one for this process]
     #[arg(long, value_name = "ID", conflicts_with = "listen")]
     session: Option<String>,
+    /// The server's name in the history [default: none, so only this command or URL sees its calls]
+    #[arg(long, value_name = "NAME")]
+    server_name: Option<Server>,
     /// What rules see as `context`, as a JSON object
     #[arg(long, value_name = "JSON", default_value = "{}", value_parser = json_object)]
     context: Map<String, Json>,
@@ -87,10 +91,18 @@ fn json_object(text: &str) -> serde_json::Result<Map<String, Json>> {
 }
 
 impl Proxy {
+    fn server(&self) -> Server {
+        self.server_name.clone().unwrap_or_else(|| match &self.http.upstream {
+            Some(endpoint) => Server::unnamed(&endpoint.address()),
+            None => Server::unnamed(&self.server.join(OsStr::new(" ")).to_string_lossy()),
+        })
+    }
+
     pub(crate) fn run(self) -> Result<Exit> {
         self.log.start();
         let (telemetry, _exporter) = Telemetry::start();
-        let (gatekeeper, now) = self.live.gatekeeper()?;
+        let Live { gatekeeper, policy, now } = self.live.start()?;
+        let gatekeeper = gatekeeper.with_server(self.server());
         let header = self.http.session_header.as_ref().map(ToString::to_string);
         let sessions = SessionSources { meta_key: self.session_meta, header };
         let settings = Settings {
@@ -100,7 +112,7 @@ impl Proxy {
             max_message_bytes: self.max_message_bytes,
             telemetry: Arc::clone(&telemetry),
         };
-        let proxy = mcp::Proxy::new(gatekeeper, settings);
+        let proxy = mcp::Proxy::new(gatekeeper, policy, settings);
         // Claude Code names its conversation here, so a restarted server keeps its history.
         let session = self.session.or_else(|| std::env::var("CLAUDE_CODE_SESSION_ID").ok());
         let session = session.filter(|id| !id.is_empty()).unwrap_or_else(new_id);

@@ -12,7 +12,7 @@ use forestall_server::telemetry::Telemetry;
 use forestall_store::new_secret;
 
 use crate::exit::Exit;
-use crate::flags::{LiveFlags, ThresholdFlag};
+use crate::flags::{Live, LiveFlags, ThresholdFlag};
 use crate::logging::LogFlags;
 use crate::terminal;
 
@@ -51,11 +51,12 @@ impl Serve {
     pub(crate) fn run(self) -> Result<Exit> {
         self.log.start();
         let (telemetry, _exporter) = Telemetry::start();
-        let (gatekeeper, now) = self.live.gatekeeper()?;
-        let (policy, registry) = (self.live.policy.policy, self.registry);
-        let (gate, files) = StatusGate::if_declared(&policy, registry.as_deref())?;
+        let Live { gatekeeper, policy, now } = self.live.start()?;
+        let file = self.live.policy.policy;
+        let registry = self.registry;
+        let (gate, files) = StatusGate::if_declared(&file, registry.as_deref())?;
         let gate = Watched::new(gate, files, move || {
-            StatusGate::if_declared(&policy, registry.as_deref()).map_err(|why| why.to_string())
+            Ok(StatusGate::if_declared(&file, registry.as_deref())?)
         });
         let operator = self.operator_token.clone().unwrap_or_else(new_secret);
         let tokens =
@@ -74,7 +75,7 @@ impl Serve {
             threshold: self.threshold.threshold,
             telemetry,
         };
-        tokio::runtime::Runtime::new()?.block_on(api::run(gatekeeper, gate, settings))?;
+        tokio::runtime::Runtime::new()?.block_on(api::run(gatekeeper, policy, gate, settings))?;
         Ok(Exit::Clean)
     }
 }

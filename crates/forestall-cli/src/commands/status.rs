@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use forestall_audit::input::Input;
+use forestall_core::admission::EmittedStatus;
 use forestall_core::{Mode, Reason, StatusDecision, StatusGate, Verdict};
+use forestall_runtime::{AdmittedStatus, Gatekeeper, Ticket};
+use forestall_store::Store;
 
 use crate::exit::Exit;
 use crate::flags::{RegistryFlags, StoreFlags};
@@ -58,21 +61,17 @@ impl Status {
             Some(path) => status_in_output(&gate, path)?,
             None => self.emitted,
         };
-        let now = self.registry.now(&gate)?;
-        let uncounted = gate.decide(&self.agent, status.as_deref(), now);
-        let stored = super::block_on(async {
-            Ok(self.store.open()?.count_status(&gate, &uncounted, self.run.as_deref(), now).await?)
-        });
+        let at = self.registry.now(&gate)?;
+        let emitted =
+            EmittedStatus { gate: &gate, agent: &self.agent, status: status.as_deref(), at };
+        let ticket = Ticket::of_status(self.run.as_deref(), None);
+        let keeper = Gatekeeper::new(Store::at_or_failing(self.store.store.as_deref()));
+        let AdmittedStatus { decision, store_failure, .. } =
+            super::block_on(async { Ok(keeper.admit_status(emitted, &ticket).await?) })?;
         // The verdict does not depend on the store, so a broken store must not stop the pipeline.
-        let decision = stored.map_or_else(
-            |why| {
-                terminal::warn(format_args!(
-                    "the decision was neither logged nor counted: {why:#}"
-                ));
-                uncounted.clone()
-            },
-            |(decision, _)| decision,
-        );
+        if let Some(why) = store_failure {
+            terminal::warn(format_args!("the decision was neither logged nor counted: {why}"));
+        }
         report(&decision, self.json)?;
         warn_if_unrouted(&gate, &decision);
         Ok(decision.verdict.into())

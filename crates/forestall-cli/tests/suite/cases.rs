@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use forestall_authoring::cases::StoredCase;
 use forestall_core::record::Entry;
 use forestall_core::{Call, Policy};
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_runtime::{Gatekeeper, Request, SessionId};
 use forestall_store::Store;
 use serde_json::json;
 
-use crate::harness::{Folder, Ran, repository};
+use crate::harness::{Folder, Ran, admit, repository};
 use crate::store;
 
 const POLICY: &str = "version: 1
@@ -161,8 +161,8 @@ async fn a_corrected_case_expects_allow_and_keeps_any_text() {
     assert_eq!(report[0]["cases"][0]["mismatches"], json!(["expected `allow`, got `reject`"]));
 }
 
-#[tokio::test]
-async fn a_case_from_a_trials_warned_group_passes_before_and_after_enforcement() {
+#[test]
+fn a_case_from_a_trials_warned_group_passes_before_and_after_enforcement() {
     const TRIAL: &str = "version: 1
 max_rejections: 2
 gates:
@@ -177,12 +177,11 @@ gates:
     let folder = Folder::new().with("trial.yaml", TRIAL);
     let folder = folder.with("enforced.yaml", TRIAL.replace("enforce_percent: 0", "mode: enforce"));
     let store = Store::at(folder.path().join("s.db").to_str()).unwrap();
-    let edition = Watched::fixed(Edition::new(Policy::from_yaml(TRIAL).unwrap()));
-    let keeper = Gatekeeper::new(edition, store, None);
+    let keeper = Gatekeeper::new(store);
     let calls = [
         (json!({"amount": 500, "note": ""}), r#""verdict":"reject","gate":"tried""#),
         (json!({"amount": 50, "note": ""}), r#""verdict":"hold","gate":"tried""#),
-        (json!({"amount": 500}), r#""message":"Too much.","errors":0"#),
+        (json!({"amount": 500}), r#""gate":"tried","errors":0"#),
         (json!({"amount": 50, "note": "bad"}), r#""verdict":"reject","gate":"later""#),
         (json!({"amount": 500, "note": "bad"}), r#""verdict":"escalate","gate":"tried""#),
         (json!({"amount": 5, "note": ""}), r#""verdict":"allow""#),
@@ -190,7 +189,7 @@ gates:
     for (id, (args, expectation)) in (1..).zip(calls) {
         let call = Call::new("pay", args, "2020-01-01T00:00:00Z".parse().unwrap());
         let request = Request::new(call, SessionId::known("a"));
-        keeper.admit(&keeper.edition(), &request, &()).await.unwrap();
+        admit(&keeper, Policy::from_yaml(TRIAL).unwrap(), &request);
         let explain = ["explain", &id.to_string(), "--store", "s.db", "--case"];
         folder.run(&explain).prints(expectation);
         folder.run(&[&explain[..], &["--append", "cases.yaml"]].concat()).exits(0);

@@ -3,7 +3,11 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
+use forestall_core::Policy;
+use forestall_core::record::ToolResult;
+use forestall_runtime::{Gatekeeper, LoadedPolicy, Request};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
@@ -101,4 +105,14 @@ impl Folder {
             stderr: String::from_utf8(output.stderr).unwrap(),
         }
     }
+}
+
+/// Admits a call as a live interface would. One that goes ahead succeeds.
+pub(crate) fn admit(keeper: &Gatekeeper, policy: Policy, request: &Request) {
+    let policy = &Arc::new(LoadedPolicy::new(policy));
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        if let Some(open) = keeper.admit_call(policy, request, &()).await.unwrap().open {
+            open.finish(ToolResult::new("refunded".into(), true)).await.unwrap();
+        }
+    });
 }

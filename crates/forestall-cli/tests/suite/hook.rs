@@ -326,13 +326,23 @@ fn settings_that_cannot_be_understood_are_left_alone() {
 }
 
 #[test]
-fn a_second_policy_on_the_same_store_is_pointed_out() {
+fn two_policies_on_one_store_each_count_a_call_once() {
+    let rule = "{require: size(history) < 2, message: 'Seen ${size(history)}.'}";
+    let policy = format!("{{version: 1, gates: [{{name: g, tools: write, rules: [{rule}]}}]}}");
     for agent in AGENTS {
-        let folder = folder(POLICY).with("more.yaml", POLICY);
-        let second = ["hook", "more.yaml", "--install", agent];
-        assert_eq!(folder.run(&["hook", "gates.yaml", "--install", agent]).exits(0).stderr, "");
-        folder.run(&second).exits(0).complains("gates.yaml` on the same store");
-        assert_eq!(folder.run(&[&second[..], &["--store", "own.db"]].concat()).exits(0).stderr, "");
+        let folder = folder(&policy).with("more.yaml", &policy);
+        let both = |payload: &Json| {
+            ["gates.yaml", "more.yaml"]
+                .map(|file| folder.pipe(&["hook", file], payload.to_string()))
+        };
+        for id in ["1", "2"] {
+            let call = before(agent, id, "write", &json!({}));
+            let answers = [both(&call), both(&after(agent, call, true))];
+            assert!(answers.as_flattened().iter().all(|ran| ran.stdout == "{}\n"));
+        }
+        for ran in both(&before(agent, "3", "write", &json!({}))) {
+            ran.prints("Seen 2.");
+        }
     }
 }
 

@@ -7,11 +7,11 @@ use std::fs;
 use std::path::Path;
 
 use forestall_core::{Call, Policy, StatusGate};
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_runtime::{Gatekeeper, Request, SessionId};
 use forestall_store::Store;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Folder, Ran};
+use crate::harness::{Folder, Ran, admit};
 
 /// A copy of each version's folder, because opening a store may migrate it.
 fn versions() -> Vec<Folder> {
@@ -61,14 +61,12 @@ fn refund(version: &Folder, session: &str, amount: u32) -> Json {
     let policy = Policy::load(version.path().join("gates.yaml")).unwrap();
     let store = Store::at(version.path().join("store.db").to_str()).unwrap();
     let state = saved(version, "state.json").pop();
-    let keeper = Gatekeeper::new(Watched::fixed(Edition::new(policy)), store, state);
+    let keeper = Gatekeeper::new(store).with_state(state);
     let last = saved(version, "log.jsonl").pop().unwrap();
     let now = last["at"].as_str().unwrap().parse().unwrap();
     let call = Call::new("refund", json!({"order_id": "A1", "amount": amount}), now);
     let request = Request::new(call, SessionId::known(session));
-    tokio::runtime::Runtime::new().unwrap().block_on(async {
-        keeper.admit(&keeper.edition(), &request, &()).await.unwrap();
-    });
+    admit(&keeper, policy, &request);
     run(version, "log --json -n 1").exits(0).json_lines().remove(0)
 }
 

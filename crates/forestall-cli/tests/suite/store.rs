@@ -1,11 +1,11 @@
 //! `explain`, `log --prune` and `replay` on a store that a gatekeeper wrote.
 
 use forestall_core::{Call, Policy};
-use forestall_runtime::{Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_runtime::{Gatekeeper, Request, SessionId};
 use forestall_store::Store;
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Folder, Ran};
+use crate::harness::{Folder, Ran, admit};
 
 pub(crate) const POLICY: &str = "
 version: 1
@@ -30,18 +30,14 @@ gates:
 pub(crate) fn stored() -> Folder {
     let folder = Folder::new();
     let store = Store::at(folder.path().join("s.db").to_str()).unwrap();
-    let edition = Watched::fixed(Edition::new(Policy::from_yaml(POLICY).unwrap()));
-    let keeper = Gatekeeper::new(edition, store, Some(json!({"orders": {"A": {"total": 40}}})));
-    let in_session = [90, 90, 90, 30, 5].map(|amount| (SessionId::known("a"), json!(amount)));
-    tokio::runtime::Runtime::new().unwrap().block_on(async {
-        for (session, amount) in in_session.into_iter().chain([(SessionId::Alone, json!("x"))]) {
-            let args = json!({"id": "A", "amount": amount, "card": "4111111111111111"});
-            let call = Call::new("refund", args, "2020-01-01T00:00:00Z".parse().unwrap());
-            let request = Request::new(call, session);
-            keeper.admit(&keeper.edition(), &request, &()).await.unwrap();
-            keeper.finish(&request.call_id, None, json!("refunded"), true).await.unwrap();
-        }
-    });
+    let keeper = Gatekeeper::new(store).with_state(Some(json!({"orders": {"A": {"total": 40}}})));
+    let in_session = [90, 90, 90, 30, 5].map(|amount| ("a", json!(amount)));
+    for (session, amount) in in_session.into_iter().chain([("b", json!("x"))]) {
+        let args = json!({"id": "A", "amount": amount, "card": "4111111111111111"});
+        let call = Call::new("refund", args, "2020-01-01T00:00:00Z".parse().unwrap());
+        let request = Request::new(call, SessionId::known(session));
+        admit(&keeper, Policy::from_yaml(POLICY).unwrap(), &request);
+    }
     folder
 }
 
@@ -89,11 +85,16 @@ fn explain_shows_a_status() {
 #[test]
 fn pruning_keeps_a_live_session_whole() {
     let folder = stored();
+    let call = Call::new("t", json!({}), "2020-01-01T00:00:00Z".parse().unwrap());
+    let lone =
+        Policy::from_yaml("{version: 1, gates: [{name: g, tools: t, rules: [require: true]}]}");
+    let keeper = Gatekeeper::new(Store::at(folder.path().join("s.db").to_str()).unwrap());
+    admit(&keeper, lone.unwrap(), &Request::new(call, SessionId::Unknown(String::new())));
     run(&folder, "log --prune 30d --session a").exits(1).complains("cannot be used with");
     run(&folder, "log --prune soon").exits(1).complains("expected an age such as");
     assert_eq!(run(&folder, "log --prune 2019-01-01 --json").json_lines()[0]["decisions"], 0);
     run(&folder, "log --prune 30d").exits(0).prints("Removed decisions: 1, calls: 1, sessions: 0");
-    assert_eq!(run(&folder, "log --json").json_lines().len(), 5);
+    assert_eq!(run(&folder, "log --json").json_lines().len(), 6);
 }
 
 #[test]
@@ -152,11 +153,9 @@ fn a_fact_that_failed_is_not_reused_under_an_edited_policy() {
     let folder =
         Folder::new().with("old.yaml", broken).with("new.yaml", broken.replace("shpo", "shop"));
     let store = Store::at(folder.path().join("s.db").to_str()).unwrap();
-    let edition = Watched::fixed(Edition::new(Policy::from_yaml(broken).unwrap()));
-    let keeper = Gatekeeper::new(edition, store, None);
     let call = Call::new("t", json!({}), "2020-01-01T00:00:00Z".parse().unwrap());
-    let (request, runtime) = (Request::new(call, SessionId::Alone), tokio::runtime::Runtime::new());
-    runtime.unwrap().block_on(keeper.admit(&keeper.edition(), &request, &())).unwrap();
+    let request = Request::new(call, SessionId::known("a"));
+    admit(&Gatekeeper::new(store), Policy::from_yaml(broken).unwrap(), &request);
     run(&folder, "replay old.yaml").prints("0 would flip, 0 cannot be judged");
     run(&folder, "replay new.yaml")
         .prints("`open()` could not be fetched at the time")

@@ -8,11 +8,13 @@ use forestall_expr::{
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::Part;
 use super::host::DecisionHost;
-use super::{Part, Question};
+use crate::admission::{Need, ToolCall};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::facts::{FactKey, FactTable};
 use crate::policy::{Gate, Policy, decision_scope};
+use crate::session::Session;
 
 /// What one expression came to.
 #[derive(Debug)]
@@ -36,23 +38,23 @@ pub struct RuleParts {
     pub parts: Vec<Part>,
 }
 
-#[doc(hidden)]
-impl Policy {
+impl ToolCall<'_> {
     /// Evaluates `text` as a rule would be, with `state` in sight too. Nothing is fetched.
-    pub fn evaluate(&self, text: &str, question: &Question<'_>) -> Evaluation {
+    pub fn evaluate(&self, text: &str, session: &Session) -> Evaluation {
+        let policy = self.policy;
+        let question = &self.question(session);
         let source = Source::new("expression", text);
         let mut problems = Vec::new();
-        let scope = self.scope(question.facts.state);
+        let scope = policy.scope(question.facts.state);
         let expression = Expression::compile(&source.text, &[], &scope, &mut problems);
         let mut lacking = FactTable::new();
         loop {
             let arena = Arena::new();
-            let workspace = &mut self.settings.workspace(&arena);
-            let mut host = DecisionHost::new(self, question, &lacking, &arena);
+            let workspace = &mut policy.settings.workspace(&arena);
+            let mut host = DecisionHost::new(policy, question, &lacking, &arena);
             let mut evaluator = Evaluator::new(&mut host, workspace);
             let outcome = evaluator.evaluate(&expression, &[]);
-            let needs = std::mem::take(&mut evaluator.host.needs);
-            if outcome.is_err() && !needs.is_empty() {
+            if let (Err(_), Err(Need::Facts(needs))) = (&outcome, evaluator.host.needs.ask()) {
                 drop(host);
                 lacking.extend(
                     needs.into_iter().map(|key| (key.clone(), Err(unanswered(&key).into()))),
@@ -72,10 +74,13 @@ impl Policy {
     }
 
     /// The parts of each of a gate's rules, whether or not it holds. Nothing is fetched.
-    pub fn explain_gate(&self, gate: &Gate, question: &Question<'_>) -> Vec<RuleParts> {
-        let (arena, fetched) = (Arena::new(), FactTable::new());
-        let workspace = &mut self.settings.workspace(&arena);
-        let mut host = DecisionHost::new(self, question, &fetched, &arena);
+    pub fn explain_gate(&self, gate: &Gate, session: &Session) -> Vec<RuleParts> {
+        let policy = self.policy;
+        let question = &self.question(session);
+        let arena = Arena::new();
+        let fetched = FactTable::new();
+        let workspace = &mut policy.settings.workspace(&arena);
+        let mut host = DecisionHost::new(policy, question, &fetched, &arena);
         let mut evaluator = Evaluator::new(&mut host, workspace);
         let mut is_unmet = |when| {
             evaluator.workspace.refill();
@@ -97,14 +102,15 @@ impl Policy {
         });
         explained.collect()
     }
+}
 
+impl Policy {
     /// The names that all gates share, and `state` unless the policy has taken that name.
     fn scope(&self, state: Option<&Json>) -> Scope<'static> {
-        let constant = |json: &Json| Symbol::Constant(Arc::new(json.clone()));
         let mut scope = decision_scope(&self.settings.zone);
-        scope.define("state", constant(state.unwrap_or(&Json::Null)));
-        for (name, place) in self.document.root().field("constants").fields() {
-            scope.define(name, constant(place.json));
+        scope.define("state", Symbol::Constant(Arc::new(state.cloned().unwrap_or_default())));
+        for (name, value) in &self.constants {
+            scope.define(name, Symbol::Constant(Arc::clone(value)));
         }
         for (id, lookup) in self.lookups.iter().enumerate() {
             let count = lookup.params.len();

@@ -1,5 +1,8 @@
 //! A rule that could not be evaluated, and what the agent is told if that blocks its call.
 
+use forestall_expr::shorten;
+use jiff::Timestamp;
+
 use crate::decision::Cause;
 use crate::verdict::Fallback;
 
@@ -39,6 +42,18 @@ impl EvaluationError {
     /// The store cannot be used.
     pub fn of_store(message: &str) -> Self {
         Self::unavailable(message.to_owned(), "the store failed")
+    }
+
+    /// The lock of an earlier call of `tool` ran out with no outcome.
+    pub(crate) fn lapsed(tool: &str, at: Timestamp) -> Self {
+        let message = format!(
+            "an earlier call of `{}` on the same record, at {at:.0}, gave no result and may have run",
+            shorten(tool, 120)
+        );
+        let advice = format!(
+            "The call was not carried out: {message}. Check what happened before you try again."
+        );
+        Self::new(Cause::Outside, message, advice)
     }
 
     /// The gate has a bug.

@@ -5,29 +5,26 @@ use forestall_expr::{Evaluator, Expression, Failure, FailureKind, UnlikeKinds, W
 use super::blame::{self, blame};
 use super::host::{DecisionHost, cause_of};
 use super::trace::{Finding, GateOutcome, Part};
-use super::{EvaluationError, Question, Setting};
+use super::{EvaluationError, LockError, Question, Setting};
+use crate::admission::Step;
 use crate::custom_gate::{GateInput, Predicate};
 use crate::decision::{Cause, GateError};
-use crate::facts::FactKey;
 use crate::policy::{Check, Gate, Rule};
 use crate::verdict::{Fallback, Mode};
 
-/// The facts without which the run cannot go on.
-pub(super) type Needs = Vec<FactKey>;
-
 /// An objection, or none.
-type Ruling = Result<Option<String>, EvaluationError>;
+type Checked = Result<Option<String>, EvaluationError>;
 
 struct GateRun<'r, 'a> {
     gate: &'a Gate,
     question: &'a Question<'a>,
     evaluator: Evaluator<'r, 'a, DecisionHost<'a>>,
     errors: &'r mut Vec<GateError>,
-    report: Report,
+    result: GateResult,
 }
 
 /// What the gate found.
-pub(super) struct Report {
+pub(super) struct GateResult {
     pub(super) finding: Finding,
     pub(super) message: Option<String>,
     met: Vec<usize>,
@@ -37,7 +34,7 @@ pub(super) struct Report {
     null_argument: Option<String>,
 }
 
-impl Report {
+impl GateResult {
     pub(super) fn new(finding: Finding) -> Self {
         Self {
             finding,
@@ -47,6 +44,16 @@ impl Report {
             parts: Vec::new(),
             null_argument: None,
         }
+    }
+
+    /// An objection that no rule and no setting has a say in.
+    pub(super) fn blocking(
+        LockError { gate, error }: &LockError,
+        errors: &mut Vec<GateError>,
+    ) -> Self {
+        let EvaluationError { cause, message, advice, .. } = error.clone();
+        errors.push(GateError { gate: gate.clone(), rule: None, cause, message });
+        Self { message: Some(advice), ..Self::new(Finding::Objected) }
     }
 
     pub(super) fn outcome(&self, gate: &Gate, mode: Mode) -> GateOutcome {
@@ -74,13 +81,13 @@ pub(super) fn run<'a>(
     host: &mut DecisionHost<'a>,
     workspace: &mut Workspace<'a>,
     errors: &mut Vec<GateError>,
-) -> Result<Report, Needs> {
+) -> Step<GateResult> {
     let earlier_errors = errors.len();
     workspace.left_out = &[];
     host.start_gate();
     loop {
-        let report = GateRun::new(gate, host, workspace, errors).run()?;
-        match &report.null_argument {
+        let result = GateRun::new(gate, host, workspace, errors).run()?;
+        match &result.null_argument {
             Some(name)
                 if gate.uses.words.contains(name) && !workspace.left_out.contains(&&**name) =>
             {
@@ -89,7 +96,7 @@ pub(super) fn run<'a>(
                 workspace.left_out = arena.alloc_slice_copy(&names);
                 errors.truncate(earlier_errors);
             }
-            _ => return Ok(report),
+            _ => return Ok(result),
         }
     }
 }
@@ -102,24 +109,29 @@ impl<'r, 'a> GateRun<'r, 'a> {
         errors: &'r mut Vec<GateError>,
     ) -> Self {
         workspace.refill();
-        let (question, report) = (host.question, Report::new(Finding::Passed));
-        Self { gate, question, evaluator: Evaluator::new(host, workspace), errors, report }
+        Self {
+            gate,
+            question: host.question,
+            evaluator: Evaluator::new(host, workspace),
+            errors,
+            result: GateResult::new(Finding::Passed),
+        }
     }
 
-    fn run(mut self) -> Result<Report, Needs> {
+    fn run(mut self) -> Step<GateResult> {
         let gate = self.gate;
-        if let Some(flaw) = self.question.options.flaw {
-            self.fail(None, flaw);
-            return Ok(self.report);
+        if let Some(error) = self.question.circumstances.unreadable {
+            self.fail(None, error);
+            return Ok(self.result);
         }
         if let Some(when) = &gate.when {
             match self.condition(None, when, false)? {
                 Some(true) => {}
-                Some(false) => return Ok(Report::new(Finding::NotApplicable)),
-                None => return Ok(self.report),
+                Some(false) => return Ok(GateResult::new(Finding::NotApplicable)),
+                None => return Ok(self.result),
             }
         }
-        self.weigh_setbacks();
+        self.weigh_circumstances();
         let ruling = match &gate.check {
             _ if self.has_objected() => Ok(None),
             Check::Rules(rules) => return self.run_rules(rules),
@@ -141,16 +153,17 @@ impl<'r, 'a> GateRun<'r, 'a> {
             Ok(None) => {}
             Err(error) => self.fail(None, &error),
         }
-        Ok(self.report)
+        Ok(self.result)
     }
 
-    fn weigh_setbacks(&mut self) {
-        let options = &self.question.options;
+    fn weigh_circumstances(&mut self) {
+        let circumstances = &self.question.circumstances;
         let gate = self.gate;
-        for setback in options.setbacks.iter().filter(|setback| setback.gate == gate.name) {
-            self.fail(None, &setback.error);
+        for lock in circumstances.lock_errors.iter().filter(|lock| lock.gate == gate.name) {
+            self.fail(None, &lock.error);
         }
-        let Some(why) = options.store_failure.filter(|_| self.report.finding == Finding::Passed)
+        let Some(why) =
+            circumstances.store_failure.filter(|_| self.result.finding == Finding::Passed)
         else {
             return;
         };
@@ -159,25 +172,26 @@ impl<'r, 'a> GateRun<'r, 'a> {
             self.fail(None, &EvaluationError::of_store(why));
         } else {
             self.note_error(None, Cause::Outside, why.to_owned());
-            self.report.finding = Finding::Errored;
+            self.result.finding = Finding::Errored;
         }
     }
 
     fn has_objected(&self) -> bool {
-        self.report.finding == Finding::Objected
+        self.result.finding == Finding::Objected
     }
 
     fn object(&mut self, message: String) {
-        (self.report.finding, self.report.message) = (Finding::Objected, Some(message));
+        self.result.finding = Finding::Objected;
+        self.result.message = Some(message);
     }
 
     /// A rule that asks does not end the run: nobody should approve what a later rule rejects.
-    fn run_rules(mut self, rules: &'a [Rule]) -> Result<Report, Needs> {
-        let options = &self.question.options;
+    fn run_rules(mut self, rules: &'a [Rule]) -> Step<GateResult> {
+        let Question { options, circumstances, .. } = self.question;
         for (number, rule) in (1..).zip(rules) {
             match self.holds(number, rule)? {
-                Some(true) if options.trace => self.report.met.push(number),
-                Some(false) if !(rule.asks && options.has_approved(self.gate, number)) => {
+                Some(true) if options.trace => self.result.met.push(number),
+                Some(false) if !(rule.asks && circumstances.waives(self.gate, number)) => {
                     self.broken(number, rule)?;
                 }
                 _ => {}
@@ -186,42 +200,43 @@ impl<'r, 'a> GateRun<'r, 'a> {
                 break;
             }
         }
-        Ok(self.report)
+        Ok(self.result)
     }
 
     /// `None` where the rule does not apply, or cannot be evaluated.
-    fn holds(&mut self, number: usize, rule: &'a Rule) -> Result<Option<bool>, Needs> {
+    fn holds(&mut self, number: usize, rule: &'a Rule) -> Step<Option<bool>> {
         match &rule.when {
             Some(when) if self.condition(Some(number), when, false)? != Some(true) => Ok(None),
             _ => self.condition(Some(number), &rule.require, true),
         }
     }
 
-    fn broken(&mut self, number: usize, rule: &'a Rule) -> Result<(), Needs> {
+    fn broken(&mut self, number: usize, rule: &'a Rule) -> Step<()> {
         let options = &self.question.options;
         let message = self.message(number, rule)?;
         if options.trace {
-            self.report.unmet.push(number);
+            self.result.unmet.push(number);
         }
         if options.explain {
             let parts = self.evaluator.explain(&rule.require);
-            self.report.parts = parts.into_iter().map(Part::from).collect();
+            self.result.parts = parts.into_iter().map(Part::from).collect();
             self.evaluator.host.needs.clear();
         }
-        match self.report.message.take() {
+        match self.result.message.take() {
             // Whoever approves must see everything that they waive.
             Some(earlier) if rule.asks => {
-                self.report.message = Some(format!("{earlier} {message}"));
+                self.result.message = Some(format!("{earlier} {message}"));
             }
             None if rule.asks => {
-                (self.report.finding, self.report.message) = (Finding::Asked, Some(message));
+                self.result.finding = Finding::Asked;
+                self.result.message = Some(message);
             }
             _ => self.object(message),
         }
         Ok(())
     }
 
-    fn message(&mut self, number: usize, rule: &'a Rule) -> Result<String, Needs> {
+    fn message(&mut self, number: usize, rule: &'a Rule) -> Step<String> {
         let Some(template) = &rule.message else {
             let purpose = self.gate.description.as_ref().map(|text| format!("{text} "));
             let requirement = rule.require.source().trim();
@@ -243,7 +258,10 @@ impl<'r, 'a> GateRun<'r, 'a> {
         Ok(message)
     }
 
-    fn run_closure(&mut self, predicate: &Predicate) -> Result<Ruling, Needs> {
+    fn run_closure(&mut self, predicate: &Predicate) -> Step<Checked> {
+        // The closure is handed the whole session.
+        drop(self.evaluator.host.history());
+        self.ask_for_needs()?;
         let Evaluator { host, workspace, .. } = &mut self.evaluator;
         let mut failures = Vec::new();
         let lookup = &mut |name: &str, arguments: &[serde_json::Value]| {
@@ -278,7 +296,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
         rule: Option<usize>,
         condition: &'a Expression,
         lets_through: bool,
-    ) -> Result<Option<bool>, Needs> {
+    ) -> Step<Option<bool>> {
         self.evaluator.workspace.unlike_kinds = UnlikeKinds::NotSeen;
         let error = match self.evaluator.condition(condition) {
             Ok(holds) => {
@@ -299,7 +317,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
     }
 
     /// A predicate that raises has a bug, unless the call breaks its tool's schema.
-    fn raised(&mut self, why: String) -> Result<Ruling, Needs> {
+    fn raised(&mut self, why: String) -> Step<Checked> {
         let mistyped = blame::against_schema(&why, self.evaluator.host);
         self.ask_for_needs()?;
         Ok(Err(mistyped.unwrap_or_else(|| EvaluationError::of_gate(why))))
@@ -311,32 +329,31 @@ impl<'r, 'a> GateRun<'r, 'a> {
         failure: &Failure,
         expression: &'a Expression,
         wanted: Wanted,
-    ) -> Result<EvaluationError, Needs> {
+    ) -> Step<EvaluationError> {
         self.ask_for_needs()?;
         let Evaluator { host, workspace, .. } = &mut self.evaluator;
         let error = blame(failure, expression, wanted, host, workspace);
         self.ask_for_needs().map(|()| error)
     }
 
-    fn ask_for_needs(&mut self) -> Result<(), Needs> {
-        let needs = std::mem::take(&mut self.evaluator.host.needs);
-        if needs.is_empty() { Ok(()) } else { Err(needs) }
+    fn ask_for_needs(&mut self) -> Step<()> {
+        self.evaluator.host.needs.ask()
     }
 
     #[cold]
     fn fail(&mut self, rule: Option<usize>, error: &EvaluationError) {
         self.note_error(rule, error.cause, error.message.clone());
-        self.report.null_argument =
-            self.report.null_argument.take().or(error.null_argument.clone());
+        self.result.null_argument =
+            self.result.null_argument.take().or(error.null_argument.clone());
         if error.lacks_input && self.question.options.setting == Setting::Recording {
-            if self.report.message.is_none() {
-                self.report.finding = Finding::NotJudged;
+            if self.result.message.is_none() {
+                self.result.finding = Finding::NotJudged;
             }
         } else if error.blocks(self.gate.on_error, self.gate.on_limit) {
-            self.report.parts.clear();
+            self.result.parts.clear();
             self.object(error.objection());
-        } else if self.report.finding == Finding::Passed {
-            self.report.finding = Finding::Errored;
+        } else if self.result.finding == Finding::Passed {
+            self.result.finding = Finding::Errored;
         }
         if error.is_limit {
             self.evaluator.workspace.refill();

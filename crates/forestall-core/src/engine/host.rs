@@ -10,11 +10,13 @@ use serde_json::Value as Json;
 
 use super::blame::cause_in_lookup;
 use super::{Question, Setting};
+use crate::admission::{Need, Step};
 use crate::decision::Cause;
 use crate::facts::{Fact, FactError, FactKey, FactTable, Fetched, TOOL_SCHEMA};
 use crate::history::History;
 use crate::json::is_too_deep;
 use crate::policy::{CALLED, Lookup, Policy, Variable};
+use crate::session::HistoryState;
 
 /// A huge key is the call's fault, but a source that failed on it would take the blame.
 const MAX_ARGUMENT_BYTES: usize = 4096;
@@ -30,8 +32,30 @@ pub(super) struct DecisionHost<'a> {
     gate_start: usize,
     /// The schemas that were supplied like facts, and that settled whose fault an error was.
     schemas: Vec<FactKey>,
-    /// The facts that the current expression lacks.
-    pub(super) needs: Vec<FactKey>,
+    pub(super) needs: Needs,
+}
+
+/// What the current expression lacks.
+#[derive(Default)]
+pub(super) struct Needs {
+    facts: Vec<FactKey>,
+    history: bool,
+}
+
+impl Needs {
+    /// Hands them over, if there are any. The history comes first, since it may spare a lookup.
+    pub(super) fn ask(&mut self) -> Step<()> {
+        match std::mem::take(self) {
+            Self { history: true, .. } => Err(Need::History),
+            Self { facts, .. } if facts.is_empty() => Ok(()),
+            Self { facts, .. } => Err(Need::Facts(facts)),
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.facts.clear();
+        self.history = false;
+    }
 }
 
 struct Seen<'a> {
@@ -55,7 +79,7 @@ impl<'a> DecisionHost<'a> {
             seen: ArenaVec::with_capacity_in(USUAL_LOOKUPS, arena),
             gate_start: 0,
             schemas: Vec::new(),
-            needs: Vec::new(),
+            needs: Needs::default(),
         }
     }
 
@@ -65,12 +89,12 @@ impl<'a> DecisionHost<'a> {
     }
 
     fn known(&self, key: &FactKey) -> Option<&'a Fetched> {
-        self.fetched.get(key).or_else(|| self.question.facts.known?.get(key))
+        self.fetched.get(key).or_else(|| self.question.facts.table?.get(key))
     }
 
     fn pending(&mut self, key: FactKey) -> Failure {
-        if !self.needs.contains(&key) {
-            self.needs.push(key);
+        if !self.needs.facts.contains(&key) {
+            self.needs.facts.push(key);
         }
         Failure::new(FailureKind::Pending, "the fact is not known yet")
     }
@@ -142,7 +166,7 @@ impl<'a> DecisionHost<'a> {
             return seen.outcome.clone();
         }
         let limit = self.policy.settings.max_lookups;
-        if own.len() + self.needs.len() >= limit {
+        if own.len() + self.needs.facts.len() >= limit {
             let message = format!("the limit of {limit} lookups was passed");
             return Err(Failure::new(FailureKind::Limit, message));
         }
@@ -167,7 +191,7 @@ impl<'a> DecisionHost<'a> {
         workspace: &mut Workspace<'a>,
     ) -> Outcome<Value<'a>> {
         let facts = self.question.facts;
-        let nothing_known = self.fetched.is_empty() && facts.known.is_none_or(FactTable::is_empty);
+        let nothing_known = self.fetched.is_empty() && facts.table.is_none_or(FactTable::is_empty);
         if !nothing_known {
             // What is known depends on the other gates, so searching it costs this one no steps.
             let aside = &mut self.policy.settings.workspace(workspace.arena());
@@ -175,8 +199,8 @@ impl<'a> DecisionHost<'a> {
                 return Value::from_json(answer.as_ref().map_err(as_failure)?);
             }
         }
-        let (Some(state), Some(path), None) =
-            (facts.state, &lookup.snapshot, facts.function_for(&lookup.name))
+        let (Some(state), Some(path), false) =
+            (facts.state, &lookup.snapshot, facts.functions.contains(&&*lookup.name))
         else {
             return Err(self.pending(key(lookup, arguments, workspace)?));
         };
@@ -212,12 +236,16 @@ impl<'a> DecisionHost<'a> {
         facts
     }
 
-    fn history(&self) -> Outcome<&'a History> {
+    pub(super) fn history(&mut self) -> Outcome<&'a History> {
         let session = self.question.session;
-        session
-            .history_unknown
-            .as_ref()
-            .map_or(Ok(&session.history), |why| Err(Failure::new(FailureKind::Unavailable, why)))
+        match &session.history_state {
+            HistoryState::Read => Ok(&session.history),
+            HistoryState::NotRead => {
+                self.needs.history = true;
+                Err(Failure::new(FailureKind::Pending, "the history is not read yet"))
+            }
+            HistoryState::Unknown(why) => Err(Failure::new(FailureKind::Unavailable, why)),
+        }
     }
 }
 
@@ -282,10 +310,11 @@ impl<'a> Host<'a> for DecisionHost<'a> {
             Some(Variable::Now) => Ok(Value::from_timestamp(call.at)),
             Some(Variable::Session) => Ok(session.id().map_or(Value::Null, Value::String)),
             Some(Variable::Context) => Value::from_json(&call.context),
-            Some(Variable::History) => match self.history {
-                Some(history) => Ok(history),
-                None => Ok(*self.history.insert(self.history()?.value(workspace)?)),
-            },
+            Some(Variable::History) if let Some(history) = self.history => Ok(history),
+            Some(Variable::History) => {
+                let history = self.history()?.value(workspace)?;
+                Ok(*self.history.insert(history))
+            }
             None => Err(Failure::error("the variable has no value")),
         }
     }

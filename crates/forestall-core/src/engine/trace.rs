@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::RuleId;
 use crate::facts::Fact;
 use crate::verdict::Mode;
 
@@ -55,6 +54,14 @@ impl Trace {
     pub fn fired(&self) -> impl Iterator<Item = &GateOutcome> {
         self.gates.iter().filter(|gate| matches!(gate.finding, Finding::Objected | Finding::Asked))
     }
+}
+
+/// One rule of one version of a gate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RuleId {
+    pub gate: String,
+    pub version: String,
+    pub rule: usize,
 }
 
 /// What one gate made of a call.

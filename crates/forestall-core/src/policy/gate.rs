@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use forestall_expr::{Expression, Scope, Symbol, Template, Uses};
-use serde_json::{Value as Json, json};
 
 use super::file::{GateFile, Otherwise, RuleFile};
 use super::load::Loader;
 use super::names::Named;
 use super::schema_gate::SchemaGate;
-use super::{Settings, ToolPatterns, fingerprint};
+use super::{Settings, ToolPatterns, fingerprint, version};
 use crate::custom_gate::{CustomGate, Predicate};
 use crate::document::Place;
-use crate::json::canonical;
 use crate::verdict::{Fallback, Mode};
 
 #[derive(Debug)]
@@ -87,7 +85,7 @@ impl Gate {
         };
         let mut uses = Uses::default();
         gate.conditions().for_each(|condition| uses.absorb(condition.uses()));
-        gate.version = version(place, &uses);
+        gate.version = version::of_gate(place, &uses);
         if file.schema {
             match SchemaGate::compile(&gate.tools, place.field("schema"), loader) {
                 Ok(schemas) => {
@@ -144,6 +142,18 @@ impl Gate {
     pub fn may_depend_on(&self, field: &str) -> bool {
         let reads = |uses: &Uses| uses.words.contains(field) || uses.wholes.contains("args");
         !matches!(self.check, Check::Rules(_)) || self.conditions().map(Expression::uses).any(reads)
+    }
+
+    /// Whether each of its rules can hold at all. A schema gate counts as one rule.
+    pub fn rules_can_pass(&self) -> Vec<bool> {
+        match &self.check {
+            Check::Schema(_) => vec![true],
+            _ => self.rules().iter().map(|rule| rule.require.source().trim() != "false").collect(),
+        }
+    }
+
+    pub fn is_schema_gate(&self) -> bool {
+        matches!(self.check, Check::Schema(_))
     }
 
     pub fn has_lock(&self) -> bool {
@@ -207,24 +217,4 @@ fn check_keys(file: &GateFile, place: Place<'_>, loader: &mut Loader) {
     for (_, key, message) in mistakes.into_iter().filter(|(made, ..)| *made) {
         loader.report(place.field(key).error(message));
     }
-}
-
-fn version(gate: Place<'_>, uses: &Uses) -> String {
-    let policy = gate.document().root();
-    let meaning = |name: &str| {
-        let sections = ["constants", "definitions", "lookups"].map(|key| policy.field(key));
-        let mut places = sections.into_iter().chain([gate.field("let")]);
-        places.find_map(|section| section.json.get(name)).cloned().unwrap_or_default()
-    };
-    let pick = |place: Place<'_>, keys: [&str; 3]| json!(keys.map(|key| place.field(key).json));
-    let rules =
-        gate.field("rules").items().map(|rule| pick(rule, ["when", "require", "otherwise"]));
-    let logic = json!([
-        pick(gate, ["tools", "when", "schema"]),
-        rules.collect::<Json>(),
-        uses.names.iter().map(|name| meaning(name)).collect::<Json>(),
-    ]);
-    // Folding a long expression over other lines does not change it.
-    let text = canonical(&logic).to_string().replace("\\n", " ").replace(" \"", "\"");
-    fingerprint(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }

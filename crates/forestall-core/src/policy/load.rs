@@ -1,6 +1,6 @@
 //! From a document to a policy, collecting every mistake on the way.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,27 +38,32 @@ pub(crate) fn compile(
         Loader { zone: TimeZone::UTC, tools: None, unread_tools: None, mistakes: Vec::new() };
     let settings = loader.settings(&file, root);
 
-    let from_file = || Some(ToolDefinitions::read(&document.folder.join(file.tools.as_ref()?)));
-    match tools.map(Ok).or_else(from_file) {
+    let tools_file = file.tools.as_ref().map(|name| document.folder.join(name));
+    match tools.map(Ok).or_else(|| tools_file.as_deref().map(ToolDefinitions::read)) {
         Some(Ok(tools)) => loader.tools = Some(Arc::new(tools)),
         Some(Err(why)) => loader.unread_tools = Some(root.field("tools").error(why)),
         None => {}
     }
 
     let mut scope = decision_scope(&loader.zone);
+    let mut constants = BTreeMap::new();
     for (name, value) in std::mem::take(&mut file.constants) {
+        let value = Arc::new(value);
         let key = root.field("constants").field(&name);
-        loader.define(&mut scope, &name, Symbol::Constant(Arc::new(value)), key);
+        loader.define(&mut scope, &name, Symbol::Constant(Arc::clone(&value)), key);
+        constants.insert(name, value);
     }
     let mut lookups = Vec::new();
     for (name, lookup) in std::mem::take(&mut file.lookups) {
-        let (key, count) = (root.field("lookups").field(&name), lookup.params.len());
+        let key = root.field("lookups").field(&name);
+        let count = lookup.params.len();
         loader.define(&mut scope, &name, Symbol::Function(lookups.len(), count..=count), key);
         lookups.push(Lookup::load(&name, lookup, key, &mut loader));
     }
     let mut definitions = Vec::new();
     for (name, definition) in &file.definitions {
-        let (key, params) = (root.field("definitions").field(name), &definition.params);
+        let key = root.field("definitions").field(name);
+        let params = &definition.params;
         loader.check_params(params, key.field("params"));
         definitions.push(Named {
             name,
@@ -71,7 +76,8 @@ pub(crate) fn compile(
     let definitions =
         loader.define_all(&mut scope, definitions.into_iter(), |_, body| Symbol::Definition(body));
 
-    let (mut gates, mut names) = (Vec::new(), HashSet::new());
+    let mut gates = Vec::new();
+    let mut names = HashSet::new();
     for (gate, place) in file.gates.iter().zip(root.field("gates").items()) {
         if !names.insert(&gate.name) {
             loader.report(
@@ -88,6 +94,10 @@ pub(crate) fn compile(
     let policy = Policy {
         document,
         settings,
+        status: file.status,
+        tools_file,
+        constants,
+        has_locks: gates.iter().any(|gate| gate.has_lock()),
         tools: loader.tools,
         unread_tools: loader.unread_tools,
         definitions,

@@ -29,6 +29,8 @@ pub struct Lookup {
     pub http: Option<HttpSource>,
     pub timeout: Duration,
     pub returned_by: ToolPatterns,
+    /// All that decides its facts, as it was written.
+    pub meaning: Json,
     /// The tool's name for each parameter.
     pub(crate) tool_params: Vec<String>,
     not_found: Option<Regex>,
@@ -65,6 +67,7 @@ impl Lookup {
             http: file.http,
             timeout: file.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
             returned_by: loader.patterns(&file.returned_by.0, place.field("returned_by")),
+            meaning: Self::meaning_at(place),
             tool_params,
             not_found: file
                 .not_found
@@ -74,6 +77,12 @@ impl Lookup {
             shape: file.shape,
             params: file.params,
         }
+    }
+
+    /// The meaning of the lookup that is written at `place`.
+    pub fn meaning_at(place: Place<'_>) -> Json {
+        let keys = ["params", "tool", "args", "sql", "http", "select", "not_found", "snapshot"];
+        keys.into_iter().map(|key| place.field(key).json.clone()).collect()
     }
 
     pub fn has_snapshot(&self) -> bool {

@@ -9,6 +9,7 @@ mod names;
 pub mod placeholders;
 mod routing;
 mod schema_gate;
+pub mod version;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -20,6 +21,7 @@ use forestall_expr::{Arena, Expression, Workspace, did_you_mean};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Regex;
+use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
 use self::file::Messages;
@@ -31,24 +33,36 @@ pub use self::lookup::Lookup;
 pub(crate) use self::names::{CALLED, Variable, decision_scope};
 use self::routing::Routing;
 pub use self::routing::ToolPatterns;
+use crate::admission::ToolCall;
 use crate::custom_gate::CustomGate;
 use crate::diagnostic::{Diagnostic, LoadError, Source};
 use crate::document::Document;
+use crate::engine::Options;
+use crate::facts::{FactKey, Facts};
+use crate::json::unquoted;
 use crate::lint::numbers_as_text;
+use crate::status::settings::StatusSettings;
 use crate::tool_definitions::ToolDefinitions;
 use crate::verdict::{Fallback, Mode};
+use crate::{Call, Decision, Session};
 
 /// An ordered suite of gates. Load it once; it is `Send` and `Sync`, and deciding never changes it.
 #[derive(Clone, Debug)]
 pub struct Policy {
+    /// Kept for diagnostics to point into. All that decides anything is compiled out of it.
     pub(crate) document: Arc<Document>,
     pub(crate) settings: Settings,
+    pub(crate) status: Option<StatusSettings>,
+    tools_file: Option<PathBuf>,
     pub(crate) tools: Option<Arc<ToolDefinitions>>,
     /// Why the `tools` file could not be read. Only a schema gate needs it to decide.
     pub(crate) unread_tools: Option<Diagnostic>,
+    pub(crate) constants: BTreeMap<String, Arc<Json>>,
     pub(crate) definitions: BTreeMap<String, Arc<Expression>>,
     pub(crate) lookups: Arc<[Lookup]>,
     pub(crate) gates: Vec<Arc<Gate>>,
+    /// Spares most policies a pass over their gates at each call.
+    pub(crate) has_locks: bool,
     routing: Routing,
 }
 
@@ -93,6 +107,18 @@ impl Policy {
     /// Loads a policy from its text. Files that it names are relative to the current folder.
     pub fn from_yaml(text: &str) -> Result<Self, LoadError> {
         Self::from_document(Document::parse(Source::new("policy", text))?)
+    }
+
+    /// Decides a call without changing anything. [`Session::decide`] also remembers the decision.
+    pub fn decide(&self, call: &Call, session: &Session, facts: &Facts<'_>) -> Decision {
+        let fetch = |key: &FactKey| {
+            let name = &key.lookup;
+            let (lookup, function) = (self.lookup(name).zip(facts.function_for(name)))
+                .ok_or_else(|| format!("no function or snapshot answers the lookup `{name}`"))?;
+            lookup.fact_from(key, function(&key.args).map(unquoted), &self.settings)
+        };
+        let event = ToolCall::new(self, call, facts.known(), Options::default());
+        event.rule_with(session, fetch).decision
     }
 
     /// The gates' names, in order.
@@ -143,15 +169,36 @@ impl Policy {
         self.tools.as_deref()
     }
 
-    pub fn document(&self) -> &Document {
-        &self.document
+    /// The policy's text, and the name of its file.
+    pub fn source(&self) -> &Source {
+        &self.document.source
+    }
+
+    /// What the relative paths in the policy start from.
+    pub fn folder(&self) -> &Path {
+        self.document.absolute_folder.as_path()
     }
 
     /// The files that the policy was loaded from.
     pub fn files(&self) -> Vec<PathBuf> {
-        let tools = self.document.root().field("tools").json.as_str();
-        let tools = tools.map(|name| self.document.folder.join(name));
-        [PathBuf::from(&*self.document.source.name)].into_iter().chain(tools).collect()
+        [PathBuf::from(&*self.source().name)].into_iter().chain(self.tools_file.clone()).collect()
+    }
+
+    /// The line of a gate's rule, which is numbered from 1. A schema gate has only its key.
+    pub fn line_of(&self, gate: &Gate, rule: usize) -> usize {
+        let root = self.document.root();
+        let mut gates = root.field("gates").items();
+        let place = gates.find(|place| *place.field("name").json == *gate.name).unwrap_or(root);
+        let rule = place.field("rules").items().nth(rule.saturating_sub(1));
+        rule.unwrap_or_else(|| place.field("schema")).error(String::new()).line()
+    }
+
+    pub fn has_status_gate(&self) -> bool {
+        self.status.is_some()
+    }
+
+    pub fn is_gated(&self, tool: &str) -> bool {
+        self.gates_on(tool).next().is_some()
     }
 
     pub fn settings(&self) -> &Settings {

@@ -74,8 +74,14 @@ impl StatusGate {
         registry: Option<Document>,
     ) -> Result<Self, LoadError> {
         let place = settings_place(&config, policy.is_some());
-        let settings = place.parse::<Option<StatusSettings>>()?.unwrap_or_default();
-        LoadError::check(StatusSettings::mistakes(place))?;
+        let settings = if let Some(policy) = policy {
+            policy.status.clone()
+        } else {
+            let settings = place.parse()?;
+            LoadError::check(StatusSettings::mistakes(place))?;
+            settings
+        };
+        let settings = settings.unwrap_or_default();
         let registry = match (registry, &settings.registry.file) {
             (Some(given), _) => given,
             (None, Some(file)) => Document::read(&config.folder.join(&settings.root).join(file))?,
@@ -186,8 +192,7 @@ impl StatusGate {
         policy: &Path,
         registry: Option<&Path>,
     ) -> Result<(Option<Self>, Vec<PathBuf>), LoadError> {
-        let has_gate = registry.is_some()
-            || !Policy::load(policy)?.document().root().field("status").json.is_null();
+        let has_gate = registry.is_some() || Policy::load(policy)?.has_status_gate();
         let gate = has_gate.then(|| Self::load(registry, Some(policy))).transpose()?;
         let registry = gate.iter().map(|gate| PathBuf::from(&*gate.registry.document.source.name));
         let files = registry.chain([policy.to_owned()]).collect();

@@ -1,22 +1,29 @@
 //! One run of a pipeline: its rejections in a row, and the dispatcher.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::registry::Agent;
-use super::{Reason, STATUS_GATE, StatusDecision, StatusGate};
+use super::{StatusDecision, StatusGate};
+use crate::admission::{Admission, EmittedStatus};
 use crate::policy::file::Messages;
 use crate::rejection_cap::{Rejection, Streak};
+use crate::session::Session;
 use crate::verdict::Verdict;
 
 /// One run of a pipeline. It counts each agent's rejections toward the cap.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Run {
-    streaks: HashMap<String, Streak>,
+    session: Session,
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        // Only a session with an id counts rejections.
+        Self { session: Session::new("run") }
+    }
 }
 
 /// What a pipeline does after an agent has answered. No case is an empty success.
@@ -73,8 +80,9 @@ impl Run {
         status: Option<&str>,
         now: Timestamp,
     ) -> StatusDecision {
-        let mut decision = gate.decide(agent, status, now);
-        gate.count(&mut decision, self.streaks.entry(agent.to_owned()).or_default());
+        let admission = Admission::new(EmittedStatus { gate, agent, status, at: now });
+        let decision = admission.run_in_memory(&self.session, |_| Vec::new());
+        self.session.streaks.entry(agent.to_owned()).or_default().advance_past_status(&decision);
         decision
     }
 
@@ -93,37 +101,30 @@ impl Run {
 
 #[doc(hidden)]
 impl StatusGate {
-    /// Applies the cap. A missing status is not an accepted one, so it leaves the count alone.
-    pub fn count(&self, decision: &mut StatusDecision, streak: &mut Streak) {
+    /// Makes a rejection an escalation, if it reaches the cap.
+    pub(crate) fn apply_cap(&self, decision: &mut StatusDecision, streak: &Streak) {
         if decision.verdict != Verdict::Reject {
-            if decision.reason != Reason::NoStatus {
-                *streak = Streak::default();
-            }
             return;
         }
-        let message = decision.message.clone().unwrap_or_default();
-        let status =
-            decision.status.as_ref().map(|text| forestall_expr::shorten(text, 120).into_owned());
-        let rejection = Rejection { gate: STATUS_GATE.to_owned(), message, status };
-        if let Some(reached) = streak.escalation(|| rejection.clone(), self.max_rejections) {
-            let (count, event) = (reached.count(), self.settings.failure_event());
-            decision.rejections = reached.into_rejections();
-            let tried: Json = decision.rejections.iter().map(|one| one.status.clone()).collect();
-            decision.verdict = Verdict::Escalate;
-            decision.event = Some(event.to_owned());
-            let vocabulary = match self.messages {
-                Messages::Bare => String::new(),
-                Messages::Teaching => {
-                    format!(" Its vocabulary is: {}.", decision.allowed.join(", "))
-                }
-            };
-            decision.message = Some(format!(
-                "{event}: {} was rejected {count} times in a row, for the statuses {tried}. \
-                 Stop retrying, and hand over to a person.{vocabulary}",
-                decision.agent,
-            ));
-        }
-        streak.extend(rejection);
+        let cap = self.max_rejections;
+        let Some(reached) = streak.escalation(|| Rejection::of_status(decision), cap) else {
+            return;
+        };
+        let count = reached.count();
+        let event = self.settings.failure_event();
+        decision.rejections = reached.into_rejections();
+        let tried: Json = decision.rejections.iter().map(|one| one.status.clone()).collect();
+        decision.verdict = Verdict::Escalate;
+        decision.event = Some(event.to_owned());
+        let vocabulary = match self.messages {
+            Messages::Bare => String::new(),
+            Messages::Teaching => format!(" Its vocabulary is: {}.", decision.allowed.join(", ")),
+        };
+        decision.message = Some(format!(
+            "{event}: {} was rejected {count} times in a row, for the statuses {tried}. \
+             Stop retrying, and hand over to a person.{vocabulary}",
+            decision.agent,
+        ));
     }
 
     pub fn route(&self, decision: &StatusDecision) -> Route {

@@ -18,7 +18,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(super) struct Connector {
-    servers: Vec<Config>,
+    pub(super) servers: Vec<Config>,
     /// The kinds of server to look for, the preferred one first.
     targets: &'static [Target],
     attempts: &'static [SslMode],

@@ -54,6 +54,10 @@ impl Pool {
         Self { connector, permits: Semaphore::new(size), idle: Mutex::default() }
     }
 
+    pub fn password(&self) -> Option<&[u8]> {
+        self.connector.servers.first()?.get_password()
+    }
+
     /// Waits for a connection that has just answered.
     pub async fn get(&self) -> Result<Connection<'_>, String> {
         let permit = self.permits.acquire().await.map_err(|closed| closed.to_string())?;

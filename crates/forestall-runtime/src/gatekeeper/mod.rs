@@ -1,256 +1,206 @@
-//! The engine with live state around it: what the proxy and every other live interface calls.
-//!
-//! A call is admitted, and then ends in one of three ways: it is finished with its result,
-//! abandoned with its outcome unknown, or withdrawn as never having run.
+//! Admission over the store: what every live interface calls.
 
-mod admission;
-mod repeats;
-mod turns;
+mod driver;
+mod leases;
+mod open_call;
+mod queues;
+mod request;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
-use forestall_core::engine::{EvaluationError, Trace};
-use forestall_core::facts::FactTable;
-use forestall_core::redaction::Redaction;
-use forestall_core::{Call, Decision, Policy};
+use forestall_core::admission::{Admission, EmittedStatus, Event, ToolCall};
+use forestall_core::engine::{Options, Ruling, Setting};
+use forestall_core::facts::KnownFacts;
+use forestall_core::record::Kind;
+use forestall_core::server::Server;
 use forestall_expr::shorten;
-use forestall_store::{SessionCopy, Store, StoreError, new_id, session_key};
+use forestall_store::{SessionCopy, Store, StoreError};
 use serde_json::Value as Json;
-use tokio::sync::Notify;
-use tokio_util::sync::CancellationToken;
+use tokio::sync::{Notify, OwnedMutexGuard};
+use tokio::time::Instant;
 
-use self::admission::Admission;
-use self::turns::Turns;
-use crate::lookups::{HostLookups, LiveLookups};
-use crate::watched::Watched;
+use self::driver::{Driver, Ruled};
+pub use self::open_call::OpenCall;
+use self::queues::KeyedQueues;
+pub use self::request::{Admitted, AdmittedStatus, NotAdmitted, Request, SessionId, Ticket};
+use crate::LoadedPolicy;
+use crate::lookups::HostLookups;
 
-#[derive(Debug)]
+const LIVE: Options = Options {
+    every_gate: false,
+    trace: true,
+    explain: true,
+    enforce_trials: false,
+    setting: Setting::Live,
+};
+
+/// Clones share their queues and their copies of sessions.
+#[derive(Clone, Debug)]
 pub struct Gatekeeper {
-    edition: Watched<Edition>,
     store: Store,
-    state: Option<Json>,
-    sessions: Turns<SessionCopy>,
-    lock_queue: Turns<()>,
+    state: Option<Arc<Json>>,
+    server: Option<Server>,
+    queues: Arc<Queues>,
+}
+
+#[derive(Debug, Default)]
+struct Queues {
+    sessions: KeyedQueues<SessionCopy>,
+    /// For each lock key, when a call of this process last got it.
+    locks: KeyedQueues<Option<Instant>>,
     lock_freed: Notify,
 }
 
-/// One version of the policy, with the connections of its lookups.
-#[derive(Debug)]
-pub struct Edition {
-    pub policy: Policy,
-    lookups: LiveLookups,
-    /// Whether the store had the policy's text at the last commit. Pruning may remove it.
-    is_stored: AtomicBool,
-}
-
-impl Edition {
-    pub fn new(policy: Policy) -> Self {
-        Self { lookups: LiveLookups::new(&policy), policy, is_stored: AtomicBool::new(false) }
-    }
-
-    pub fn is_gated(&self, tool: &str) -> bool {
-        self.policy.gates_on(tool).next().is_some()
-    }
-}
-
-/// Whose history a call belongs to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum SessionId {
-    Known(String),
-    /// The call stands alone: its history is empty.
-    Alone,
-    /// The session cannot be told, so reading history is an evaluation error with this advice.
-    Unknown(String),
-}
-
-impl SessionId {
-    pub fn known(id: &str) -> Self {
-        Self::Known(session_key(id))
-    }
-
-    pub fn id(&self) -> Option<&str> {
-        match self {
-            Self::Known(id) => Some(id),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct Request {
-    pub call: Call,
-    pub session: SessionId,
-    /// Names the call in the store.
-    pub call_id: String,
-    /// Whether the client chose that id, and so may have sent it before.
-    pub may_repeat: bool,
-    /// Facts that the caller supplies, which come before every other source.
-    pub facts: FactTable,
-    /// Why the call could not be read, if so. Each gate then fails for that reason alone.
-    pub flaw: Option<EvaluationError>,
-    /// Cancel this in place of dropping [`Gatekeeper::admit`], which could strand a lock.
-    pub cancellation: CancellationToken,
-}
-
-impl Request {
-    pub fn new(call: Call, session: SessionId) -> Self {
-        Self {
-            call,
-            session,
-            call_id: new_id(),
-            may_repeat: false,
-            facts: FactTable::new(),
-            flaw: None,
-            cancellation: CancellationToken::new(),
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Admitted {
-    pub decision: Decision,
-    pub trace: Trace,
-    /// The decision's id in the log. `None` if no gate looked at the call, or if the store failed.
-    pub id: Option<i64>,
-    /// Whether this is the stored decision on an earlier request with the same call id.
-    pub is_repeat: bool,
-    /// Each live lookup that was made, with the time that it took.
-    pub lookup_times: Vec<(String, Duration)>,
-}
-
-impl Admitted {
-    fn ungated() -> Self {
-        let (decision, trace) = (Decision::allow(), Trace::default());
-        Self { decision, trace, id: None, is_repeat: false, lookup_times: Vec::new() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NotAdmitted {
-    Cancelled,
-    /// The call id belongs to a call with another tool or other arguments.
-    IdReused,
-}
-
 impl Gatekeeper {
-    /// `state` is a snapshot that answers lookups in place of their live sources.
-    pub fn new(edition: Watched<Edition>, store: Store, state: Option<Json>) -> Self {
-        let (sessions, lock_queue) = (Turns::default(), Turns::default());
-        Self { edition, store, state, sessions, lock_queue, lock_freed: Notify::new() }
+    pub fn new(store: Store) -> Self {
+        Self { store, state: None, server: None, queues: Arc::default() }
     }
 
-    /// The current policy, loaded again if its file has changed.
-    pub fn edition(&self) -> Arc<Edition> {
-        self.edition.get()
+    /// Sets a snapshot that answers lookups in place of their live sources.
+    #[must_use]
+    pub fn with_state(self, state: Option<Json>) -> Self {
+        Self { state: state.map(Arc::new), ..self }
+    }
+
+    /// Sets whose tools the calls are to.
+    #[must_use]
+    pub fn with_server(self, server: Server) -> Self {
+        Self { server: Some(server), queues: Arc::default(), ..self }
     }
 
     pub fn store(&self) -> &Store {
         &self.store
     }
 
-    /// Decides a call and commits the decision. One that proceeds is pending in the history, and
-    /// holds its locks until it ends. `None` if the request was cancelled first.
-    pub async fn admit(
+    /// Rules on a call and commits the ruling. One that proceeds is pending in the history, and
+    /// holds its locks until it ends.
+    pub async fn admit_call(
         &self,
-        edition: &Edition,
-        request: &Request,
-        host: &dyn HostLookups,
-    ) -> Option<Admitted> {
-        self.admit_once(edition, request, host).await.ok()
-    }
-
-    /// Like [`admit`](Self::admit), for a request that may repeat an earlier one.
-    pub async fn admit_once(
-        &self,
-        edition: &Edition,
+        policy: &Arc<LoadedPolicy>,
         request: &Request,
         host: &dyn HostLookups,
     ) -> Result<Admitted, NotAdmitted> {
-        if !edition.is_gated(&request.call.tool) {
-            return self.admit_ungated(edition, request).await;
-        }
-        let mut admission = Admission::new(self, edition, request, host);
-        let admitted = admission.decide().await;
-        if admission.may_hold_locks
-            && !admitted.as_ref().is_ok_and(|one| one.decision.verdict.proceeds() && !one.is_repeat)
-        {
-            self.abandon(&request.call_id).await;
-        }
-        if let Ok(admitted @ Admitted { is_repeat: false, .. }) = &admitted {
-            announce(edition, request, admitted);
-        }
-        admitted
-    }
-
-    /// Only adds the call to the history.
-    async fn admit_ungated(
-        &self,
-        edition: &Edition,
-        request: &Request,
-    ) -> Result<Admitted, NotAdmitted> {
-        let Some(session) = request.session.id() else { return Ok(Admitted::ungated()) };
-        let mut call = request.call.clone();
-        Redaction::new(&edition.policy.settings().redact).strip(&mut call.args);
-        let _turn = self.sessions.take(session).await;
-        let noting = async {
-            loop {
-                match self.store.begin_call(&request.call_id, session, &call).await {
-                    Err(StoreError::Conflict) => {}
-                    noted => return noted.map(|()| Ok(Admitted::ungated())),
-                }
-                if let Some(answer) = self.earlier_answer(edition, request).await? {
-                    return Ok(answer);
-                }
-            }
+        let Request { call, ticket, facts, unreadable } = request;
+        let redacts = !policy.settings().redact.is_empty();
+        let key = redacts.then(|| self.store.redaction_key()).transpose();
+        let event = ToolCall {
+            unreadable: unreadable.as_ref(),
+            server: self.server.as_ref(),
+            redaction_key: key.as_ref().ok().copied().flatten(),
+            ..ToolCall::new(policy, call, KnownFacts::new(facts, self.state.as_deref()), LIVE)
         };
-        loudly("a call is missing from the history", noting.await)
-            .unwrap_or_else(|_| Ok(Admitted::ungated()))
+        let is_gated = policy.is_gated(&call.tool);
+        let Ruled { mut ruling, id, is_repeat, lookup_times, leases, .. } = if is_gated {
+            let mut admission = Admission::new(event);
+            if let Err(failure) = &key {
+                admission.note_store_failure(failure.to_string());
+            }
+            Driver::new(self, ticket, admission).with_policy(policy, host).run().await?
+        } else {
+            let noted = match key {
+                Ok(_) => self.note_ungated(&event, ticket).await,
+                Err(failure) => Err(failure),
+            };
+            log_store_error("a call is missing from the history", noted)
+                .unwrap_or_else(|_| Ok(Ruled::new(Ruling::allow())))?
+        };
+        event.conceal_in_reports(&mut ruling);
+        let Ruling { decision, trace } = ruling;
+        let goes_ahead = decision.verdict.proceeds() && !is_repeat;
+        let open = goes_ahead.then(|| self.reopen(policy, &ticket.call_id).holding(leases));
+        let admitted = Admitted { decision, trace, id, is_repeat, lookup_times, open };
+        if !is_repeat {
+            announce(request, &admitted);
+        }
+        Ok(admitted)
     }
 
-    /// Records the result and frees the locks. False if no such call is pending. Given the call's
-    /// `args`, their redacted values are also removed from a text result.
-    pub async fn finish(
+    /// Rules on a status, counts it in its run and logs it.
+    pub async fn admit_status(
         &self,
+        status: EmittedStatus<'_>,
+        ticket: &Ticket,
+    ) -> Result<AdmittedStatus, NotAdmitted> {
+        let Ruled { ruling, id, is_repeat, store_failure, .. } =
+            Driver::new(self, ticket, Admission::new(status)).run().await?;
+        if let Some(why) = &store_failure {
+            tracing::error!("a status was neither logged nor counted: {why}");
+        }
+        Ok(AdmittedStatus { decision: ruling, id, is_repeat, store_failure })
+    }
+
+    /// The handle on a call that was admitted earlier, perhaps by another process.
+    pub fn reopen(&self, policy: &Arc<LoadedPolicy>, call_id: &str) -> OpenCall {
+        OpenCall::new(self.clone(), Arc::clone(policy), call_id.to_owned())
+    }
+
+    /// For hosts that give calls no ids: the session's pending calls that `request` could be, the
+    /// likeliest first.
+    pub async fn reopen_alike(
+        &self,
+        policy: &Arc<LoadedPolicy>,
+        Request { call, ticket, .. }: &Request,
+    ) -> Result<Vec<OpenCall>, StoreError> {
+        let Some(session) = ticket.session.id() else { return Ok(Vec::new()) };
+        let event = ToolCall::new(policy, call, KnownFacts::default(), LIVE);
+        let pending = self.store.pending_calls(session, self.server.as_ref(), &call.tool).await?;
+        let alike = pending.iter().filter(|(_, args)| event.is(&call.tool, args));
+        Ok(alike.map(|(id, _)| self.reopen(policy, id)).collect())
+    }
+
+    async fn turn_in(&self, kind: Kind, session: &str) -> OwnedMutexGuard<SessionCopy> {
+        self.queues.sessions.take(&format!("{} {session}", kind.as_str())).await
+    }
+
+    /// A call that no gate looks at only enters the history.
+    async fn note_ungated(
+        &self,
+        event: &ToolCall<'_>,
+        ticket: &Ticket,
+    ) -> Result<Result<Ruled<Ruling>, NotAdmitted>, StoreError> {
+        let Some(session) = ticket.session.id() else { return Ok(Ok(Ruled::new(Ruling::allow()))) };
+        let call = event.as_new_call();
+        let _turn = self.turn_in(Kind::Tool, session).await;
+        loop {
+            match self.store.begin_call(&ticket.call_id, session, event.server, &call).await {
+                Err(StoreError::Conflict) => {}
+                noted => return noted.map(|()| Ok(Ruled::new(Ruling::allow()))),
+            }
+            if let Some(answer) = self.earlier_ruling(event, &ticket.call_id).await? {
+                return Ok(answer);
+            }
+        }
+    }
+
+    /// The answer to an event whose id the store already knows: the first ruling if it is the same
+    /// event, and otherwise none.
+    async fn earlier_ruling<E: Event>(
+        &self,
+        event: &E,
         call_id: &str,
-        args: Option<&Json>,
-        mut result: Json,
-        ok: bool,
-    ) -> Result<bool, StoreError> {
-        Redaction::new(&self.edition().policy.settings().redact).result(&mut result, args);
-        let finished = self.store.finish_call(call_id, &result, ok).await;
-        self.lock_freed.notify_waiters();
-        loudly("a result is missing from the history", finished)
-    }
-
-    /// Frees the locks of a call whose outcome is unknown. It may have run, so it stays pending
-    /// and running totals keep counting it. A result that comes after all can still finish it.
-    pub async fn abandon(&self, call_id: &str) {
-        loudly("a lock stays until its timeout", self.store.release_leases(call_id).await).ok();
-        self.lock_freed.notify_waiters();
-    }
-
-    /// Frees the locks of a call that did not run, and takes it out of the history.
-    pub async fn withdraw(&self, call_id: &str) {
-        loudly("a call that did not run stays pending", self.store.withdraw_call(call_id).await)
-            .ok();
-        self.lock_freed.notify_waiters();
+    ) -> Result<Option<Result<Ruled<E::Ruling>, NotAdmitted>>, StoreError> {
+        // The call is read first: one with a decision that is committed in between has both.
+        let went_ahead = self.store.call_under(call_id).await?;
+        let (id, ruling) = match (self.store.decision_on(call_id).await?, went_ahead) {
+            (Some(record), _) => (Some(record.id), event.ruling_in(record.entry)),
+            (None, Some((tool, args))) => (None, event.ruling_on_ungated(&tool, &args)),
+            (None, None) => return Ok(None),
+        };
+        let repeat = ruling.map(|ruling| Ruled { id, is_repeat: true, ..Ruled::new(ruling) });
+        Ok(Some(repeat.ok_or(NotAdmitted::IdReused)))
     }
 }
 
-fn loudly<T>(consequence: &str, outcome: Result<T, StoreError>) -> Result<T, StoreError> {
+fn log_store_error<T>(consequence: &str, outcome: Result<T, StoreError>) -> Result<T, StoreError> {
     outcome.inspect_err(|failure| tracing::error!("{consequence}: {failure}"))
 }
 
-/// Messages may hold redacted values, so they go to the store alone.
-fn announce(edition: &Edition, request: &Request, admitted: &Admitted) {
-    let Admitted { decision, id, .. } = admitted;
-    let (tool, session) = (shorten(&request.call.tool, 120), request.session.id());
-    let (tool, verdict) = (tool.as_ref(), decision.verdict.as_str());
-    let may_quote = edition.policy.settings().redact.is_empty() || id.is_none();
+/// The agent's message may hold redacted values, so it is not logged.
+fn announce(request: &Request, Admitted { decision, id, .. }: &Admitted) {
+    let tool = &*shorten(&request.call.tool, 120);
+    let session = request.ticket.session.id();
+    let verdict = decision.verdict.as_str();
     for error in &decision.errors {
-        let why = may_quote.then_some(error.message.as_str());
         tracing::warn!(
             decision = id,
             tool,
@@ -258,7 +208,7 @@ fn announce(edition: &Edition, request: &Request, admitted: &Admitted) {
             gate = error.gate,
             rule = error.rule,
             cause = error.cause.as_str(),
-            why,
+            why = error.message,
             verdict,
             "a gate could not be evaluated"
         );

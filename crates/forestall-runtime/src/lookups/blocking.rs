@@ -1,9 +1,10 @@
 //! Deciding with no store and no async caller, as `check` does.
 
-use forestall_core::engine::{Options, Question, Step};
-use forestall_core::facts::{FactKey, FactTable, Fetched};
-use forestall_core::{Call, Decision, Facts, Policy, Session};
-use futures_util::future::{BoxFuture, ready};
+use forestall_core::admission::{Admission, ToolCall};
+use forestall_core::engine::Options;
+use forestall_core::facts::{FactKey, Fetched, KnownFacts};
+use forestall_core::{Call, Decision, Policy, Session};
+use futures_util::future::{BoxFuture, join_all, ready};
 use serde_json::Value as Json;
 use tokio::runtime::{Builder, Runtime};
 
@@ -13,7 +14,7 @@ use super::{HostLookups, LiveLookups};
 #[derive(Debug)]
 pub struct BlockingLookups<'a> {
     policy: &'a Policy,
-    snapshot: Facts<'a>,
+    snapshot: KnownFacts<'a>,
     live: LiveLookups,
     runtime: Runtime,
 }
@@ -24,25 +25,19 @@ impl<'a> BlockingLookups<'a> {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         Ok(Self {
             policy,
-            snapshot: Facts::layered(None, state),
+            snapshot: KnownFacts { state, ..KnownFacts::default() },
             live: LiveLookups::new(policy),
             runtime,
         })
     }
 
     pub fn decide(&self, call: &Call, session: &Session) -> Decision {
-        let question =
-            Question { call, session, facts: &self.snapshot, options: Options::default() };
-        let mut fetched = FactTable::new();
-        loop {
-            match self.policy.step(&question, &fetched) {
-                Step::Done((decision, _)) => return decision,
-                Step::Needs(keys) => {
-                    let fetching = self.live.fetch_all(self.policy, keys, &Unanswerable);
-                    fetched.extend(self.runtime.block_on(fetching));
-                }
-            }
-        }
+        let event = ToolCall::new(self.policy, call, self.snapshot, Options::default());
+        let fetch = |keys: &[FactKey]| {
+            let fetching = keys.iter().map(|key| self.live.fetch(self.policy, key, &Unanswerable));
+            self.runtime.block_on(join_all(fetching))
+        };
+        Admission::new(event).run_in_memory(session, fetch).decision
     }
 }
 

@@ -48,7 +48,7 @@ fn query(location: &str, source: &SqlSource, asked: Asked<'_>) -> Answer {
         let value = sqlite::bound(&asked.argument(name)?);
         Ok((number.to_string(), sqlite::cell(ValueRef::from(&value))))
     });
-    let file = asked.policy.document().absolute_folder.join(sqlite::path(location)?);
+    let file = asked.policy.folder().join(sqlite::path(location)?);
     Ok(json!({
         "file": file.to_string_lossy(),
         "sql": sql,

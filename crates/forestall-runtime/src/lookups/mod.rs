@@ -19,7 +19,7 @@ use forestall_core::policy::file::{HttpSource, SqlSource};
 use forestall_core::policy::placeholders::expand_variables;
 use forestall_net::postgres::{Pool, is_url};
 use forestall_net::root_cause;
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -87,16 +87,6 @@ impl LiveLookups {
         Self { databases: databases.collect(), http: OnceCell::new() }
     }
 
-    pub async fn fetch_all(
-        &self,
-        policy: &Policy,
-        keys: Vec<FactKey>,
-        host: &dyn HostLookups,
-    ) -> Vec<(FactKey, Fetched)> {
-        let answers = join_all(keys.iter().map(|key| self.fetch(policy, key, host))).await;
-        keys.into_iter().zip(answers).collect()
-    }
-
     pub(crate) async fn fetch(
         &self,
         policy: &Policy,
@@ -127,7 +117,7 @@ impl LiveLookups {
     async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Fetched {
         let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
         let location = expand_variables(&source.database, &variable)?;
-        let folder = &asked.policy.document().absolute_folder;
+        let folder = asked.policy.folder();
         let given = if is_url(&location) {
             let pool = || async { Pool::new(&location, folder, CONNECTIONS_PER_DATABASE) };
             postgres::fetch(database.postgres.get_or_try_init(pool).await?, source, asked).await
@@ -150,7 +140,7 @@ impl LiveLookups {
 
 /// Each lookup whose database is plainly not there, and why. No server is contacted.
 pub fn missing_databases(policy: &Policy) -> impl Iterator<Item = (&str, String)> {
-    let folder = &policy.document().absolute_folder;
+    let folder = policy.folder();
     let find = |source: &SqlSource| {
         let location = expand_variables(&source.database, &variable)?;
         if is_url(&location) || folder.join(sqlite::path(&location)?).is_file() {

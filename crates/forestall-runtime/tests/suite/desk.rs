@@ -1,19 +1,42 @@
 //! A gatekeeper on a temporary store, with a balance for its lookups to read.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use forestall_core::facts::{FactKey, Fetched};
+use forestall_core::record::ToolResult;
 use forestall_core::{Call, Policy, Timestamp, Verdict};
 use forestall_runtime::lookups::HostLookups;
-use forestall_runtime::{Admitted, Edition, Gatekeeper, Request, SessionId, Watched};
+use forestall_runtime::{Admitted, Gatekeeper, LoadedPolicy, OpenCall, Request, SessionId, Ticket};
 use forestall_store::Store;
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
+use tokio::time::Instant;
 
 pub(crate) struct Desk {
     pub(crate) keeper: Gatekeeper,
+    pub(crate) policy: Arc<LoadedPolicy>,
     pub(crate) balance: AtomicI64,
+}
+
+/// The time of day as Tokio's clock has it, which a test can pause.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock(Instant);
+
+impl Clock {
+    pub(crate) fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub(crate) fn store(self, location: &str) -> Store {
+        let now = move || Timestamp::UNIX_EPOCH + self.0.elapsed();
+        Store::at(Some(location)).unwrap().with_clock(now)
+    }
+
+    pub(crate) fn seconds(self) -> u64 {
+        self.0.elapsed().as_secs()
+    }
 }
 
 impl HostLookups for Desk {
@@ -24,10 +47,15 @@ impl HostLookups for Desk {
     }
 }
 
-/// A call of `tool`, which stands alone if `session` is empty.
+/// A call of `tool`, which has no session if `session` is empty.
 pub(crate) fn request(session: &str, tool: &str, args: Json) -> Request {
-    let session = if session.is_empty() { SessionId::Alone } else { SessionId::known(session) };
+    let session = SessionId::or_unknown(Some(session).filter(|id| !id.is_empty()), "no session");
     Request::new(Call::new(tool, args, Timestamp::now()), session)
+}
+
+/// The same request under an id that its client chose.
+pub(crate) fn with_id(request: Request, id: &str) -> Request {
+    Request { ticket: Ticket::new(request.ticket.session, Some(id.to_owned())), ..request }
 }
 
 pub(crate) fn file_in(folder: &Path) -> String {
@@ -36,29 +64,38 @@ pub(crate) fn file_in(folder: &Path) -> String {
 
 impl Desk {
     pub(crate) fn open(location: &str, policy: &str) -> Self {
-        let store = Store::at(Some(location)).unwrap();
-        let edition = Watched::fixed(Edition::new(Policy::from_yaml(policy).unwrap()));
-        Self { keeper: Gatekeeper::new(edition, store, None), balance: AtomicI64::new(100) }
+        Self::with(Gatekeeper::new(Store::at(Some(location)).unwrap()), policy)
+    }
+
+    pub(crate) fn with(keeper: Gatekeeper, policy: &str) -> Self {
+        let policy = Arc::new(LoadedPolicy::new(Policy::from_yaml(policy).unwrap()));
+        Self { keeper, policy, balance: AtomicI64::new(100) }
     }
 
     pub(crate) async fn admit(&self, request: &Request) -> Option<Admitted> {
-        self.keeper.admit(&self.keeper.edition(), request, self).await
+        self.keeper.admit_call(&self.policy, request, self).await.ok()
     }
 
+    /// Admits a call that must go ahead.
+    pub(crate) async fn begin(&self, request: &Request) -> OpenCall {
+        self.admit(request).await.unwrap().open.unwrap()
+    }
+
+    /// A call that goes ahead is abandoned.
     pub(crate) async fn verdict(&self, request: &Request) -> Verdict {
         self.admit(request).await.unwrap().decision.verdict
     }
 
     pub(crate) async fn finish(&self, request: &Request, result: Json, ok: bool) {
-        let args = Some(&request.call.args);
-        assert!(self.keeper.finish(&request.call_id, args, result, ok).await.unwrap());
+        let open = self.keeper.reopen(&self.policy, &request.ticket.call_id);
+        assert!(open.finish(ToolResult::new(result, ok)).await.unwrap());
     }
 
     /// Decides a call and, if it proceeds, lets it succeed.
     pub(crate) async fn call(&self, session: &str, tool: &str, args: Json) -> Verdict {
         let request = request(session, tool, args);
         let verdict = self.verdict(&request).await;
-        if verdict.proceeds() && !session.is_empty() {
+        if verdict.proceeds() {
             self.finish(&request, json!("done"), true).await;
         }
         verdict
@@ -67,6 +104,23 @@ impl Desk {
     pub(crate) async fn pay(&self, session: &str, amount: i64) -> Verdict {
         self.call(session, "pay", json!({"amount": amount})).await
     }
+}
+
+/// A refund must be covered by the balance, under the account's lock.
+pub(crate) const COVERED: &str = "
+version: 1
+lookups:
+  account: {params: [id]}
+gates:
+  - name: covered
+    tools: [refund]
+    lock: args.id
+    rules:
+      - require: args.amount <= account(args.id).balance
+";
+
+pub(crate) fn refund(amount: i64) -> Request {
+    request("", "refund", json!({"id": "A", "amount": amount}))
 }
 
 /// Each session may pay 100 in all.

@@ -2,12 +2,11 @@
 
 use forestall_core::Timestamp;
 use forestall_core::Verdict::{Allow, Escalate, Reject};
-use forestall_runtime::Request;
 use forestall_store::Filter;
 use futures_util::future::join_all;
 use serde_json::json;
 
-use crate::desk::{BUDGET, Desk, request};
+use crate::desk::{BUDGET, Desk, request, with_id};
 
 async fn history_and_counts_survive_a_restart(location: &str) {
     let restarted = || Desk::open(location, BUDGET);
@@ -23,13 +22,12 @@ async fn history_and_counts_survive_a_restart(location: &str) {
 async fn a_pending_call_counts_until_it_fails_or_is_withdrawn(location: &str) {
     let desk = Desk::open(location, BUDGET);
     let [first, second] = [(); 2].map(|()| request("a", "pay", json!({"amount": 60})));
-    assert_eq!(desk.verdict(&first).await, Allow);
+    let mut open = desk.begin(&first).await;
     assert_eq!(desk.pay("a", 60).await, Reject);
-    desk.keeper.abandon(&first.call_id).await;
+    open.abandon();
     assert_eq!(desk.pay("a", 60).await, Reject);
     desk.finish(&first, json!("declined"), false).await;
-    assert_eq!(desk.verdict(&second).await, Allow);
-    desk.keeper.withdraw(&second.call_id).await;
+    assert!(desk.begin(&second).await.withdraw().await.unwrap());
     assert_eq!(desk.pay("a", 100).await, Allow);
 }
 
@@ -85,11 +83,8 @@ async fn a_reader_that_follows_racing_writers_misses_no_decision(location: &str)
 async fn one_of_two_calls_that_race_under_one_id_goes_ahead(location: &str) {
     let [one, other] = [(); 2].map(|()| Desk::open(location, BUDGET));
     for round in 0..20 {
-        let [gated, ungated] = ["pay", "read"].map(|tool| Request {
-            call_id: round.to_string(),
-            may_repeat: true,
-            ..request("a", tool, json!({"amount": 1}))
-        });
+        let [gated, ungated] = ["pay", "read"]
+            .map(|tool| with_id(request("a", tool, json!({"amount": 1})), &round.to_string()));
         let (gated, ungated) = tokio::join!(one.admit(&gated), other.admit(&ungated));
         assert_ne!(gated.is_some(), ungated.is_some());
     }
@@ -97,11 +92,11 @@ async fn one_of_two_calls_that_race_under_one_id_goes_ahead(location: &str) {
 
 async fn a_policy_that_was_pruned_is_stored_again(location: &str) {
     let desk = Desk::open(location, BUDGET);
-    let (store, edition) = (desk.keeper.store(), desk.keeper.edition());
-    assert_eq!(desk.pay("", 1).await, Allow);
+    let store = desk.keeper.store();
+    assert_eq!(desk.pay("a", 1).await, Allow);
     assert_eq!(store.prune(Timestamp::MAX, Timestamp::MAX).await.unwrap().policies, 1);
-    assert_eq!(desk.pay("", 1).await, Allow);
-    let text = store.policy_text(&edition.policy.settings().version).await.unwrap();
+    assert_eq!(desk.pay("a", 1).await, Allow);
+    let text = store.policy_text(&desk.policy.settings().version).await.unwrap();
     assert_eq!(text.as_deref(), Some(BUDGET));
 }
 
@@ -112,7 +107,7 @@ async fn a_rewind_shows_each_call_as_it_stood(location: &str) {
     desk.admit(&second).await;
     desk.finish(&second, json!("done"), true).await;
     desk.finish(&first, json!("done"), true).await;
-    let mut rewind = desk.keeper.store().rewind("a", 0).await.unwrap();
+    let mut rewind = desk.keeper.store().rewind("a", None, 0).await.unwrap();
     let stages: [&[bool]; 5] = [&[], &[false], &[false, false], &[false, true], &[true, true]];
     for (revision, finished) in (0..).zip(stages) {
         assert!(rewind.advance_to(revision));

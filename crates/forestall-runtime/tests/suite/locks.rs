@@ -3,36 +3,19 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use forestall_core::Policy;
 use forestall_core::Verdict::{Allow, Reject};
 use forestall_core::facts::{FactKey, Fetched};
+use forestall_core::{Policy, Timestamp};
 use forestall_runtime::Request;
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::{BoxFuture, join_all};
 use serde_json::json;
 use tokio::time::timeout;
 
-use crate::desk::{Desk, request};
+use crate::desk::{COVERED, Desk, refund};
 
 fn policy(lock_timeout: &str) -> String {
-    format!(
-        "
-version: 1
-lock_timeout: {lock_timeout}
-lookups:
-  account: {{params: [id]}}
-gates:
-  - name: covered
-    tools: [refund]
-    lock: args.id
-    rules:
-      - require: args.amount <= account(args.id).balance
-"
-    )
-}
-
-fn refund(amount: i64) -> Request {
-    request("", "refund", json!({"id": "A", "amount": amount}))
+    format!("{COVERED}lock_timeout: {lock_timeout}")
 }
 
 /// A lock that was never freed would keep the next call waiting for an hour.
@@ -43,8 +26,9 @@ async fn assert_is_free(desk: &Desk) {
 async fn of_fifty_racing_refunds_one_goes_through(location: &str) {
     let desks = &[(); 2].map(|()| Desk::open(location, &policy("1h")));
     let race = (0..50).map(|turn| async move {
-        let (keeper, bank, request) = (&desks[turn % 2].keeper, &desks[0], refund(100));
-        let decision = keeper.admit(&keeper.edition(), &request, bank).await.unwrap().decision;
+        let [bank, desk] = [&desks[0], &desks[turn % 2]];
+        let request = refund(100);
+        let decision = desk.keeper.admit_call(&desk.policy, &request, bank).await.unwrap().decision;
         assert_eq!(decision.errors, []);
         if decision.verdict.proceeds() {
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -56,10 +40,9 @@ async fn of_fifty_racing_refunds_one_goes_through(location: &str) {
     assert_eq!(desks[0].balance.load(Ordering::SeqCst), 0);
 }
 
-async fn a_rejected_or_abandoned_call_frees_its_lock(location: &str) {
-    let (desk, held) = (Desk::open(location, &policy("1h")), refund(1));
-    assert_eq!(desk.verdict(&held).await, Allow);
-    desk.keeper.abandon(&held.call_id).await;
+async fn a_rejected_or_withdrawn_call_frees_its_lock(location: &str) {
+    let desk = Desk::open(location, &policy("1h"));
+    desk.begin(&refund(1)).await.withdraw().await.unwrap();
     assert_eq!(desk.verdict(&refund(101)).await, Reject);
     assert_is_free(&desk).await;
 }
@@ -69,7 +52,7 @@ async fn a_cancelled_call_stops_waiting_and_keeps_no_lock(location: &str) {
     assert_eq!(desk.verdict(&held).await, Allow);
     let cancel = async {
         tokio::time::sleep(Duration::from_millis(50)).await;
-        waiting.cancellation.cancel();
+        waiting.ticket.cancellation.cancel();
     };
     assert!(tokio::join!(desk.admit(&waiting), cancel).0.is_none());
     desk.finish(&held, json!("refunded"), true).await;
@@ -80,24 +63,28 @@ async fn a_call_cancelled_during_its_lookup_frees_its_lock(location: &str) {
     struct Cancels(Request);
     impl HostLookups for Cancels {
         fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
-            self.0.cancellation.cancel();
+            self.0.ticket.cancellation.cancel();
             Some(Box::pin(std::future::pending()))
         }
     }
     let (desk, host) = (Desk::open(location, &policy("1h")), Cancels(refund(1)));
-    assert!(desk.keeper.admit(&desk.keeper.edition(), &host.0, &host).await.is_none());
+    assert!(desk.keeper.admit_call(&desk.policy, &host.0, &host).await.is_err());
     assert_is_free(&desk).await;
 }
 
-async fn the_lock_of_a_holder_that_died_runs_out(location: &str) {
-    assert_eq!(Desk::open(location, &policy("100ms")).verdict(&refund(1)).await, Allow);
-    assert_is_free(&Desk::open(location, &policy("1h"))).await;
+async fn of_the_calls_that_find_a_lapsed_lock_one_is_told_even_after_pruning(location: &str) {
+    assert_eq!(Desk::open(location, &policy("1ms")).verdict(&refund(1)).await, Allow);
+    let desks = &[(); 2].map(|()| Desk::open(location, &policy("1h")));
+    desks[0].keeper.store().prune(Timestamp::MAX, Timestamp::MAX).await.unwrap();
+    let args = &json!({"id": "A", "amount": 1});
+    let race = (0..10).map(|turn| desks[turn % 2].call("", "refund", args.clone()));
+    assert_eq!(join_all(race).await.iter().filter(|verdict| **verdict == Reject).count(), 1);
 }
 
 on_both_stores!(
     of_fifty_racing_refunds_one_goes_through,
-    a_rejected_or_abandoned_call_frees_its_lock,
+    a_rejected_or_withdrawn_call_frees_its_lock,
     a_cancelled_call_stops_waiting_and_keeps_no_lock,
     a_call_cancelled_during_its_lookup_frees_its_lock,
-    the_lock_of_a_holder_that_died_runs_out,
+    of_the_calls_that_find_a_lapsed_lock_one_is_told_even_after_pruning,
 );

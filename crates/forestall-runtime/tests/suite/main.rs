@@ -21,11 +21,16 @@ macro_rules! on_both_stores {
     )+};
 }
 
+mod approvals;
 mod desk;
 mod history;
+mod lock_timeouts;
 mod locks;
 mod postgres;
 mod postgres_server;
 mod pruning;
 mod redaction;
+mod reloading;
+mod servers;
+mod simulation;
 mod store_failure;

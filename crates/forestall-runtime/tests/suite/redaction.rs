@@ -5,7 +5,7 @@ use forestall_core::Verdict::{Allow, Escalate, Reject};
 use serde_json::json;
 use tempfile::tempdir;
 
-use crate::desk::{BUDGET, Desk, file_in, request};
+use crate::desk::{BUDGET, Desk, file_in, request, with_id};
 
 const POLICY: &str = "
 version: 1
@@ -89,11 +89,83 @@ fn nothing_can_be_redacted_where_whole_arguments_meet_the_history() {
 async fn a_verdict_is_not_repeated_for_an_argument_that_cannot_be_compared() {
     let policy = "{version: 1, redact: pin, gates: [{name: g, tools: pay, rules: [require: args.pin == 1]}]}";
     let desk = Desk::open(":memory:", policy);
-    let [first, second] = [1, 2].map(|pin| forestall_runtime::Request {
-        call_id: "one".to_owned(),
-        may_repeat: true,
-        ..request("a", "pay", json!({"pin": pin}))
-    });
+    let [first, second] =
+        [1, 2].map(|pin| with_id(request("a", "pay", json!({"pin": pin})), "one"));
     assert!(desk.verdict(&first).await.proceeds());
     assert!(desk.admit(&second).await.is_none());
+}
+
+const ECHOES: &str = "
+version: 1
+redact: card
+gates:
+  - {name: shows, tools: pay, mode: warn, rules: [{require: 'false', message: 'Sent ${args}'}]}
+  - {name: errs, tools: pay, on_error: allow, rules: [require: args.card > 0]}
+";
+
+async fn stored_result(desk: &Desk, id: Option<i64>) -> serde_json::Value {
+    desk.keeper.store().decision(id.unwrap()).await.unwrap().unwrap().result.unwrap().value
+}
+
+async fn another_process_takes_the_secrets_out_of_a_result(location: &str) {
+    let cases = [
+        (
+            json!("4111111111111111"),
+            json!("Refunded to 4111111111111111"),
+            json!("Refunded to [redacted]"),
+        ),
+        (
+            json!("4111111111111111"),
+            json!({"to": 4_111_111_111_111_111_u64}),
+            json!({"to": "[redacted]"}),
+        ),
+        (json!("4111111111111111"), json!("Order 411111111111112"), json!("Order 411111111111112")),
+        (
+            json!("pa\"ss\\wörd"),
+            json!(r#"é pa"ss\wörd, "pa\"ss\\wörd""#),
+            json!(r#"é [redacted], "[redacted]""#),
+        ),
+        (json!(["abcdefgh", "efghijkl"]), json!("(abcdefghijkl)"), json!("([redacted])")),
+        (
+            (0..300).map(|n| format!("secret-{n}")).collect(),
+            json!(["a", 1]),
+            json!(["[redacted]", 1]),
+        ),
+    ];
+    let [first, other] = [(); 2].map(|()| Desk::open(location, ECHOES));
+    for (card, result, stored) in cases {
+        let pay = request("a", "pay", json!({"card": card}));
+        let id = first.admit(&pay).await.unwrap().id;
+        other.finish(&pay, result, true).await;
+        assert_eq!(stored_result(&other, id).await, stored);
+    }
+}
+
+on_both_stores!(another_process_takes_the_secrets_out_of_a_result);
+
+#[tokio::test]
+async fn a_process_with_another_key_keeps_no_text_of_the_result() {
+    let folder = tempdir().unwrap();
+    let pay = request("a", "pay", json!({"card": "4111111111111111"}));
+    let id = Desk::open(&file_in(folder.path()), ECHOES).admit(&pay).await.unwrap().id;
+    std::fs::remove_file(folder.path().join("store.db.key")).unwrap();
+    let other = Desk::open(&file_in(folder.path()), ECHOES);
+    other.finish(&pay, json!({"note": "to 4111111111111111", "left": 20}), true).await;
+    assert_eq!(stored_result(&other, id).await, json!({"note": "[redacted]", "left": 20}));
+}
+
+#[tokio::test]
+async fn errors_and_warnings_show_no_secret_in_any_spelling_even_while_the_store_fails() {
+    let folder = tempdir().unwrap();
+    let broken = file_in(folder.path());
+    std::fs::write(&broken, "This is some other file, and no database.").unwrap();
+    for location in [":memory:", &broken] {
+        for card in ["a\"hunter", "a\\hunter", "a\nhunter", "a\u{7}hunter"] {
+            let desk = Desk::open(location, ECHOES);
+            let admitted = desk.admit(&request("a", "pay", json!({"card": card}))).await.unwrap();
+            let stored = desk.keeper.store().decision(1).await;
+            let shown = format!("{:?} {stored:?}", admitted.decision);
+            assert!(shown.contains("[redacted]") && !shown.contains("hunter"), "{shown}");
+        }
+    }
 }

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::calls::Recorded;
 use super::decisions;
 use super::error::{ApiError, Reply};
 use super::health::NoInput;
+use super::results::Recorded;
 use super::reviews::checked_note;
 use super::routes::Context;
 

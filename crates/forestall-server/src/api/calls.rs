@@ -1,11 +1,11 @@
-//! Deciding a tool call, and hearing how it ended.
+//! Deciding a tool call.
 
 use forestall_core::facts::{Fact, TOOL_SCHEMA};
-use forestall_core::tool_output::ToolOutput;
-use forestall_core::{Call, Decision, Policy};
+use forestall_core::{Call, Decision, Policy, Timestamp};
 use forestall_expr::{did_you_mean, shorten};
-use forestall_runtime::{NotAdmitted, Request, SessionId};
+use forestall_runtime::{Admitted, NotAdmitted, Request, SessionId, Ticket};
 use forestall_store::{new_id, scoped_id};
+use futures_util::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -49,43 +49,14 @@ pub(super) struct CallReply {
     call_id: String,
     /// Whether this call id had been decided before.
     repeated: bool,
+    /// If the call holds locks, when they run out unless they are renewed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    locked_until: Option<Timestamp>,
 }
 
-/// How a call that was let through ended.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ResultRequest {
-    /// As in the call's decision.
-    call_id: String,
-    /// As in the call's request.
-    session: Option<String>,
-    /// What the tool returned, or its error.
-    #[serde(default)]
-    result: Json,
-    /// Whether it succeeded. Default: true.
-    ok: Option<bool>,
-    /// In place of a result, why there is none.
-    no_result: Option<NoResult>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum NoResult {
-    /// The call was not made after all, and leaves the history.
-    NotRun,
-    /// It may have run, and stays pending.
-    Unknown,
-}
-
-/// The answer to a report.
-#[derive(Debug, Serialize, JsonSchema)]
-pub(super) struct Recorded {
-    /// False if there was nothing to change, as when a report is repeated.
-    pub(super) recorded: bool,
-}
-
-fn session_of(id: Option<String>) -> SessionId {
-    given(id).map_or_else(|| SessionId::Unknown(NO_SESSION.to_owned()), |id| SessionId::known(&id))
+pub(super) fn session_of(id: Option<String>) -> SessionId {
+    SessionId::or_unknown(given(id).as_deref(), NO_SESSION)
 }
 
 fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
@@ -116,63 +87,37 @@ pub(super) async fn decide(
     input: CallRequest,
 ) -> Reply<CallReply> {
     let start = Start::now(TraceParent::in_headers(&headers));
-    let edition = service.gatekeeper.edition();
-    check_facts(&input.facts, &edition.policy)?;
+    let policy = service.policy.get();
+    check_facts(&input.facts, &policy)?;
     let call =
         Call::new(input.tool, input.args.into(), service.now()).with_context(input.context.into());
-    let mut request = Request::new(call, session_of(input.session));
-    let call_id = given(input.call_id);
-    request.may_repeat = call_id.is_some();
-    request.facts = Fact::table(&input.facts);
-    let call_id = call_id.unwrap_or_else(new_id);
-    request.call_id = scoped_id(request.session.id(), &call_id);
+    let session = session_of(input.session);
+    let chosen_id = given(input.call_id);
+    let may_repeat = chosen_id.is_some();
+    let call_id = chosen_id.unwrap_or_else(new_id);
+    let stored_id = scoped_id(session.id(), &call_id);
+    let ticket = Ticket { may_repeat, ..Ticket::new(session, Some(stored_id)) };
+    let request = Request { call, ticket, facts: Fact::table(&input.facts), unreadable: None };
     // A client that hangs up drops this future. The decision then ends by itself, and frees its locks.
-    let _cancel_on_drop = request.cancellation.clone().drop_guard();
+    let _cancel_on_drop = request.ticket.cancellation.clone().drop_guard();
     let deciding = tokio::spawn(async move {
-        let admitted = service.gatekeeper.admit_once(&edition, &request, &()).await?;
+        let admitted = service.gatekeeper.admit_call(&policy, &request, &()).await?;
         service.settings.telemetry.record_call(start, &request, &admitted);
-        Ok(admitted)
+        // The client renews from here on, so the handle is dropped. A repeat is a sign of life too.
+        let locked_until = match &admitted.open {
+            Some(open) => open.took_locks().then(|| open.renew()),
+            None => (admitted.is_repeat && admitted.decision.verdict.proceeds())
+                .then(|| service.gatekeeper.reopen(&policy, &request.ticket.call_id).renew()),
+        };
+        let locked_until = OptionFuture::from(locked_until).await.and_then(Result::ok).flatten();
+        let Admitted { decision, id, is_repeat: repeated, .. } = admitted;
+        Ok(CallReply { decision, id, call_id, repeated, locked_until })
     });
     match deciding.await.unwrap_or(Err(NotAdmitted::Cancelled)) {
-        Ok(admitted) => Ok(CallReply {
-            decision: admitted.decision,
-            id: admitted.id,
-            call_id,
-            repeated: admitted.is_repeat,
-        }),
+        Ok(reply) => Ok(reply),
         Err(NotAdmitted::IdReused) => Err(ApiError::conflict(
             "this `call_id` was used for another call, or for one whose redacted arguments cannot be compared",
         )),
         Err(NotAdmitted::Cancelled) => Err(ApiError::unavailable("the service is stopping")),
     }
-}
-
-pub(super) async fn report(
-    Context { service, .. }: Context,
-    input: ResultRequest,
-) -> Reply<Recorded> {
-    if input.no_result.is_some() && !input.result.is_null() {
-        return Err(ApiError::invalid("give `result` or `no_result`, not both"));
-    }
-    let call_id = scoped_id(session_of(input.session).id(), &input.call_id);
-    let gatekeeper = &service.gatekeeper;
-    if input.no_result.is_some() && !gatekeeper.store().is_pending(&call_id).await? {
-        // A decision that could not be stored may hold locks all the same.
-        gatekeeper.abandon(&call_id).await;
-        return Ok(Recorded { recorded: false });
-    }
-    match input.no_result {
-        Some(NoResult::NotRun) => gatekeeper.withdraw(&call_id).await,
-        Some(NoResult::Unknown) => gatekeeper.abandon(&call_id).await,
-        None => {
-            let finishing = gatekeeper.finish(
-                &call_id,
-                None,
-                ToolOutput::relayed(input.result),
-                input.ok.unwrap_or(true),
-            );
-            return Ok(Recorded { recorded: finishing.await? });
-        }
-    }
-    Ok(Recorded { recorded: true })
 }

@@ -17,7 +17,7 @@ pub(super) struct Health {
 }
 
 pub(super) async fn live(Context { service, .. }: Context, _: NoInput) -> Reply<Health> {
-    Ok(Health { policy_version: service.gatekeeper.edition().policy.settings().version.clone() })
+    Ok(Health { policy_version: service.policy.get().settings().version.clone() })
 }
 
 pub(super) async fn ready(context: Context, input: NoInput) -> Reply<Health> {

@@ -10,6 +10,7 @@ mod health;
 mod input;
 mod openapi;
 mod page;
+mod results;
 mod reviews;
 mod routes;
 mod statuses;
@@ -23,7 +24,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use forestall_core::{StatusGate, Timestamp};
-use forestall_runtime::{Gatekeeper, RELOAD_INTERVAL, Watched};
+use forestall_runtime::{Gatekeeper, LoadedPolicy, RELOAD_INTERVAL, Watched};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::access::Role;
@@ -53,6 +54,7 @@ pub struct Settings {
 
 struct Service {
     gatekeeper: Gatekeeper,
+    policy: Watched<LoadedPolicy>,
     status_gate: Watched<Option<StatusGate>>,
     settings: Settings,
     origins: OriginCheck,
@@ -69,7 +71,14 @@ fn routes() -> Routes {
             "/v1/results",
             Agent,
             "Report how a call ended, which frees its locks",
-            calls::report,
+            results::report,
+        )
+        .on(
+            Post,
+            "/v1/renewals",
+            Agent,
+            "Keep the locks of a call that is still running",
+            results::renew,
         )
         .on(Post, "/v1/statuses", Agent, "Decide a status, and route it", statuses::decide)
         .on(Post, "/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
@@ -130,6 +139,7 @@ async fn metrics(State(service): State<Arc<Service>>, headers: HeaderMap) -> Rep
 /// Serves until the process is asked to stop.
 pub async fn run(
     gatekeeper: Gatekeeper,
+    policy: Watched<LoadedPolicy>,
     status_gate: Watched<Option<StatusGate>>,
     settings: Settings,
 ) -> io::Result<()> {
@@ -145,7 +155,7 @@ pub async fn run(
     let listener = serving::bind(&settings.listen).await?;
     let origins = OriginCheck::new(settings.origins.clone(), listener.local_addr()?.ip());
     let places = Semaphore::new(settings.max_requests.into());
-    let service = Arc::new(Service { gatekeeper, status_gate, settings, origins, places });
+    let service = Arc::new(Service { gatekeeper, policy, status_gate, settings, origins, places });
     if let Err(failure) = service.gatekeeper.store().ping().await {
         tracing::error!("decisions follow `on_error` until the store answers: {failure}");
     }
@@ -175,7 +185,8 @@ impl Service {
     async fn watch_files(&self) {
         loop {
             tokio::time::sleep(RELOAD_INTERVAL).await;
-            drop((self.gatekeeper.edition(), self.status_gate.get()));
+            self.policy.get();
+            self.status_gate.get();
         }
     }
 }

@@ -67,7 +67,7 @@ pub(super) struct LabelRequest {
 
 impl Service {
     fn subjects(&self) -> Vec<Subject> {
-        Subject::all_of(&self.gatekeeper.edition().policy, (*self.status_gate.get()).as_ref())
+        Subject::all_of(&self.policy.get(), (*self.status_gate.get()).as_ref())
     }
 }
 

@@ -1,15 +1,17 @@
 //! Deciding a status, and hearing how a session or a run ended.
 
+use forestall_core::admission::EmittedStatus;
 use forestall_core::record::Kind;
 use forestall_core::{Route, StatusDecision};
-use forestall_store::{StoreError, new_id, scoped_id, session_key};
+use forestall_runtime::{AdmittedStatus, Ticket};
+use forestall_store::session_key;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::calls::Recorded;
 use super::error::{ApiError, Reply};
 use super::input::given;
+use super::results::Recorded;
 use super::routes::Context;
 use crate::telemetry::{Start, TraceParent};
 
@@ -67,28 +69,14 @@ pub(super) async fn decide(
         (Some(_), Some(_)) => return Err(ApiError::invalid("give `status` or `output`, not both")),
         (status, output) => status.or_else(|| gate.status_of(&output?)),
     };
-    let (now, run) = (service.now(), given(input.run).map(|run| session_key(&run)));
-    let run = run.as_deref();
-    let call_id =
-        scoped_id(run, &format!("status {}", given(input.call_id).unwrap_or_else(new_id)));
-    let uncounted = gate.decide(&input.agent, status.as_deref(), now);
-    let (decision, id, repeated) = match service
-        .gatekeeper
-        .store()
-        .count_status_once(gate, &uncounted, run, now, &call_id)
-        .await
-    {
-        Ok(counted) => (counted.decision, Some(counted.id), counted.is_repeat),
-        Err(StoreError::Conflict) => {
-            return Err(ApiError::conflict("this `call_id` was used for another status"));
-        }
-        Err(failure) => {
-            tracing::error!("a status was neither logged nor counted: {failure}");
-            (uncounted, None, false)
-        }
-    };
+    let ticket = Ticket::of_status(given(input.run).as_deref(), given(input.call_id).as_deref());
+    let status = status.as_deref();
+    let emitted = EmittedStatus { gate, agent: &input.agent, status, at: service.now() };
+    let admitted = service.gatekeeper.admit_status(emitted, &ticket).await;
+    let AdmittedStatus { decision, id, is_repeat: repeated, .. } =
+        admitted.map_err(|_| ApiError::conflict("this `call_id` was used for another status"))?;
     if !repeated {
-        service.settings.telemetry.record_status(start, &decision, run, id);
+        service.settings.telemetry.record_status(start, &decision, ticket.session.id(), id);
     }
     Ok(StatusReply { next: gate.route(&decision), decision, id, repeated })
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::message::{Id, Message};
-use super::{Caller, Proxy, Screened};
+use super::screening::Screened;
+use super::{Caller, Proxy};
 
 /// Messages of a batch that go on to the server together.
 #[derive(Debug, Default)]
@@ -50,7 +51,7 @@ impl Screening {
         while self.rest.peek().is_some() {
             let mut portion = Portion::default();
             for (message, text) in self.admit_some(proxy, caller).await {
-                // Cancelled while its neighbours were judged, a call has lost its locks.
+                // Cancelled while its neighbours were judged, a call is not sent.
                 if !proxy.withdraw_if_cancelled(&message, &caller.scope).await {
                     portion.ids.extend(message.request_id());
                     portion.calls.extend(message.tool().and(message.request_id()));
@@ -65,7 +66,8 @@ impl Screening {
     }
 
     async fn admit_some(&mut self, proxy: &Arc<Proxy>, caller: &Caller) -> Vec<(Message, String)> {
-        let (mut admitted, mut has_lock) = (Vec::new(), false);
+        let mut admitted = Vec::new();
+        let mut has_lock = false;
         while let Some((message, text)) =
             self.rest.next_if(|(next, _)| !(has_lock && proxy.takes_lock(next)))
         {

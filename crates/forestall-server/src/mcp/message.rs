@@ -64,6 +64,15 @@ impl Payload {
         let messages = items.into_iter().zip(texts).map(|(json, text)| Ok((checked(json)?, text)));
         messages.collect::<Result<_, _>>().map(Self::Batch)
     }
+
+    pub(super) fn request_ids(&self) -> Vec<Id> {
+        match self {
+            Self::Single(message) => message.request_id().into_iter().collect(),
+            Self::Batch(all) => {
+                all.iter().filter_map(|(message, _)| message.request_id()).collect()
+            }
+        }
+    }
 }
 
 impl Message {

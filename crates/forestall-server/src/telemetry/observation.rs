@@ -70,7 +70,7 @@ impl<'a> Observation<'a> {
             start,
             duration: start.instant.elapsed(),
             subject: Subject::Call { tool: &request.call.tool },
-            session: request.session.id(),
+            session: request.ticket.session.id(),
             id: *id,
             verdict: decision.verdict,
             gates: gates.collect(),

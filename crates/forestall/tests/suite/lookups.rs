@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 
 use forestall::{CustomGate, Facts, Session};
-use forestall_core::engine::{Options, Question, Step};
-use forestall_core::facts::{Fact, FactKey, FactTable};
+use forestall_core::admission::{Admission, Need, ToolCall};
+use forestall_core::engine::{Options, Ruling};
+use forestall_core::facts::{Fact, FactKey, FactTable, KnownFacts};
 use serde_json::{Value as Json, json};
 
 use crate::fixture::{call, decide, decide_from, errors, policy, requiring, summary};
@@ -40,20 +41,27 @@ gates:
 #[test]
 fn a_step_names_every_fact_that_it_can_at_once() {
     let policy = requiring(ITEM, "item('order').map(id, item(id)).all(n, n > 0)");
-    let (call, session, facts) = (call("write", json!({})), Session::default(), Facts::new());
-    let question =
-        Question { call: &call, session: &session, facts: &facts, options: Options::default() };
+    let call = call("write", json!({}));
+    let event = ToolCall::new(&policy, &call, KnownFacts::default(), Options::default());
+    let mut admission = Admission::new(event);
     let key = |id: &str| FactKey::new("item", [&json!(id)]);
-    let needs = |fetched: &FactTable| match policy.step(&question, fetched) {
-        Step::Needs(keys) => keys,
-        Step::Done(_) => Vec::new(),
-    };
-    let mut fetched = FactTable::new();
-    assert_eq!(needs(&fetched), [key("order")]);
-    fetched.insert(key("order"), Ok(json!(["a", "b", "a", "c"])));
-    assert_eq!(needs(&fetched), ["a", "b", "c"].map(key));
-    fetched.extend(["a", "b", "c"].map(|id| (key(id), Ok(json!(1)))));
-    assert_eq!(needs(&fetched), []);
+    let session = &Session::default();
+    assert_eq!(admission.step(session), Err(Need::Facts(vec![key("order")])));
+    admission.supply_facts([(key("order"), Ok(json!(["a", "b", "a", "c"])))]);
+    assert_eq!(admission.step(session), Err(Need::Facts(["a", "b", "c"].map(key).into())));
+    admission.supply_facts(["a", "b", "c"].map(|id| (key(id), Ok(json!(1)))));
+    assert_eq!(admission.step(session), Ok(Ruling::allow()));
+}
+
+fn explained(
+    policy: &forestall::Policy,
+    table: &FactTable,
+    state: Option<&serde_json::Value>,
+) -> Ruling {
+    let options = Options { trace: true, explain: true, ..Options::default() };
+    let call = call("write", json!({}));
+    let event = ToolCall::new(policy, &call, KnownFacts::new(table, state), options);
+    event.rule_with(&Session::default(), |key| panic!("{key} was fetched"))
 }
 
 #[test]
@@ -62,15 +70,11 @@ fn a_decision_runs_again_from_its_own_facts() {
     let reader =
         CustomGate::new("reader", ["write"], |input| Ok(input.lookup("item", &[json!("a")]).err()));
     policy.add_gate(reader.before("g")).unwrap();
-    let (call, session) = (call("write", json!({})), Session::default());
-    let run = |facts: &Facts<'_>| {
-        let question =
-            Question { call: &call, session: &session, facts, options: Options::EXPLAINED };
-        policy.decide_with(&question, |key| panic!("{key} was fetched"))
-    };
-    let first = run(&Facts::new().snapshot(&json!({"items": {"a": {"n": 1}, "b": {}}})));
-    assert_eq!((summary(&first.0).as_str(), first.1.facts.len()), ("reject by g: No.", 2));
-    assert_eq!(run(&Facts::layered(Some(&Fact::table(&first.1.facts)), None)), first);
+    let state = json!({"items": {"a": {"n": 1}, "b": {}}});
+    let first = explained(&policy, &FactTable::new(), Some(&state));
+    assert_eq!(summary(&first.decision), "reject by g: No.");
+    assert_eq!(first.trace.facts.len(), 2);
+    assert_eq!(explained(&policy, &Fact::table(&first.trace.facts), None), first);
 }
 
 #[test]
@@ -85,10 +89,7 @@ fn functions_and_newer_copies_lie_over_the_snapshot() {
 
     let key = policy.lookup("item").unwrap().key_of(&json!({"id": "x"}), &json!({"id": "a"}));
     let newer = FactTable::from([(key.unwrap(), Ok(json!("new")))]);
-    assert_eq!(
-        summary(&decide_from(&policy, json!({}), &Facts::layered(Some(&newer), Some(&state)))),
-        "allow"
-    );
+    assert_eq!(summary(&explained(&policy, &newer, Some(&state)).decision), "allow");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use forestall::{Call, Decision, Facts, Policy, Session};
 use forestall_core::document::Document;
+use forestall_core::record::ToolResult;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -57,7 +58,7 @@ fn forbidden_in(file: &Path) -> Vec<Forbidden> {
         for past in case["history"].as_array().into_iter().flatten() {
             let entry = session.begin(&call(past));
             if past["pending"] != true {
-                session.finish(entry, past["result"].clone(), past["ok"] != false);
+                session.finish(entry, ToolResult::new(past["result"].clone(), past["ok"] != false));
             }
         }
         let state = match setting("state") {

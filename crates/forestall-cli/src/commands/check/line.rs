@@ -5,7 +5,7 @@ use std::io::{self, BufRead, ErrorKind};
 use anyhow::{Context, Result, anyhow, bail};
 use forestall_audit::input::{Limit, read_line};
 use forestall_core::json::{json_mistake, parse_strictly, unquoted};
-use forestall_core::tool_output::ToolOutput;
+use forestall_core::record::ToolResult;
 use forestall_core::{Call, Policy, Timestamp};
 use forestall_expr::near_miss;
 use serde_json::{Value as Json, json};
@@ -17,8 +17,7 @@ const KEYS: [&str; 7] = ["tool", "args", "session", "context", "result", "ok", "
 pub(super) struct Line {
     pub(super) call: Call,
     pub(super) session: Option<String>,
-    pub(super) result: Json,
-    pub(super) ok: bool,
+    pub(super) result: ToolResult,
 }
 
 /// The next line, or why it was passed over. `None` at the end of the input.
@@ -70,8 +69,8 @@ impl Line {
             None => None,
         };
         let ok = take("ok").map_or(Some(true), |ok| ok.as_bool());
-        let result = take("result").map(ToolOutput::relayed).unwrap_or_default();
-        Ok(Self { call, session, result, ok: ok.context("`ok` must be true or false")? })
+        let ok = ok.context("`ok` must be true or false")?;
+        Ok(Self { call, session, result: ToolResult::new(take("result").unwrap_or_default(), ok) })
     }
 }
 

@@ -35,7 +35,8 @@ pub(crate) struct Check {
 impl Check {
     pub(crate) fn run(self) -> Result<Exit> {
         let policy = self.policy.load()?;
-        let (state, now) = (self.state.state()?, self.state.now(&policy)?);
+        let state = self.state.state()?;
+        let now = self.state.now(&policy)?;
         let lookups = BlockingLookups::new(&policy, state.as_ref())?;
         let input = Input::named(&self.calls);
         let mut reader = BufReader::new(input.open()?);
@@ -47,7 +48,7 @@ impl Check {
                 Some(Ok(bytes)) if bytes.trim_ascii().is_empty() => continue,
                 Some(bytes) => bytes.and_then(|bytes| Line::parse(&bytes, &policy, now)),
             };
-            let Line { call, session, result, ok } = match line {
+            let Line { call, session, result } = match line {
                 Ok(line) => line,
                 Err(why) => {
                     self.refuse(&why.context(format!("{input}, line {number}")))?;
@@ -61,7 +62,7 @@ impl Check {
             };
             let mut decision = lookups.decide(&call, session);
             session.remember(&call, &mut decision);
-            session.record_result(&decision, result, ok);
+            session.record_result(&decision, result);
             if self.json { terminal::json_line(&decision) } else { print(&call, &decision) }?;
             exit = exit.max(decision.verdict.into());
         }

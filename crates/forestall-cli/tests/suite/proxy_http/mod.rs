@@ -117,7 +117,8 @@ fn closing_a_stateless_response_cancels() {
     let (server, ..) = rig.receive();
     drop(client);
     assert_eq!(server.rest(), "");
-    rig.post(STATELESS, &call(2, "pay")).gets(200, "Paid.");
+    rig.post(STATELESS, &call(2, "pay")).gets(200, "may have run");
+    rig.post(STATELESS, &call(3, "pay")).gets(200, "Paid.");
 }
 
 #[test]
@@ -135,13 +136,14 @@ fn a_legacy_call_outlives_its_connection() {
 }
 
 #[test]
-fn the_end_of_a_session_frees_its_locks() {
+fn the_end_of_a_session_lets_its_locks_run_out() {
     for (start, status) in [("DELETE /mcp", 200), ("POST /mcp", 404)] {
         let rig = Rig::start(&[]);
         let _open = (rig.post(LEGACY, &call(1, "pay")), rig.receive());
         let client = rig.request(start, LEGACY, "");
         rig.receive().0.reply(&format!("{status} Status"), "ended");
         client.gets(status, "ended");
+        rig.post(&["mcp-session-id: another"], &call(1, "pay")).gets(200, "may have run");
         rig.passes(&["mcp-session-id: another"], "pay");
     }
 }

@@ -12,7 +12,7 @@ use crate::harness::Folder;
 const POLICY: &str = r#"
 version: 1
 on_error: reject
-lock_timeout: 1h
+lock_timeout: 1s
 lookups:
   order: {params: [id], tool: get_order}
 gates:

@@ -261,7 +261,7 @@ impl<'a> Inquiry<'_, 'a> {
     /// A source's own words may be private, so the agent is told only what was being read.
     fn outside(&self) -> EvaluationError {
         let failure = &self.fault.failure;
-        if self.host.question.session.history_unknown.as_deref() == Some(failure.reason()) {
+        if self.host.question.session.why_history_is_unknown() == Some(failure.reason()) {
             return EvaluationError::outside(self.message());
         }
         let told = format!("`{}` is not available", failure.part().unwrap_or_default());

@@ -15,9 +15,10 @@ use super::headers;
 use super::remote::Remote;
 use super::server::failure_text;
 use crate::mcp::batch::{self, Portion, Screening};
-use crate::mcp::in_flight::{Awaited, Key};
+use crate::mcp::in_flight::Key;
 use crate::mcp::message::{self, INTERNAL_ERROR, Id, Message, Payload};
-use crate::mcp::{Caller, Proxy, Screened};
+use crate::mcp::screening::Screened;
+use crate::mcp::{Caller, Proxy};
 
 pub(super) struct Exchange {
     proxy: Arc<Proxy>,
@@ -30,26 +31,25 @@ pub(super) struct Exchange {
 
 impl Exchange {
     pub(super) fn new(remote: Arc<Remote>, caller: Caller, client: Client) -> Self {
-        let (proxy, cancelled) = (Arc::clone(&remote.proxy), CancellationToken::new());
-        Self { proxy, remote, caller, client, cancelled }
+        let proxy = Arc::clone(&remote.proxy);
+        Self { proxy, remote, caller, client, cancelled: CancellationToken::new() }
     }
 
     pub(super) async fn run(mut self, payload: Option<Payload>, bytes: Bytes) {
         // Before 2026-07-28 a call outlives its connection, so we stay to record its result.
         let closing_cancels =
             payload.is_none() || headers::is_stateless(&self.remote.route.headers);
-        let (proxy, scope) = (Arc::clone(&self.proxy), self.caller.scope.clone());
-        let (gone, cancelled) = (self.client.gone(), self.cancelled.clone());
-        let in_session = self.in_session();
-        let give_up = || {
-            proxy
-                .disconnect(|key| !in_session && matches!(key, Key::Request(of, _) if *of == scope))
-        };
+        let requests = self.keys(&payload.as_ref().map(Payload::request_ids).unwrap_or_default());
+        let proxy = Arc::clone(&self.proxy);
+        let gone = self.client.gone();
+        let cancelled = self.cancelled.clone();
         let done = CancellationToken::new();
         let watching = async {
             if closing_cancels && done.run_until_cancelled(gone).await.is_some() {
                 cancelled.cancel();
-                give_up().await;
+                for key in &requests {
+                    proxy.in_flight().cancel(key);
+                }
             }
         };
         let relaying = async {
@@ -58,11 +58,15 @@ impl Exchange {
                 Some(Payload::Single(message)) => self.relay_message(&message, bytes).await,
                 Some(Payload::Batch(messages)) => self.relay_batch(messages, bytes).await,
             }
-            // Outside a session, no other response can bring an answer that this one lacked.
-            give_up().await;
             done.cancel();
         };
         tokio::join!(relaying, watching);
+        // Outside a session, no other response can bring an answer that this one lacked.
+        if !self.in_session() {
+            for key in &requests {
+                proxy.in_flight().give_up(key);
+            }
+        }
     }
 
     fn in_session(&self) -> bool {
@@ -74,6 +78,7 @@ impl Exchange {
             Screened::Forward => {
                 let call = message.tool().and(message.request_id());
                 self.forward(bytes, call.as_slice(), message.id().unwrap_or(&Json::Null)).await;
+                self.stop_renewing(message.request_id().as_slice());
             }
             // Clients take any other status for a broken connection, and the model reads nothing.
             Screened::Answer(answer) => {
@@ -108,7 +113,7 @@ impl Exchange {
                 if failure.is_connect() {
                     self.withdraw(calls).await;
                 } else {
-                    self.abandon(calls).await;
+                    self.abandon(calls);
                 }
                 let why = failure_text(failure);
                 tracing::warn!("{why}");
@@ -128,7 +133,7 @@ impl Exchange {
                 Key::Request(scope, _) => scope.connection == *ended,
                 Key::Task(connection, _) => connection == ended,
             };
-            self.proxy.disconnect(is_gone).await;
+            self.proxy.in_flight().give_up_all(is_gone);
         }
         Ok(response)
     }
@@ -140,17 +145,21 @@ impl Exchange {
     /// The calls did not run.
     async fn withdraw(&self, calls: &[Id]) {
         for key in self.keys(calls) {
-            let awaited = self.proxy.in_flight().remove(&key);
-            if let Some(Awaited::Call(request)) = awaited {
-                self.proxy.gatekeeper.withdraw(&request.call_id).await;
+            let call = self.proxy.in_flight().remove_call(&key);
+            if let Some(call) = call {
+                call.open.withdraw().await.ok();
             }
         }
     }
 
     /// The calls may have run, and we will never know.
-    async fn abandon(&self, calls: &[Id]) {
-        let keys = self.keys(calls);
-        self.proxy.disconnect(|key| keys.contains(key)).await;
+    fn abandon(&self, calls: &[Id]) {
+        self.keys(calls).iter().for_each(|key| self.proxy.in_flight().give_up(key));
+    }
+
+    /// The response has ended. In a session, a resumed stream may yet bring what it lacked.
+    fn stop_renewing(&self, requests: &[Id]) {
+        self.keys(requests).iter().for_each(|key| self.proxy.in_flight().stop_renewing(key));
     }
 
     async fn observe(&self, bytes: &[u8]) {
@@ -169,10 +178,10 @@ impl Exchange {
         if !is_subscription && !headers::is_event_stream(response.headers()) {
             // What a gateway says of a failure tells nothing of whether the tool ran.
             if status.is_server_error() {
-                self.abandon(calls).await;
+                self.abandon(calls);
             }
             let Some((bytes, is_whole)) = self.read(&mut response).await else {
-                self.abandon(calls).await;
+                self.abandon(calls);
                 return self.client.abort().await;
             };
             if status.is_success() {
@@ -205,22 +214,26 @@ impl Exchange {
 
     /// A batch that does not go on whole gets one response, put together from ours and the server's.
     async fn relay_batch(&mut self, messages: Vec<(Message, String)>, bytes: Bytes) {
-        let (mut screening, mut is_first) = (Screening::new(messages), true);
+        let mut screening = Screening::new(messages);
+        let mut is_first = true;
         if screening.is_whole(&Portion::default()) {
             return self.forward(bytes, &[], &Json::Null).await;
         }
         while let Some(portion) = screening.next(&self.proxy, &self.caller).await {
             if screening.is_whole(&portion) {
-                return self.forward(bytes, &portion.calls, &Json::Null).await;
+                self.forward(bytes, &portion.calls, &Json::Null).await;
+                return self.stop_renewing(&portion.ids);
             }
             let answers = match self.send(portion.to_bytes().into(), &portion.calls).await {
                 // Nothing has run, and the client must learn that it has to sign in or start anew.
                 Ok(response) if is_first && !response.status().is_success() => {
-                    return self.relay_response(response, &portion.calls).await;
+                    self.relay_response(response, &portion.calls).await;
+                    return self.stop_renewing(&portion.ids);
                 }
                 Ok(response) => self.gather(response, &portion).await,
                 Err(why) => Err(why),
             };
+            self.stop_renewing(&portion.ids);
             screening.answers.extend(answers.unwrap_or_else(|why| {
                 let failed = |id: &Id| message::error(&id.to_json(), INTERNAL_ERROR, &why);
                 portion.ids.iter().map(|id| failed(id).to_string()).collect()
@@ -254,7 +267,7 @@ impl Exchange {
         }
         let Some((bytes, true)) = self.read(&mut response).await.filter(|_| status.is_success())
         else {
-            self.abandon(&portion.calls).await;
+            self.abandon(&portion.calls);
             return Err(format!(
                 "the server's response, HTTP {}, holds no answer",
                 status.as_u16()

@@ -63,7 +63,7 @@ pub async fn run(proxy: Arc<Proxy>, options: Options) -> io::Result<()> {
         served = serving::serve(listener, relay.server.path(), router) => served,
         () = proxy.watch_policy() => Ok(()),
     };
-    proxy.disconnect(|_| true).await;
+    proxy.in_flight().give_up_all(|_| true);
     served
 }
 

@@ -31,6 +31,19 @@ impl FromStr for Endpoint {
     }
 }
 
+impl Endpoint {
+    /// The URL without its credentials, which may change while the server stays the same.
+    pub fn address(&self) -> String {
+        let url = &self.0;
+        format!(
+            "{}{}?{}",
+            url.origin().ascii_serialization(),
+            url.path(),
+            url.query().unwrap_or_default()
+        )
+    }
+}
+
 pub(super) struct Server {
     endpoint: Url,
     client: reqwest::Client,

@@ -22,9 +22,10 @@ use self::lines::{Line, Outlet};
 pub use self::listing::list_tools;
 use self::server::{GRACE, Server};
 use super::batch::{self, Screening};
-use super::in_flight::Scope;
+use super::in_flight::{Key, Scope};
 use super::message::{self, INVALID_REQUEST, Message, Payload};
-use super::{Caller, MAX_SERVER_MESSAGE_BYTES, Proxy, Received, Screened};
+use super::screening::{Received, Screened};
+use super::{Caller, MAX_SERVER_MESSAGE_BYTES, Proxy};
 use crate::shutdown;
 
 /// After the client's input has ended, how long its last calls may take to be judged.
@@ -54,14 +55,13 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
         trace: None,
         upstream: Arc::clone(&server) as _,
     };
-    let (client, judging) = (Outlet::new(tokio::io::stdout()), TaskTracker::new());
     let relay = Arc::new(Relay {
         proxy,
         caller,
-        client,
+        client: Outlet::new(tokio::io::stdout()),
         server,
         gathering: Mutex::default(),
-        judging,
+        judging: TaskTracker::new(),
         noting: tokio::sync::Mutex::default(),
     });
 
@@ -83,7 +83,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
     };
     let status = process.stop(&relay.server, patience).await;
     let _ = timeout(GRACE, answers.wait()).await;
-    relay.proxy.disconnect(|_| true).await;
+    relay.proxy.in_flight().give_up_all(|_| true);
     relay.judging.close();
     let _ = timeout(GRACE, relay.judging.wait()).await;
     match status? {
@@ -129,23 +129,22 @@ impl Relay {
     /// Messages keep their order, except that others may overtake a call while it is being judged.
     async fn relay_message(self: &Arc<Self>, message: Message, bytes: Vec<u8>) -> io::Result<()> {
         self.gathering().note_cancellation(&message);
-        match self.proxy.receive(&message, &self.caller).await {
+        match self.proxy.receive(&message, &self.caller) {
             Received::Screened(screened) => self.pass(screened, bytes).await,
             // Its verdict is known, so the server can start on it while the store takes note.
-            Received::Ungated(edition, request) => {
+            Received::Ungated(call) => {
                 let answers_wait = self.noting.lock().await;
                 let noting = async {
-                    self.proxy.judge(&edition, request, &message, &self.caller).await;
+                    self.proxy.judge(&call, &message, &self.caller).await;
                     drop(answers_wait);
                 };
                 tokio::join!(biased; self.forward(bytes), noting);
                 Ok(())
             }
-            Received::Gated(edition, request) => {
+            Received::Gated(call) => {
                 let relay = Arc::clone(self);
                 self.judging.spawn(async move {
-                    let screened =
-                        relay.proxy.judge(&edition, request, &message, &relay.caller).await;
+                    let screened = relay.proxy.judge(&call, &message, &relay.caller).await;
                     relay.pass(screened, bytes).await
                 });
                 Ok(())
@@ -184,7 +183,8 @@ impl Relay {
         if messages.is_empty() {
             return self.forward(bytes).await;
         }
-        let (mut screening, mut expected) = (Screening::new(messages), Vec::new());
+        let mut screening = Screening::new(messages);
+        let mut expected = Vec::new();
         while let Some(portion) = screening.next(&self.proxy, &self.caller).await {
             if screening.is_whole(&portion) {
                 return self.forward(bytes).await;
@@ -212,6 +212,9 @@ impl Relay {
                     let refusal =
                         Message(message::too_large(&head, &tail, MAX_SERVER_MESSAGE_BYTES));
                     if !self.server.claim(&refusal) {
+                        if let Some(id) = refusal.response_id() {
+                            self.proxy.in_flight().give_up(&Key::Request(Scope::default(), id));
+                        }
                         let _ = self.answer(&refusal.0).await;
                     }
                     continue;

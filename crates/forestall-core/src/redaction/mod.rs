@@ -1,10 +1,15 @@
 //! Keeping the fields that `redact:` names out of the store.
 
+mod digests;
+
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde_json::Value as Json;
 
+pub use self::digests::{RedactionKey, SecretDigests};
 use crate::Decision;
+use crate::json::canonical;
 use crate::record::ToolEntry;
 
 /// What stands in the store in place of a redacted value.
@@ -27,12 +32,13 @@ pub fn marked_fields(json: &Json) -> BTreeSet<String> {
 /// Removes fields, and remembers their values in order to remove those from text.
 pub struct Redaction<'p> {
     fields: &'p [String],
-    secrets: Vec<String>,
+    /// Each value in each of its spellings.
+    secrets: BTreeSet<String>,
 }
 
 impl<'p> Redaction<'p> {
     pub fn new(fields: &'p [String]) -> Self {
-        Self { fields, secrets: Vec::new() }
+        Self { fields, secrets: BTreeSet::new() }
     }
 
     pub fn strip(&mut self, json: &mut Json) {
@@ -52,24 +58,38 @@ impl<'p> Redaction<'p> {
         }
     }
 
+    /// Remembers the values of the fields, and leaves them in place.
+    pub(crate) fn note(&mut self, json: &Json) {
+        if !self.fields.is_empty() {
+            self.strip(&mut json.clone());
+        }
+    }
+
+    pub(crate) fn has_secrets(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
     fn remember(&mut self, secret: &Json) {
         match secret {
-            Json::String(text) if !text.is_empty() => self.secrets.push(text.clone()),
-            Json::Number(number) => self.secrets.push(number.to_string()),
+            Json::String(text) if !text.is_empty() => {
+                // Messages quote text as an expression would, and tools as JSON does.
+                let quoted = [format!("{text:?}"), secret.to_string()];
+                let escaped =
+                    quoted.iter().filter_map(|it| it.strip_prefix('"')?.strip_suffix('"'));
+                self.secrets.extend(escaped.chain([text.as_str()]).map(str::to_owned));
+            }
+            Json::Number(number) => {
+                self.secrets.extend([number.to_string(), canonical(secret).to_string()]);
+            }
             Json::Array(items) => items.iter().for_each(|item| self.remember(item)),
             Json::Object(fields) => fields.values().for_each(|value| self.remember(value)),
             _ => {}
         }
     }
 
-    /// Removes secrets from a message, even those that it has cut short.
-    fn scrub(&self, text: &mut String) {
-        self.replace(text, RECOGNISED_BYTES);
-    }
-
-    /// Replaces each secret of which `enough` bytes, or all, are there. It takes a single pass, so
+    /// Removes secrets from a message, even those that it has cut short. It takes a single pass, so
     /// that a short secret is never found again within the mark.
-    fn replace(&self, text: &mut String, enough: usize) {
+    fn scrub(&self, text: &mut String) {
         if self.secrets.len() > MAX_SECRETS {
             return REDACTED.clone_into(text);
         }
@@ -78,7 +98,8 @@ impl<'p> Redaction<'p> {
         while let Some(first) = rest.chars().next() {
             let found = self.secrets.iter().filter_map(|secret| {
                 let shared = rest.bytes().zip(secret.bytes()).take_while(|(a, b)| a == b).count();
-                (shared >= enough.min(secret.len())).then(|| rest.floor_char_boundary(shared))
+                (shared >= RECOGNISED_BYTES.min(secret.len()))
+                    .then(|| rest.floor_char_boundary(shared))
             });
             let length = found.max();
             let taken;
@@ -88,7 +109,7 @@ impl<'p> Redaction<'p> {
         *text = clean;
     }
 
-    pub fn entry(&mut self, entry: &mut ToolEntry) {
+    pub(crate) fn entry(&mut self, entry: &mut ToolEntry) {
         if self.fields.is_empty() {
             return;
         }
@@ -119,40 +140,28 @@ impl<'p> Redaction<'p> {
                 }
             }
         }
-        self.decision(&mut entry.decision);
+        self.reports(&mut entry.decision);
+        let Decision { verdict, message, rejections, .. } = &mut entry.decision;
+        let earlier = rejections.iter_mut().map(|rejection| &mut rejection.message);
+        let for_agent = message.iter_mut().filter(|_| !verdict.proceeds()).chain(earlier);
+        for_agent.for_each(|text| self.scrub(text));
     }
 
-    fn decision(&self, decision: &mut Decision) {
-        let errors = decision.errors.iter_mut().map(|error| &mut error.message);
-        let warnings = decision.warnings.iter_mut().map(|warning| &mut warning.message);
-        let rejections = decision.rejections.iter_mut().map(|rejection| &mut rejection.message);
-        let texts = decision.message.iter_mut().chain(errors).chain(warnings).chain(rejections);
-        texts.for_each(|text| self.scrub(text));
-    }
-
-    /// Tools often repeat their arguments in their text.
-    pub fn result(mut self, result: &mut Json, args: Option<&Json>) {
-        if self.fields.is_empty() {
+    /// Scrubs the parts of a decision that are for the operator.
+    pub(crate) fn reports(&self, decision: &mut Decision) {
+        if !self.has_secrets() {
             return;
         }
-        if let Some(args) = args {
-            self.strip(&mut args.clone());
-        }
-        let mut echoed = Self { fields: self.fields, secrets: std::mem::take(&mut self.secrets) };
-        echoed.secrets.retain(|secret| secret.len() >= DISTINCTIVE_BYTES);
-        if !echoed.secrets.is_empty() {
-            echoed.remove_echoes(result);
-        }
-        self.strip(result);
+        let errors = decision.errors.iter_mut().map(|error| &mut error.message);
+        let warnings = decision.warnings.iter_mut().map(|warning| &mut warning.message);
+        let first_warning = decision.message.iter_mut().filter(|_| decision.verdict.proceeds());
+        errors.chain(warnings).chain(first_warning).for_each(|text| self.scrub(text));
     }
 
-    /// Rules read results, so an id that merely starts like a secret must stay.
-    fn remove_echoes(&self, json: &mut Json) {
-        match json {
-            Json::String(text) => self.replace(text, usize::MAX),
-            Json::Array(items) => items.iter_mut().for_each(|item| self.remove_echoes(item)),
-            Json::Object(fields) => fields.values_mut().for_each(|field| self.remove_echoes(field)),
-            _ => {}
-        }
+    /// What it takes to find the secrets again in the result of the call that was made `at`.
+    pub(crate) fn digests(&self, key: &RedactionKey, at: Timestamp) -> Option<SecretDigests> {
+        let distinctive = self.secrets.iter().filter(|secret| secret.len() >= DISTINCTIVE_BYTES);
+        let secrets: Vec<_> = distinctive.collect();
+        (!secrets.is_empty()).then(|| SecretDigests::new(&secrets, key, at))
     }
 }

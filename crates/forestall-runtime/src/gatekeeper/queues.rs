@@ -14,12 +14,12 @@ type Slots<T> = HashMap<String, Arc<Mutex<T>>>;
 /// Gives tasks their turn on a key in the order in which they ask, with a value that is kept for
 /// the keys used lately. Correctness rests on the store; taking turns only spares it the contention.
 #[derive(Debug, Default)]
-pub(super) struct Turns<T> {
+pub(super) struct KeyedQueues<T> {
     /// The keys used since the last sweep, and in the period before.
     generations: std::sync::Mutex<(Slots<T>, Slots<T>)>,
 }
 
-impl<T: Default> Turns<T> {
+impl<T: Default> KeyedQueues<T> {
     pub(super) async fn take(&self, key: &str) -> OwnedMutexGuard<T> {
         self.slot(key).lock_owned().await
     }

@@ -1,23 +1,24 @@
 //! The store in a SQLite file, which any number of processes on one machine may share.
 
+mod anchor;
+mod files;
+mod open;
+
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use forestall_core::mutex::locked;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
+use rusqlite::{Connection, ToSql, params_from_iter};
 use tokio::sync::oneshot;
 
+pub(crate) use self::open::OpenStore;
 use super::statement::{Cell, Row, Statement};
-use super::{MIGRATIONS, StoreError, pending_migrations};
-use crate::fork;
+use super::{StoreError, fork};
 
-/// "Fstl": marks the file as ours, so that another program's database is never altered.
-const APPLICATION_ID: i32 = 0x4673_746c;
 const IN_MEMORY: &str = ":memory:";
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many waiting transactions share one commit.
 const BATCH: usize = 64;
 
@@ -35,6 +36,8 @@ pub(super) struct Sqlite {
 struct Line {
     /// Absolute, since the process may change its folder before it connects. `None` is in memory.
     file: Option<PathBuf>,
+    /// A store that has been open is not made anew: every history would silently start over.
+    has_been_open: Arc<AtomicBool>,
     /// Made at first use, so a store that cannot be opened is tried again.
     connection: Arc<fork::Slot>,
     /// `None` while no thread is serving the line.
@@ -54,9 +57,11 @@ impl Sqlite {
     }
 
     fn unconnected(path: Arc<Path>, file: Option<PathBuf>) -> Self {
-        let line = Line::new(file.clone());
+        let has_been_open = Arc::default();
+        let line = Line::new(file.clone(), &has_been_open);
         // A second connection to memory would be a second database.
-        let searches = if file.is_some() { Line::new(file) } else { Arc::clone(&line) };
+        let searches =
+            if file.is_some() { Line::new(file, &has_been_open) } else { Arc::clone(&line) };
         Self { path, line, searches }
     }
 
@@ -67,6 +72,11 @@ impl Sqlite {
 
     pub(super) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The absolute path. `None` is in memory.
+    pub(super) fn file(&self) -> Option<&Path> {
+        self.line.file.as_deref()
     }
 
     pub(super) async fn run(&self, statements: Vec<Statement>) -> Results {
@@ -86,10 +96,11 @@ impl Sqlite {
 }
 
 impl Line {
-    fn new(file: Option<PathBuf>) -> Arc<Self> {
+    fn new(file: Option<PathBuf>, has_been_open: &Arc<AtomicBool>) -> Arc<Self> {
         // Closing a database in memory would erase it.
         let connection = if file.is_some() { fork::new_slot() } else { Arc::default() };
-        Arc::new(Self { file, connection, waiting: Mutex::default() })
+        let has_been_open = Arc::clone(has_been_open);
+        Arc::new(Self { file, has_been_open, connection, waiting: Mutex::default() })
     }
 
     /// A commit costs far more than its statements, so all who wait share one. Each is answered
@@ -112,17 +123,45 @@ impl Line {
     }
 
     fn commit(&self, transactions: &[Vec<Statement>]) -> Result<Vec<Results>, StoreError> {
+        self.commit_in_place(transactions)?.ok_or_else(|| {
+            // SQLite shares a file's state between the connections of a process, so all must go.
+            drop(fork::prepare());
+            StoreError::failed("its files were deleted, moved or replaced while it was open")
+        })
+    }
+
+    /// `None` if the open files are no longer those at the store's path. SQLite would go on writing
+    /// to them, where nobody will ever read.
+    fn commit_in_place(
+        &self,
+        transactions: &[Vec<Statement>],
+    ) -> Result<Option<Vec<Results>>, StoreError> {
         let _no_fork = fork::hold_off();
         let mut slot = locked(&self.connection);
-        let connection = match &mut *slot {
-            Some(connection) => connection,
-            None => slot.insert(open(self.file.as_deref())?),
+        let store = match &mut *slot {
+            Some(store) if store.is_in_place() => store,
+            Some(_) => return Ok(None),
+            None => slot.insert(self.open()?),
         };
-        let all = run_together(connection, transactions);
-        if !connection.is_autocommit() && connection.execute_batch("ROLLBACK").is_err() {
+        let all = run_together(&store.connection, transactions);
+        let is_in_place = store.is_in_place();
+        if !store.connection.is_autocommit() && store.connection.execute_batch("ROLLBACK").is_err()
+        {
             *slot = None;
         }
-        Ok(all?)
+        Ok(is_in_place.then_some(all).transpose()?)
+    }
+
+    fn open(&self) -> Result<OpenStore, StoreError> {
+        let is_gone = self.file.as_ref().is_some_and(|file| !file.exists());
+        if is_gone && self.has_been_open.load(Ordering::Relaxed) {
+            return Err(StoreError::failed(
+                "its file is gone: put it back, or restart for an empty store",
+            ));
+        }
+        let store = OpenStore::new(self.file.as_deref())?;
+        self.has_been_open.store(true, Ordering::Relaxed);
+        Ok(store)
     }
 }
 
@@ -177,77 +216,6 @@ fn execute(
         results.push(rows);
     }
     Ok(Some(results))
-}
-
-fn open(file: Option<&Path>) -> Result<Connection, StoreError> {
-    file.map(create_private).transpose().map_err(StoreError::failed)?;
-    let mut connection = file.map_or_else(Connection::open_in_memory, Connection::open)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(64);
-    let is_new = !pending_migrations(version(&*connection.transaction()?)?)?.is_empty();
-    if is_new {
-        use_write_ahead_log(&connection)?;
-        migrate(&mut connection)?;
-    }
-    // With a write-ahead log this survives the death of the process, and spares a flush per call.
-    connection.pragma_update(None, "synchronous", "NORMAL")?;
-    connection.pragma_update(None, "temp_store", "MEMORY")?;
-    connection.pragma_update(None, "journal_size_limit", 64 << 20)?;
-    Ok(connection)
-}
-
-/// The store holds users' arguments, so a new one is readable by its owner alone.
-fn create_private(path: &Path) -> std::io::Result<()> {
-    // Closing a second handle would drop the locks that SQLite holds on the file in this process.
-    if path.exists() {
-        return Ok(());
-    }
-    path.parent().map(std::fs::create_dir_all).transpose()?;
-    let mut options = std::fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.write(true).create_new(true).open(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
-    }
-}
-
-fn version(connection: &Connection) -> Result<i64, StoreError> {
-    let owner: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
-    let tables: i64 =
-        connection.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
-    if owner != APPLICATION_ID && tables > 0 {
-        return Err(StoreError::failed("the file is another program's database"));
-    }
-    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
-}
-
-/// SQLite does not wait for this lock itself, and new processes may race for it.
-fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
-    let started = Instant::now();
-    loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && started.elapsed() < BUSY_TIMEOUT =>
-            {
-                std::thread::sleep(Duration::from_millis(5));
-            }
-            done => return done,
-        }
-    }
-}
-
-fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for migration in pending_migrations(version(&transaction)?)? {
-        transaction.execute_batch(
-            &migration.replace("$GENERATED_ID", "INTEGER PRIMARY KEY AUTOINCREMENT"),
-        )?;
-    }
-    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.execute_batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;
-    Ok(transaction.commit()?)
 }
 
 fn cell(value: ValueRef<'_>) -> Cell {

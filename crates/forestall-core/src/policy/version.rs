@@ -1,0 +1,106 @@
+//! A gate's version: a hash of its logic, to which labels and approvals belong.
+
+use std::sync::LazyLock;
+
+use forestall_expr::Uses;
+use regex::Regex;
+use serde_json::{Value as Json, json};
+
+use super::{compile, fingerprint};
+use crate::diagnostic::Source;
+use crate::document::{Document, Place};
+use crate::json::canonical;
+use crate::tool_definitions::ToolDefinitions;
+
+/// Comes before the second part of a version, where it has one.
+const SEPARATOR: char = '-';
+
+/// Folding a long expression over other lines does not change it, so the first part of the version
+/// is blind to spacing. Where spacing is data, as in `"rm "`, a second part tells gates apart.
+pub(super) fn of_gate(gate: Place<'_>, uses: &Uses) -> String {
+    let policy = gate.document().root();
+    let constants = policy.field("constants");
+    let sections =
+        [constants, policy.field("definitions"), policy.field("lookups"), gate.field("let")];
+    let meaning = |name: &String| sections.iter().find_map(|section| section.json.get(name));
+    let pick = |place: Place<'_>, keys: [&str; 3]| json!(keys.map(|key| place.field(key).json));
+    let rules =
+        gate.field("rules").items().map(|rule| pick(rule, ["when", "require", "otherwise"]));
+    let logic = canonical(&json!([
+        pick(gate, ["tools", "when", "schema"]),
+        rules.collect::<Json>(),
+        uses.names.iter().map(meaning).collect::<Vec<_>>(),
+    ]));
+    let version = fingerprint(&unspaced(&logic));
+
+    let mut data: Vec<_> =
+        uses.names.iter().filter_map(|name| constants.json.get(name)).cloned().collect();
+    let mut code = vec![gate.field("when").json];
+    code.extend(
+        gate.field("rules")
+            .items()
+            .flat_map(|rule| ["when", "require"].map(|key| rule.field(key).json)),
+    );
+    code.extend(
+        uses.names.iter().filter(|name| constants.json.get(name).is_none()).filter_map(meaning),
+    );
+    for json in code {
+        collect_literals(&canonical(json), &mut data);
+    }
+    let data = canonical(&data.into());
+    if unspaced(&data) == serde_json::to_string(&data).unwrap_or_default() {
+        return version;
+    }
+    format!("{version}{SEPARATOR}{:.8}", fingerprint(&data.to_string()))
+}
+
+fn unspaced(json: &Json) -> String {
+    let text = json.to_string().replace("\\n", " ").replace(" \"", "\"");
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The quoted texts in expressions and queries, and comments, which end where their line does.
+fn collect_literals(json: &Json, literals: &mut Vec<Json>) {
+    static LITERAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r#"(?s)""".*?"""|'''.*?'''|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|//[^\n]*\n"#).ok()
+    });
+    match json {
+        Json::String(code) => {
+            let found = LITERAL.iter().flat_map(|literal| literal.find_iter(code));
+            literals.extend(found.map(|literal| literal.as_str().into()));
+        }
+        Json::Array(items) => items.iter().for_each(|item| collect_literals(item, literals)),
+        Json::Object(fields) => {
+            for (key, value) in fields {
+                if key == "not_found" {
+                    literals.push(value.clone());
+                } else {
+                    collect_literals(value, literals);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A gate whose version has two parts. Schema 1 of the store kept the first alone.
+#[derive(Debug)]
+pub struct Respaced {
+    pub gate: String,
+    pub first_part: String,
+    pub version: String,
+}
+
+/// Those gates in the text of a stored policy.
+pub fn respaced_gates(text: &str) -> Vec<Respaced> {
+    let document = Document::parse(Source::new("policy", text));
+    let compiled =
+        document.and_then(|document| compile(document, Some(ToolDefinitions(Vec::new()))));
+    let gates = compiled.map(|(policy, _)| policy.gates).unwrap_or_default();
+    let respaced = gates.iter().filter_map(|gate| {
+        let (first_part, _) = gate.version.split_once(SEPARATOR)?;
+        let first_part = first_part.to_owned();
+        Some(Respaced { gate: gate.name.clone(), first_part, version: gate.version.clone() })
+    });
+    respaced.collect()
+}

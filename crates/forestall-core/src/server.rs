@@ -1,0 +1,65 @@
+//! Whose tools a call is to, where several servers or hooks share a session in one store.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::fingerprint;
+
+const UNNAMED: char = '#';
+const HOOK: char = '@';
+
+/// Each keeps its own history, rejection counts and approvals. What is recorded with none, as
+/// Python and the service do, belongs to all.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Server(String);
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("a server's name has only letters, digits, `-`, `_` and `.`")]
+pub struct BadServerName;
+
+impl FromStr for Server {
+    type Err = BadServerName;
+
+    fn from_str(name: &str) -> Result<Self, BadServerName> {
+        let is_plain = name.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it));
+        (is_plain && !name.is_empty()).then(|| Self(name.to_owned())).ok_or(BadServerName)
+    }
+}
+
+impl Server {
+    /// A server that is known by its command or URL alone, which may hold a password.
+    pub fn unnamed(address: &str) -> Self {
+        Self(format!("{UNNAMED}{}", fingerprint(address)))
+    }
+
+    /// A coding agent's tools, as the hook of one policy file sees them.
+    pub fn of_hook(policy_file: &str) -> Self {
+        Self(format!("{HOOK}{}", fingerprint(policy_file)))
+    }
+
+    /// The inverse of [`as_str`](Self::as_str).
+    pub fn from_stored(text: String) -> Self {
+        Self(text)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn qualify(&self, tool: &str) -> String {
+        format!("{}/{tool}", self.0)
+    }
+
+    /// What one of this server's tools is called in the history of `reader`, if it is there at all.
+    pub fn name_for(&self, reader: Option<&Self>, tool: &str) -> Option<String> {
+        if reader == Some(self) {
+            return Some(tool.to_owned());
+        }
+        // A hook sees every call of its agent by itself.
+        let is_hidden = self.0.starts_with([UNNAMED, HOOK])
+            || reader.is_some_and(|reader| reader.0.starts_with(HOOK));
+        (!is_hidden).then(|| self.qualify(tool))
+    }
+}

@@ -1,0 +1,287 @@
+//! Meets the needs of one admission from the store and live sources, and commits its changes.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use forestall_core::Session;
+use forestall_core::admission::{Admission, Event, LeaseOutcome, Need};
+use forestall_core::facts::{FactKey, TOOL_SCHEMA};
+use forestall_store::{Commit, SessionCopy, SessionRef, StoreError};
+use futures_util::future::join_all;
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
+
+use super::leases::HeldLeases;
+use super::{Gatekeeper, NotAdmitted, SessionId, Ticket, log_store_error};
+use crate::LoadedPolicy;
+use crate::lookups::HostLookups;
+
+pub(super) struct Driver<'a, E> {
+    keeper: &'a Gatekeeper,
+    ticket: &'a Ticket,
+    admission: Admission<E>,
+    /// A status has none, and needs neither facts nor leases.
+    policy: Option<&'a LoadedPolicy>,
+    host: &'a dyn HostLookups,
+    reads_history: bool,
+    leases: Option<HeldLeases>,
+    /// Whether the ruling is that a lease has lapsed.
+    tells_of_lapse: bool,
+    lookup_times: Vec<(String, Duration)>,
+}
+
+pub(super) struct Ruled<R> {
+    pub(super) ruling: R,
+    pub(super) id: Option<i64>,
+    pub(super) is_repeat: bool,
+    pub(super) store_failure: Option<String>,
+    pub(super) lookup_times: Vec<(String, Duration)>,
+    /// The leases of a call that goes ahead.
+    pub(super) leases: Option<HeldLeases>,
+}
+
+impl<R> Ruled<R> {
+    pub(super) fn new(ruling: R) -> Self {
+        Self {
+            ruling,
+            id: None,
+            is_repeat: false,
+            store_failure: None,
+            lookup_times: Vec::new(),
+            leases: None,
+        }
+    }
+}
+
+/// The session as one step sees it.
+enum View {
+    /// This is also the session's turn, held from reading its state to committing.
+    Stored(OwnedMutexGuard<SessionCopy>),
+    Unstored(Box<Session>),
+}
+
+impl View {
+    fn session(&self) -> &Session {
+        match self {
+            Self::Stored(copy) => copy.session(),
+            Self::Unstored(session) => session,
+        }
+    }
+}
+
+impl<'a, E: Event> Driver<'a, E> {
+    pub(super) fn new(keeper: &'a Gatekeeper, ticket: &'a Ticket, admission: Admission<E>) -> Self {
+        Self {
+            keeper,
+            ticket,
+            admission,
+            policy: None,
+            host: &(),
+            reads_history: false,
+            leases: None,
+            tells_of_lapse: false,
+            lookup_times: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_policy(self, policy: &'a LoadedPolicy, host: &'a dyn HostLookups) -> Self {
+        Self { policy: Some(policy), host, ..self }
+    }
+
+    pub(super) async fn run(mut self) -> Result<Ruled<E::Ruling>, NotAdmitted> {
+        let mut ruled = self.rule().await;
+        match &mut ruled {
+            Ok(ruled) if E::proceeds(&ruled.ruling) && !ruled.is_repeat => {
+                ruled.leases = self.leases.take();
+            }
+            // The commit has freed the leases.
+            Ok(Ruled { id: Some(_), is_repeat: false, .. }) if self.leases.is_some() => {
+                self.keeper.queues.lock_freed.notify_waiters();
+            }
+            _ => self.release_leases().await,
+        }
+        ruled
+    }
+
+    async fn rule(&mut self) -> Result<Ruled<E::Ruling>, NotAdmitted> {
+        if let Some(answer) = self.earlier_ruling().await {
+            return answer;
+        }
+        loop {
+            let view = self.view().await;
+            let ruling = match self.admission.step(view.session()) {
+                Ok(ruling) => ruling,
+                Err(need) => {
+                    drop(view);
+                    match self.meet(need).await? {
+                        Some(repeat) => return Ok(repeat),
+                        None => continue,
+                    }
+                }
+            };
+            if self.ticket.cancellation.is_cancelled() {
+                return Err(NotAdmitted::Cancelled);
+            }
+            if self.admission.store_failure().is_some() {
+                return Ok(self.ruled(ruling, None));
+            }
+            match self.commit(&view, &ruling).await {
+                Ok(id) => return Ok(self.ruled(ruling, Some(id))),
+                Err(StoreError::Conflict) => {
+                    if let Some(answer) = self.earlier_ruling().await {
+                        return answer;
+                    }
+                    self.prepare_retry().await;
+                }
+                Err(failure) => self.note_store_failure(&failure),
+            }
+        }
+    }
+
+    fn ruled(&mut self, ruling: E::Ruling, id: Option<i64>) -> Ruled<E::Ruling> {
+        Ruled {
+            id,
+            store_failure: self.admission.store_failure().map(str::to_owned),
+            lookup_times: std::mem::take(&mut self.lookup_times),
+            ..Ruled::new(ruling)
+        }
+    }
+
+    /// Gives a ruling only if this request turns out to be a repeat.
+    async fn meet(&mut self, need: Need) -> Result<Option<Ruled<E::Ruling>>, NotAdmitted> {
+        match need {
+            Need::Facts(keys) => self.fetch(keys).await?,
+            Need::History => self.reads_history = true,
+            Need::Leases(keys) => return self.lease(&keys).await,
+            Need::Approvals(subjects) => match self.keeper.store.approvals(&subjects).await {
+                Ok(approvals) => self.admission.supply_approvals(approvals),
+                Err(failure) => self.note_store_failure(&failure),
+            },
+        }
+        Ok(None)
+    }
+
+    /// Asked at each point where the first request, perhaps on another replica, could be in the way.
+    async fn earlier_ruling(&mut self) -> Option<Result<Ruled<E::Ruling>, NotAdmitted>> {
+        if !self.ticket.may_repeat || self.admission.store_failure().is_some() {
+            return None;
+        }
+        let earlier =
+            self.keeper.earlier_ruling(self.admission.event(), &self.ticket.call_id).await;
+        earlier.inspect_err(|failure| self.note_store_failure(failure)).ok()?
+    }
+
+    fn note_store_failure(&mut self, failure: &StoreError) {
+        self.admission.note_store_failure(failure.to_string());
+    }
+
+    fn session_ref(&self) -> Option<SessionRef<'a>> {
+        let id = self.ticket.session.id()?;
+        Some(SessionRef { kind: E::KIND, id, server: self.keeper.server.as_ref() })
+    }
+
+    async fn view(&mut self) -> View {
+        if let Some(session) =
+            self.session_ref().filter(|_| self.admission.store_failure().is_none())
+        {
+            let mut copy = self.keeper.turn_in(session.kind, session.id).await;
+            match self.keeper.store.refresh(session, &mut copy, self.reads_history).await {
+                Ok(()) => return View::Stored(copy),
+                Err(failure) => self.note_store_failure(&failure),
+            }
+        }
+        let why = match &self.ticket.session {
+            SessionId::Known(_) => "the history is in the store, which failed",
+            SessionId::Unknown(advice) => advice,
+        };
+        View::Unstored(Box::new(Session::without_history(self.ticket.session.id(), why.to_owned())))
+    }
+
+    async fn fetch(&mut self, keys: Vec<FactKey>) -> Result<(), NotAdmitted> {
+        let policy = self.policy.ok_or(NotAdmitted::Cancelled)?;
+        let host = self.host;
+        let started = Instant::now();
+        let fetching = join_all(keys.into_iter().map(|key| async move {
+            let fact = policy.lookups.fetch(policy, &key, host).await;
+            (key, fact, started.elapsed())
+        }));
+        let fetched = self.ticket.cancellation.run_until_cancelled(fetching).await;
+        for (key, fact, time) in fetched.ok_or(NotAdmitted::Cancelled)? {
+            if key.lookup != TOOL_SCHEMA {
+                self.lookup_times.push((key.lookup.clone(), time));
+            }
+            self.admission.supply_facts([(key, fact)]);
+        }
+        Ok(())
+    }
+
+    async fn lease(&mut self, keys: &[String]) -> Result<Option<Ruled<E::Ruling>>, NotAdmitted> {
+        let term = self.policy.ok_or(NotAdmitted::Cancelled)?.settings().lock_timeout;
+        let Ticket { call_id, cancellation, .. } = self.ticket;
+        let queueing = cancellation.run_until_cancelled(self.keeper.queue_for(keys, term));
+        let waiter = queueing.await.ok_or(NotAdmitted::Cancelled)?;
+        loop {
+            match waiter.attempt(call_id, cancellation).await {
+                Ok(Some(outcome)) => {
+                    if outcome == LeaseOutcome::Held {
+                        self.leases = Some(waiter.into_held(call_id));
+                    }
+                    self.tells_of_lapse = matches!(outcome, LeaseOutcome::Lapsed(_));
+                    self.admission.supply_leases(outcome);
+                    return Ok(None);
+                }
+                Ok(None) if cancellation.is_cancelled() => return Err(NotAdmitted::Cancelled),
+                Ok(None) => {}
+                Err(failure) => self.note_store_failure(&failure),
+            }
+            let repeat = self.earlier_ruling().await.transpose()?;
+            if repeat.is_some() || self.admission.store_failure().is_some() {
+                return Ok(repeat);
+            }
+        }
+    }
+
+    /// A conflict does not say what has changed, so the leases are checked.
+    async fn prepare_retry(&mut self) {
+        let are_kept = match &self.leases {
+            Some(leases) => leases.are_all_held().await,
+            None => Ok(!self.tells_of_lapse),
+        };
+        match are_kept {
+            Ok(true) => self.admission.retry(true),
+            Ok(false) => {
+                self.release_leases().await;
+                self.admission.retry(false);
+            }
+            Err(failure) => self.note_store_failure(&failure),
+        }
+    }
+
+    async fn release_leases(&mut self) {
+        if self.leases.take().is_some() {
+            let released = self.keeper.store.release_leases(&self.ticket.call_id).await;
+            log_store_error("a lock stays until its timeout", released).ok();
+            self.keeper.queues.lock_freed.notify_waiters();
+        }
+    }
+
+    async fn commit(&self, view: &View, ruling: &E::Ruling) -> Result<i64, StoreError> {
+        let copy = match view {
+            View::Stored(copy) => Some(&**copy),
+            View::Unstored(_) => None,
+        };
+        let unstored_policy = self.policy.filter(|policy| !policy.is_stored.load(Relaxed));
+        let commit = Commit {
+            call_id: &self.ticket.call_id,
+            session: self.session_ref().zip(copy),
+            server: self.keeper.server.as_ref(),
+            changes: self.admission.changes(ruling, view.session()),
+            policy: unstored_policy.map(|policy| &*policy.source().text),
+        };
+        let committed = self.keeper.store.commit(commit).await;
+        if let Some(policy) = self.policy {
+            policy.is_stored.store(committed.is_ok(), Relaxed);
+        }
+        committed
+    }
+}

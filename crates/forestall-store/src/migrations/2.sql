@@ -1,0 +1,20 @@
+-- Version 2.
+
+-- Whose tool it is. A call with none is in the history of every server.
+ALTER TABLE calls ADD COLUMN server TEXT;
+-- JSON: keyed digests of the values to take out of its result. Null once it has one.
+ALTER TABLE calls ADD COLUMN secrets TEXT;
+
+-- Set once the holder has gone ahead. Such a lease does not end unnoticed: it stays until the call
+-- ends, or until another call has been told that it ran out.
+ALTER TABLE locks ADD COLUMN tool TEXT;
+ALTER TABLE locks ADD COLUMN called_at BIGINT;
+CREATE INDEX locks_by_call ON locks (call_id);
+
+-- The call that spent it, which gives it back if it turns out not to have run.
+ALTER TABLE approvals ADD COLUMN used_by TEXT;
+CREATE INDEX approvals_by_use ON approvals (used_by) WHERE used_by IS NOT NULL;
+
+-- 1 until the versions of its gates have been brought up to date, which SQL alone cannot do.
+ALTER TABLE policies ADD COLUMN has_old_versions BIGINT;
+UPDATE policies SET has_old_versions = 1;

@@ -1,0 +1,61 @@
+//! Whether the files that a connection has open are still those at the store's path.
+
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+pub(super) struct Files {
+    database: Seen,
+    /// The write-ahead log, and its index in shared memory.
+    log: Seen,
+    index: Seen,
+}
+
+/// A path, and the file that was at it.
+#[derive(Debug)]
+struct Seen {
+    path: PathBuf,
+    identity: Option<(u64, u64)>,
+}
+
+impl Files {
+    pub(super) fn at(database: &Path) -> Self {
+        let seen = |suffix| {
+            let path = with_suffix(database, suffix);
+            Seen { identity: identity(&path), path }
+        };
+        Self { database: seen(""), log: seen("-wal"), index: seen("-shm") }
+    }
+
+    pub(super) fn are_in_place(&self) -> bool {
+        self.database.is_in_place() && self.log.is_in_place()
+    }
+
+    /// False where others may have written to the database since, through a new log.
+    pub(super) fn log_belongs_to_database(&self) -> bool {
+        !self.database.is_in_place() || self.index.is_in_place()
+    }
+}
+
+impl Seen {
+    fn is_in_place(&self) -> bool {
+        identity(&self.path) == self.identity
+    }
+}
+
+pub(super) fn with_suffix(database: &Path, suffix: &str) -> PathBuf {
+    let mut path = database.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows lets nobody delete or replace a file that SQLite has open.
+#[cfg(not(unix))]
+fn identity(_: &Path) -> Option<(u64, u64)> {
+    None
+}
