@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+from base64 import b64encode
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -41,10 +42,15 @@ ACCOUNT = "account-of-mia"
 
 
 class Collector(HTTPServer):
+    """Keeps the requests that it accepts."""
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Export)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests, self.status = [], 200
+        self.requests = []
+        # The statuses of the first answers, and of all the rest.
+        self.first_statuses = []
+        self.status = 200
 
     @property
     def resources(self):
@@ -60,8 +66,11 @@ class Collector(HTTPServer):
 class Export(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.requests.append((self.path, self.headers, body))
-        self.send_response(self.server.status)
+        first = self.server.first_statuses
+        status = first.pop(0) if first else self.server.status
+        if status == 200:
+            self.server.requests.append((self.path, self.headers, body))
+        self.send_response(status)
         self.end_headers()
 
 
@@ -163,6 +172,7 @@ def test_a_malformed_traceparent_starts_a_trace_and_an_unsampled_one_sends_nothi
 ):
     malformed = ["nonsense", TRACEPARENT.upper(), f"{TRACEPARENT}-00", f"ff{TRACEPARENT[2:]}"]
     malformed += [TRACEPARENT.replace(id, "0" * len(id)) for id in (TRACE, PARENT)]
+    malformed += [TRACEPARENT.replace(id, id[:-1]) for id in (TRACE, PARENT)]
     with running() as service:
         for traceparent in [*malformed, f"00-{TRACE}-{PARENT}-00"]:
             assert pay(service, 1, traceparent)["verdict"] == "allow"
@@ -175,6 +185,7 @@ def test_a_malformed_traceparent_starts_a_trace_and_an_unsampled_one_sends_nothi
     [
         ("OTEL_SDK_DISABLED", "true", "listening"),
         ("OTEL_TRACES_EXPORTER", "none", "listening"),
+        ("OTEL_TRACES_SAMPLER", "always_off", "listening"),
         ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "must be `http/protobuf`, not `grpc`"),
         ("OTEL_EXPORTER_OTLP_HEADERS", "token", "must be `name=value,name=value`"),
         ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "nowhere", "must be an `http` or `https` URL"),
@@ -185,6 +196,45 @@ def test_settings_that_send_nothing_still_decide(running, collector, name, value
         assert pay(service, 500)["verdict"] == "reject"
         assert logged in service.log
     assert collector.requests == []
+
+
+def test_a_collector_that_answers_503_once_still_gets_the_span(running, collector):
+    collector.first_statuses = [503]
+    with running() as service:
+        decision = pay(service, 1)
+        [span] = wait_until(lambda: collector.spans)
+        assert "lost" not in service.log
+    assert collector.first_statuses == []
+    assert attributes(span)["forestall.decision.id"] == decision["id"]
+
+
+def test_credentials_reach_the_collector_and_not_the_log(running, collector):
+    collector.first_statuses = [401]
+    settings = {
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": collector.url.replace("//", "//me:secret@")
+        + "/?key=secret",
+        "OTEL_EXPORTER_OTLP_HEADERS": "x-key=secret",
+        "OTEL_EXPORTER_OTLP_TRACES_HEADERS": "",
+        "FORESTALL_LOG": "debug",
+    }
+    with running(**settings) as service:
+        pay(service, 1)
+        service.wait_for("spans are being lost: the collector answered 401")
+        pay(service, 1)
+        service.wait_for("the collector takes spans again")
+        assert "secret" not in service.log
+    [(path, headers, _)] = collector.requests
+    assert (path, headers["x-key"]) == ("/?key=secret", "secret")
+    assert headers["Authorization"] == f"Basic {b64encode(b'me:secret').decode()}"
+
+
+def test_a_malformed_sampler_is_reported_and_spans_still_go_out(running, collector):
+    with running("--log-format", "json", OTEL_TRACES_SAMPLER="sometimes") as service:
+        pay(service, 1)
+        first = json.loads(service.log.splitlines()[0])
+    assert first["level"] == "WARN"
+    assert "OTEL_TRACES_SAMPLER" in first["message"]
+    assert len(collector.spans) == 1
 
 
 def test_a_failing_collector_is_reported_and_used_again(running, collector):

@@ -84,6 +84,20 @@ def test_ssl_cert_file(binary, workshop, monkeypatch, chain, trusted, host, is_a
         assert status_through_proxy(binary, server.url) == (200 if is_accepted else 502)
 
 
+def test_spans_go_only_to_a_trusted_collector(binary, workshop, monkeypatch):
+    identity = workshop.identity("self-signed", "self-signed")
+    with serving(identity, "localhost") as server:
+        write_policy({"http": {"url": server.url}})
+        collector = {"OTEL_EXPORTER_OTLP_ENDPOINT": server.url}
+        with Service(binary, "gates.yaml", env=collector) as service:
+            service.post("/v1/calls", json.loads(call()))
+            service.wait_for("spans are being lost: .*certificate")
+        monkeypatch.setenv("SSL_CERT_FILE", str(identity.trusted))
+        with Service(binary, "gates.yaml", env=collector) as service:
+            service.post("/v1/calls", json.loads(call()))
+            wait_until(lambda: "/v1/traces" in server.paths)
+
+
 @pytest.fixture
 def _no_authorities(tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))

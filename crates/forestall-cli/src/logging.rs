@@ -23,12 +23,16 @@ enum LogFormat {
 impl LogFlags {
     pub(crate) fn start(self) {
         let level = std::env::var("FORESTALL_LOG").ok().and_then(|level| level.parse().ok());
-        let ours = Targets::new().with_target("forestall", level.unwrap_or(LevelFilter::INFO));
+        let level = level.unwrap_or(LevelFilter::INFO);
+        let targets = Targets::new()
+            .with_target("forestall", level)
+            // Only the library knows when its queue of spans overflows.
+            .with_target("opentelemetry_sdk", level.min(LevelFilter::WARN));
         let lines = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
         let lines = match self.log_format {
             LogFormat::Text => lines.with_ansi(stderr().is_terminal()).boxed(),
             LogFormat::Json => lines.json().flatten_event(true).boxed(),
         };
-        tracing_subscriber::registry().with(lines.with_filter(ours)).init();
+        tracing_subscriber::registry().with(lines.with_filter(targets)).init();
     }
 }

@@ -1,126 +1,104 @@
 //! Sends spans in batches from a thread of its own. A slow collector costs spans, never time.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread::{self, JoinHandle};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use forestall_net::{root_cause, tls};
-use reqwest::Client;
-use reqwest::header::CONTENT_TYPE;
-use tokio::sync::mpsc;
-use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
+use opentelemetry::InstrumentationScope;
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_otlp::{RetryPolicy, WithExportConfig, WithHttpConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{
+    BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider, SpanData, SpanExporter,
+    SpanLimits,
+};
 
-use super::destination::Destination;
-use super::otlp::{self, Span};
+use super::collector::Collector;
+use super::settings::{Settings, SetupError};
 
 const MAX_QUEUED: usize = 8192;
 const MAX_BATCH: usize = 512;
 /// How long a batch that is not full waits for more spans.
 const BATCH_DELAY: Duration = Duration::from_millis(500);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// Bounds each request, and the time within which a retry may start.
+const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
-
-#[derive(Debug)]
-pub(super) struct Queue {
-    spans: mpsc::Sender<Span>,
-    dropped: Arc<AtomicU64>,
-}
-
-impl Queue {
-    pub(super) fn push(&self, span: Span) {
-        if self.spans.try_send(span).is_err() {
-            self.dropped.fetch_add(1, Ordering::Relaxed);
-        }
-    }
-}
 
 /// Dropping it sends the spans that are still queued.
 #[derive(Debug)]
 pub struct Exporter {
-    stopping: CancellationToken,
-    thread: Option<JoinHandle<()>>,
+    provider: SdkTracerProvider,
 }
 
 impl Exporter {
-    pub(super) fn start(destination: Destination) -> Result<(Queue, Self), String> {
-        let client = tls::client_builder().timeout(REQUEST_TIMEOUT).build();
-        let client = client.map_err(|why| root_cause(&why))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|why| why.to_string())?;
-        let (sender, spans) = mpsc::channel(MAX_QUEUED);
-        let queue = Queue { spans: sender, dropped: Arc::default() };
-        let (dropped, stopping) = (Arc::clone(&queue.dropped), CancellationToken::new());
-        let worker = Worker { client, destination, dropped, stopping: stopping.clone() };
-        let thread = thread::spawn(move || {
-            runtime.block_on(worker.run(spans));
-            // A name that is still being resolved must not hold up the exit.
-            runtime.shutdown_background();
-        });
-        Ok((queue, Self { stopping, thread: Some(thread) }))
+    pub(super) fn start(settings: Settings) -> Result<Self, SetupError> {
+        let Settings { url, headers, resource } = settings;
+        let collector = Arc::new(Collector::new(url.clone(), headers, EXPORT_TIMEOUT)?);
+        let otlp = opentelemetry_otlp::SpanExporter::builder()
+            .with_http()
+            .with_endpoint(url)
+            .with_shared_http_client(Arc::clone(&collector) as _)
+            .with_timeout(EXPORT_TIMEOUT)
+            .with_retry_policy(RetryPolicy::recommended())
+            .build()
+            // Only the endpoint can be at fault, and the library's message quotes it.
+            .map_err(|_| SetupError::Endpoint)?;
+        let exporter = LoggingExporter { otlp, collector, is_failing: AtomicBool::new(false) };
+        let batching = BatchConfigBuilder::default()
+            .with_max_queue_size(MAX_QUEUED)
+            .with_max_export_batch_size(MAX_BATCH)
+            .with_scheduled_delay(BATCH_DELAY)
+            .build();
+        let provider = SdkTracerProvider::builder()
+            .with_span_processor(BatchSpanProcessor::new(exporter, batching))
+            // The policy bounds the events, and each is worth keeping.
+            .with_span_limits(SpanLimits { max_events_per_span: u32::MAX, ..SpanLimits::default() })
+            .with_resource(resource)
+            .build();
+        Ok(Self { provider })
+    }
+
+    pub(super) fn tracer(&self) -> SdkTracer {
+        let scope = InstrumentationScope::builder("forestall");
+        self.provider.tracer_with_scope(scope.with_version(env!("CARGO_PKG_VERSION")).build())
     }
 }
 
 impl Drop for Exporter {
     fn drop(&mut self) {
-        self.stopping.cancel();
-        drop(self.thread.take().map(JoinHandle::join));
+        if self.provider.shutdown_with_timeout(FLUSH_TIMEOUT).is_err() {
+            tracing::warn!("the last spans were lost: the collector is too slow");
+        }
     }
 }
 
-struct Worker {
-    client: Client,
-    destination: Destination,
-    dropped: Arc<AtomicU64>,
-    stopping: CancellationToken,
+/// Logs when an outage starts and when it ends.
+#[derive(Debug)]
+struct LoggingExporter {
+    otlp: opentelemetry_otlp::SpanExporter,
+    collector: Arc<Collector>,
+    is_failing: AtomicBool,
 }
 
-impl Worker {
-    async fn run(&self, spans: mpsc::Receiver<Span>) {
-        let deadline = async {
-            self.stopping.cancelled().await;
-            sleep(FLUSH_TIMEOUT).await;
-        };
-        tokio::select! {
-            () = self.export_all(spans) => {}
-            () = deadline => tracing::warn!("the last spans were lost: the collector is too slow"),
-        }
-    }
-
-    async fn export_all(&self, mut spans: mpsc::Receiver<Span>) {
-        let mut is_failing = false;
-        while let Some(batch) = self.next_batch(&mut spans).await {
-            let sent = self.send(batch).await;
-            match &sent {
-                Err(why) if !is_failing => tracing::warn!("spans are being lost: {why}"),
-                Ok(()) if is_failing => tracing::info!("the collector takes spans again"),
-                _ => {}
+impl SpanExporter for LoggingExporter {
+    /// Returns no error, since the batch processor would log one for every batch of an outage.
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let sent = self.otlp.export(batch).await;
+        let failure = self.collector.take_failure();
+        let was_failing = self.is_failing.swap(sent.is_err(), Ordering::Relaxed);
+        match sent {
+            Err(why) if !was_failing => {
+                let why = failure.unwrap_or_else(|| why.to_string());
+                tracing::warn!("spans are being lost: {why}");
             }
-            is_failing = sent.is_err();
-            if let count @ 1.. = self.dropped.swap(0, Ordering::Relaxed) {
-                tracing::warn!(count, "spans were lost: their queue was full");
-            }
+            Ok(()) if was_failing => tracing::info!("the collector takes spans again"),
+            _ => {}
         }
+        Ok(())
     }
 
-    /// `None` once the exporter is stopping and the queue is empty.
-    async fn next_batch(&self, spans: &mut mpsc::Receiver<Span>) -> Option<Vec<Span>> {
-        let first = self.stopping.run_until_cancelled(spans.recv()).await.flatten();
-        let first = first.or_else(|| spans.try_recv().ok())?;
-        if spans.len() < MAX_BATCH {
-            self.stopping.run_until_cancelled(sleep(BATCH_DELAY)).await;
-        }
-        let rest = std::iter::from_fn(|| spans.try_recv().ok());
-        Some([first].into_iter().chain(rest).take(MAX_BATCH).collect())
-    }
-
-    async fn send(&self, batch: Vec<Span>) -> Result<(), String> {
-        let Destination { url, headers, resource } = &self.destination;
-        let request = self.client.post(url.clone()).headers(headers.clone());
-        let request = request.header(CONTENT_TYPE, "application/x-protobuf");
-        let response = request.body(otlp::encode(resource.clone(), batch)).send().await;
-        let status = response.map_err(|why| root_cause(&why.without_url()))?.status();
-        status.is_success().then_some(()).ok_or_else(|| format!("the collector answered {status}"))
+    fn set_resource(&mut self, resource: &Resource) {
+        self.otlp.set_resource(resource);
     }
 }

@@ -1,11 +1,11 @@
 //! What operators see of decisions: Prometheus metrics and OpenTelemetry spans.
 
-mod destination;
+mod collector;
 mod exporter;
 mod metrics;
 mod observation;
-mod otlp;
 mod scrape;
+mod settings;
 mod span;
 mod traceparent;
 
@@ -13,19 +13,19 @@ use std::sync::Arc;
 
 use forestall_core::StatusDecision;
 use forestall_runtime::{Admitted, Request};
+use opentelemetry_sdk::trace::SdkTracer;
 
-use self::destination::Destination;
 pub use self::exporter::Exporter;
-use self::exporter::Queue;
 use self::metrics::Metrics;
 use self::observation::Observation;
 pub(crate) use self::observation::Start;
+use self::settings::Settings;
 pub(crate) use self::traceparent::TraceParent;
 
 #[derive(Debug)]
 pub struct Telemetry {
     metrics: Metrics,
-    spans: Option<Queue>,
+    tracer: Option<SdkTracer>,
 }
 
 impl Telemetry {
@@ -33,10 +33,13 @@ impl Telemetry {
     ///
     /// A proxy inherits those variables from its client, so bad ones do not keep it from starting.
     pub fn start() -> (Arc<Self>, Option<Exporter>) {
-        let started = Destination::from_env().and_then(|to| to.map(Exporter::start).transpose());
-        let started = started.inspect_err(|why| tracing::error!("no spans will be sent: {why}"));
-        let (spans, exporter) = started.ok().flatten().unzip();
-        (Arc::new(Self { metrics: Metrics::new(), spans }), exporter)
+        let started = Settings::from_env().and_then(|found| found.map(Exporter::start).transpose());
+        let exporter = started.unwrap_or_else(|why| {
+            tracing::error!("no spans will be sent: {why}");
+            None
+        });
+        let tracer = exporter.as_ref().map(Exporter::tracer);
+        (Arc::new(Self { metrics: Metrics::new(), tracer }), exporter)
     }
 
     pub(crate) fn record_call(&self, start: Start, request: &Request, admitted: &Admitted) {
@@ -58,10 +61,8 @@ impl Telemetry {
     /// Never waits.
     fn record(&self, observation: &Observation<'_>) {
         self.metrics.record(observation);
-        if let Some(queue) = &self.spans
-            && observation.start.parent.is_none_or(|parent| parent.is_sampled)
-        {
-            queue.push(span::of(observation));
+        if let Some(tracer) = &self.tracer {
+            span::record(tracer, observation);
         }
     }
 }

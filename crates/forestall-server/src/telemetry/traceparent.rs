@@ -1,12 +1,21 @@
 //! The caller's place in its trace, as W3C Trace Context writes it.
 
+use std::collections::HashMap;
+
 use axum::http::HeaderMap;
+use opentelemetry::Context;
+use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::trace::{SpanContext, SpanId, TraceContextExt, TraceFlags, TraceId, TraceState};
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+
+/// The digits of the version, the trace, the parent and the flags.
+const FIELD_LENGTHS: [usize; 4] = [2, 32, 16, 2];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TraceParent {
-    pub(super) trace_id: u128,
-    pub(super) span_id: u64,
-    pub(super) is_sampled: bool,
+    trace_id: TraceId,
+    span_id: SpanId,
+    flags: TraceFlags,
 }
 
 impl TraceParent {
@@ -17,20 +26,27 @@ impl TraceParent {
         Self::parse(headers.get(Self::KEY)?.to_str().ok()?)
     }
 
-    /// The standard has a malformed value ignored, and lets later versions add fields.
+    /// The standard has a malformed value ignored.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let mut fields = text.split('-');
-        let mut hex = |digits| {
-            let field = fields.next().filter(|field| field.len() == digits)?;
-            let is_hex = field.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-            u128::from_str_radix(field, 16).ok().filter(|_| is_hex)
-        };
-        let (version, trace_id, span_id, flags) = (hex(2)?, hex(32)?, hex(16)?, hex(2)?);
-        let fits_version = version != 0xff && (version > 0 || fields.next().is_none());
-        (fits_version && trace_id != 0 && span_id != 0).then_some(Self {
-            trace_id,
-            span_id: span_id.try_into().ok()?,
-            is_sampled: flags & 1 == 1,
+        // The propagator would pad an id that was cut short, and so join a trace that nobody has.
+        if !text.split('-').map(str::len).take(FIELD_LENGTHS.len()).eq(FIELD_LENGTHS) {
+            return None;
+        }
+        let carrier = HashMap::from([(Self::KEY.to_owned(), text.to_owned())]);
+        let context = TraceContextPropagator::new().extract(&carrier);
+        let span = context.span();
+        let parent = span.span_context();
+        parent.is_valid().then(|| Self {
+            trace_id: parent.trace_id(),
+            span_id: parent.span_id(),
+            flags: parent.trace_flags(),
         })
+    }
+
+    pub(super) fn context(self) -> Context {
+        let is_remote = true;
+        let parent =
+            SpanContext::new(self.trace_id, self.span_id, self.flags, is_remote, TraceState::NONE);
+        Context::new().with_remote_span_context(parent)
     }
 }
