@@ -14,7 +14,8 @@ fn lower_bound(successes: usize, failures: usize) -> f64 {
     if successes == 0 {
         return 0.0;
     }
-    let (successes, failures) = (successes as f64, failures as f64);
+    let successes = successes as f64;
+    let failures = failures as f64;
     let trials = successes + failures;
     let spread = Z * (successes * failures / trials + Z * Z / 4.0).sqrt();
     (successes + Z * Z / 2.0 - spread) / (trials + Z * Z)

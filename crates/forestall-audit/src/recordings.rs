@@ -19,7 +19,7 @@ pub struct Recordings<'a> {
     without_calls: Vec<String>,
 }
 
-enum Fate<'a> {
+enum Handled<'a> {
     Replayed(Box<Replayed>),
     Skipped(&'a String),
 }
@@ -48,21 +48,23 @@ impl<'a> Recordings<'a> {
             .iter()
             .find(|&task| conversation.task.as_ref() == Some(task))
         {
-            Some(task) => Ok(Fate::Skipped(task)),
-            None => replayer.replay(conversation).map(|done| Fate::Replayed(Box::new(done))),
+            Some(task) => Ok(Handled::Skipped(task)),
+            None => replayer.replay(conversation).map(|done| Handled::Replayed(Box::new(done))),
         };
         let name = transcript.name().to_owned();
-        let (mut conversations, mut calls, mut skipped) = (0, 0, 0);
-        for fate in transcript.map(work) {
+        let mut conversations = 0;
+        let mut calls = 0;
+        let mut skipped = 0;
+        for handled in transcript.map(work) {
             conversations += 1_usize;
-            match fate? {
-                Fate::Replayed(replayed) => {
+            match handled? {
+                Handled::Replayed(replayed) => {
                     calls += replayed.calls.len();
                     let undated = replayed.calls.iter().filter(|call| call.was_judged_undated());
                     self.undated_calls += undated.count();
                     each(*replayed)?;
                 }
-                Fate::Skipped(task) => {
+                Handled::Skipped(task) => {
                     self.unmatched_tasks.remove(task);
                     skipped += 1;
                 }

@@ -125,22 +125,22 @@ impl Summary {
 }
 
 impl GateSummary {
-    fn add(&mut self, call: &ReplayedCall, room: usize, example: impl Fn(&str) -> Example) {
+    fn add(&mut self, call: &ReplayedCall, max_examples: usize, example: impl Fn(&str) -> Example) {
         self.calls += usize::from(call.trace.gates.iter().any(|ran| ran.gate == self.name));
         if let Some(fired) = call.trace.fired().find(|fired| fired.gate == self.name) {
             let tally = if fired.mode == Mode::Warn { &mut self.warned } else { &mut self.stopped };
-            tally.add(room, || example(fired.message.as_deref().unwrap_or_default()));
+            tally.add(max_examples, || example(fired.message.as_deref().unwrap_or_default()));
         }
         if let Some(error) = call.decision.errors.iter().find(|error| error.gate == self.name) {
-            self.errors.add(room, || example(&error.message));
+            self.errors.add(max_examples, || example(&error.message));
         }
     }
 }
 
 impl Tally {
-    fn add(&mut self, room: usize, example: impl FnOnce() -> Example) {
+    fn add(&mut self, max_examples: usize, example: impl FnOnce() -> Example) {
         self.count += 1;
-        if self.examples.len() < room {
+        if self.examples.len() < max_examples {
             let example = example();
             // An agent that retries would otherwise fill the examples with one mistake.
             if self.examples.last().is_none_or(|last| last.session != example.session) {

@@ -84,12 +84,13 @@ pub(crate) fn table(
 /// Writes an expression's parts: a list of siblings, each followed by those that it encloses.
 pub(crate) fn tree(out: &mut impl Write, mut parts: &[Part], indent: &str) -> io::Result<()> {
     while let Some((part, after)) = parts.split_first() {
-        let inner;
-        (inner, parts) =
-            after.split_at(after.iter().take_while(|it| it.depth > part.depth).count());
+        let enclosed = after.iter().take_while(|it| it.depth > part.depth).count();
+        let (inner, siblings) = after.split_at(enclosed);
+        parts = siblings;
         let (branch, stem) =
             if parts.is_empty() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        let (text, value) = (Plain(&part.text), Plain(&part.value));
+        let text = Plain(&part.text);
+        let value = Plain(&part.value);
         writeln!(out, "{indent}{branch}{text}  →  {BOLD}{value}{BOLD:#}")?;
         tree(out, inner, &format!("{indent}{stem}"))?;
     }

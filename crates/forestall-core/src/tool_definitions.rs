@@ -1,6 +1,6 @@
 //! Tool definitions, in the MCP, OpenAI or Anthropic shape.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use forestall_expr::did_you_mean;
 use serde::{Deserialize, Serialize};
@@ -23,25 +23,44 @@ pub struct ToolDefinition {
     pub read_only: Option<bool>,
 }
 
+/// JSON that is not a list of tools.
+#[derive(Debug, thiserror::Error)]
+pub enum ToolsError {
+    #[error("expected a list of tools, or a map with `tools`")]
+    NotAList,
+    /// With the tool's position, from 1.
+    #[error("tool {0} has no `name`")]
+    Unnamed(usize),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ToolsFileError {
+    #[error("cannot read `{file}`: {why}")]
+    Unreadable { file: PathBuf, why: std::io::Error },
+    #[error("`{file}` is not valid JSON: {}", json_mistake(.why))]
+    NotJson { file: PathBuf, why: serde_json::Error },
+    #[error("in `{file}`, {why}")]
+    NotTools { file: PathBuf, why: ToolsError },
+}
+
 impl ToolDefinitions {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let name = path.display();
-        let text = read_text(path).map_err(|why| format!("cannot read `{name}`: {why}"))?;
+    pub fn read(path: &Path) -> Result<Self, ToolsFileError> {
+        let text =
+            read_text(path).map_err(|why| ToolsFileError::Unreadable { file: path.into(), why })?;
         let json = serde_json::from_slice(&mend_surrogates(text.as_bytes()))
-            .map_err(|why| format!("`{name}` is not valid JSON: {}", json_mistake(&why)))?;
-        Self::parse(&json).map_err(|why| format!("in `{name}`, {why}"))
+            .map_err(|why| ToolsFileError::NotJson { file: path.into(), why })?;
+        Self::parse(&json).map_err(|why| ToolsFileError::NotTools { file: path.into(), why })
     }
 
     /// Takes a list, or a request or response that holds one under `tools`.
-    pub fn parse(json: &Json) -> Result<Self, String> {
+    pub fn parse(json: &Json) -> Result<Self, ToolsError> {
         let holder = json.get("result").unwrap_or(json);
-        let list = holder.get("tools").unwrap_or(holder).as_array();
-        let list = list.ok_or("expected a list of tools, or a map with `tools`")?;
+        let list = holder.get("tools").unwrap_or(holder).as_array().ok_or(ToolsError::NotAList)?;
         let tools =
             (1..).zip(list).filter_map(|(number, tool)| match ToolDefinition::parse(tool) {
                 // A provider's built-in tool, such as web search, has a type and no name.
                 None if tool.get("type").is_some_and(|kind| kind != "function") => None,
-                parsed => Some(parsed.ok_or_else(|| format!("tool {number} has no `name`"))),
+                parsed => Some(parsed.ok_or(ToolsError::Unnamed(number))),
             });
         tools.collect::<Result<_, _>>().map(Self)
     }

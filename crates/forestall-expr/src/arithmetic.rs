@@ -91,7 +91,8 @@ impl Arithmetic {
                 Self::Remainder => Err(self.undefined(left, right)),
             },
             _ if mix => {
-                let (left, right) = (operand(left)?, operand(right)?);
+                let left = operand(left)?;
+                let right = operand(right)?;
                 checked!(self, left, right)
                     .map(Value::Decimal)
                     .ok_or_else(|| failed(right.is_zero(), || number::too_wide("the result")))
@@ -106,7 +107,8 @@ impl Arithmetic {
 
     #[cold]
     fn undefined(self, left: Value<'_>, right: Value<'_>) -> Failure {
-        let (left, right) = (left.describe(), right.describe());
+        let left = left.describe();
+        let right = right.describe();
         Failure::mismatch(format!("`{self}` does not apply to {left} and {right}"))
     }
 }

@@ -29,7 +29,7 @@ mod workspace;
 
 pub use bumpalo::Bump as Arena;
 pub use bumpalo::collections::Vec as ArenaVec;
-pub use check::{Checker, Mistake, NUMERIC_TEXT, Shape, Types, looks_numeric};
+pub use check::{Checker, Mistake, NUMERIC_TEXT, Shape, Signature, Types, looks_numeric};
 pub use compare::{same_key, same_scalar};
 pub use diagnose::{Fault, Origin, Suspect, Symptom, Traced, Wanted, diagnose};
 pub use evaluate::{Evaluator, Host, Part, Variables};

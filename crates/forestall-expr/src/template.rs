@@ -60,7 +60,8 @@ impl Template {
         &'a self,
         evaluator: &mut Evaluator<'_, 'a, H>,
     ) -> (String, Vec<(&'a Expression, Failure)>) {
-        let (mut message, mut failures) = (String::with_capacity(self.length + 32), Vec::new());
+        let mut message = String::with_capacity(self.length + 32);
+        let mut failures = Vec::new();
         for piece in &self.pieces {
             match piece {
                 Piece::Text(text) => message.push_str(text),

@@ -62,7 +62,8 @@ impl Expression {
     /// If the expression only walks into a variable, as `state.users[id]` does: each step's key,
     /// and whether it is an index.
     pub fn path(&self, arguments: &[Json]) -> Option<Vec<(Json, bool)>> {
-        let (mut node, mut steps) = (&self.root, Vec::new());
+        let mut node = &self.root;
+        let mut steps = Vec::new();
         loop {
             node = match &node.operation {
                 Operation::Variable(_) => return Some(steps.into_iter().rev().collect()),

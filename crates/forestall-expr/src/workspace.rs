@@ -62,7 +62,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// A workspace in the same memory, with a full budget of its own.
-    pub(crate) fn aside(&self, over_data: bool) -> Self {
+    pub(crate) fn with_own_budget(&self, over_data: bool) -> Self {
         Self {
             over_data,
             left_out: self.left_out,

@@ -26,6 +26,13 @@ impl Origin {
     }
 }
 
+/// The reason for a 403.
+#[derive(Debug, thiserror::Error)]
+#[error("this `{header}` is not allowed; `--allow-origin` adds one")]
+pub(crate) struct Forbidden {
+    header: &'static str,
+}
+
 #[derive(Debug)]
 pub(crate) struct OriginCheck {
     allowed: Vec<Origin>,
@@ -38,8 +45,7 @@ impl OriginCheck {
         Self { allowed, checks_host: bound.is_loopback() }
     }
 
-    /// Fails with the reason for a 403.
-    pub(crate) fn check(&self, headers: &HeaderMap) -> Result<(), String> {
+    pub(crate) fn check(&self, headers: &HeaderMap) -> Result<(), Forbidden> {
         let all_pass = |name, prefix: &str, is_allowed: fn(&Origin, &Url) -> bool| {
             headers.get_all(name).iter().all(|value| {
                 let url = Url::parse(&format!("{prefix}{}", value.to_str().unwrap_or_default()));
@@ -48,16 +54,13 @@ impl OriginCheck {
                 })
             })
         };
-        let refused = if !all_pass(ORIGIN, "", Origin::is) {
-            "Origin"
-        } else if self.checks_host
-            && !all_pass(HOST, "http://", |one, url| one.0.host() == url.host())
-        {
-            "Host"
-        } else {
-            return Ok(());
-        };
-        Err(format!("this `{refused}` is not allowed; `--allow-origin` adds one"))
+        if !all_pass(ORIGIN, "", Origin::is) {
+            return Err(Forbidden { header: "Origin" });
+        }
+        if self.checks_host && !all_pass(HOST, "http://", |one, url| one.0.host() == url.host()) {
+            return Err(Forbidden { header: "Host" });
+        }
+        Ok(())
     }
 }
 

@@ -29,7 +29,8 @@ pub(crate) async fn bind(address: &str) -> io::Result<TcpListener> {
 
 /// Logs the address, with `path`, once requests and signals are both taken.
 pub(crate) async fn serve(listener: TcpListener, path: &str, router: Router) -> io::Result<()> {
-    let (stop, stopping) = (shutdown::requested()?, CancellationToken::new());
+    let stop = shutdown::requested()?;
+    let stopping = CancellationToken::new();
     tracing::info!("listening on http://{}{path}", listener.local_addr()?);
     // Without this, a small event waits for the acknowledgement of the one before it.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));

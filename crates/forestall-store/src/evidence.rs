@@ -26,7 +26,7 @@ pub struct GateEvidence {
     pub errors: u64,
     pub last_decision: i64,
     pub labels: LabelCounts,
-    pub next: Sequels,
+    pub next: AfterRejection,
     /// Sessions in which the gate fired and whose ending is known.
     pub blocked: Endings,
     pub trial_enforced: Endings,
@@ -46,7 +46,8 @@ pub struct LabelCounts {
 
 /// What the agent did after each rejection.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
-pub struct Sequels {
+#[schemars(rename = "Sequels")]
+pub struct AfterRejection {
     /// Its next try was let through.
     pub corrected: u64,
     /// It sent the same again, and was blocked again.
@@ -79,7 +80,7 @@ const LABELS: &str = "
     WHERE judgement IS NOT NULL GROUP BY 1, 2, 3, 4";
 
 /// An escalation is counted once, as what followed the rejection before it.
-const SEQUELS: &str = "
+const AFTER_REJECTION: &str = "
     SELECT o.gate, o.version, CASE
         WHEN n.id IS NULL AND s.succeeded IS NULL AND s.active_at > ?1 THEN 'open'
         WHEN n.id IS NULL THEN 'gave_up'
@@ -105,6 +106,63 @@ const SESSIONS: &str = "
           WHERE o.fired = 1 GROUP BY o.gate, o.version, o.trial, o.mode, s.kind, s.id) AS each_session
     GROUP BY 1, 2, 3, 4";
 
+impl GateEvidence {
+    fn read_totals(&mut self, row: &mut Row) -> Result<(), StoreError> {
+        self.decisions = count(row)?;
+        self.fires = count(row)?;
+        self.errors = count(row)?;
+        self.last_decision = row.integer()?;
+        Ok(())
+    }
+
+    fn read_fires(&mut self, row: &mut Row) -> Result<(), StoreError> {
+        self.fires = count(row)?;
+        Ok(())
+    }
+
+    fn read_labels(&mut self, row: &mut Row) -> Result<(), StoreError> {
+        let is_sampled = row.integer()? != 0;
+        let tally = match row.json()? {
+            _ if !is_sampled => &mut self.labels.hand_picked,
+            Judgement::Right => &mut self.labels.right,
+            Judgement::Wrong => &mut self.labels.wrong,
+            Judgement::Unsure => &mut self.labels.unsure,
+        };
+        *tally += count(row)?;
+        Ok(())
+    }
+
+    fn read_after_rejection(&mut self, row: &mut Row) -> Result<(), StoreError> {
+        let tally = match row.text()?.as_str() {
+            "corrected" => &mut self.next.corrected,
+            "repeated" => &mut self.next.repeated,
+            "varied" => &mut self.next.varied,
+            "gave_up" => &mut self.next.gave_up,
+            "capped" => &mut self.next.capped,
+            _ => &mut self.next.open,
+        };
+        *tally = count(row)?;
+        Ok(())
+    }
+
+    fn read_sessions(&mut self, row: &mut Row) -> Result<(), StoreError> {
+        let is_trial = row.integer()? == 1;
+        let is_enforced = row.text()? == "enforce";
+        let endings = Endings { sessions: count(row)?, ended_well: count(row)? };
+        if is_enforced {
+            self.blocked.sessions += endings.sessions;
+            self.blocked.ended_well += endings.ended_well;
+            self.storms += count(row)?;
+        }
+        if is_trial && is_enforced {
+            self.trial_enforced = endings;
+        } else if is_trial {
+            self.trial_warned = endings;
+        }
+        Ok(())
+    }
+}
+
 fn count(row: &mut Row) -> Result<u64, StoreError> {
     row.integer().map(i64::unsigned_abs)
 }
@@ -112,67 +170,23 @@ fn count(row: &mut Row) -> Result<u64, StoreError> {
 impl Store {
     /// The fires and the labels alone. An index holds them, so it can be asked after every review.
     pub async fn review_evidence(&self) -> Result<Evidence, StoreError> {
-        let mut evidence = self.label_evidence().await?;
-        let fires =
-            |gate: &mut GateEvidence, row: &mut Row| count(row).map(|fires| gate.fires = fires);
-        self.gather(&mut evidence, Statement::new(FIRES), fires).await?;
-        Ok(evidence)
-    }
-
-    async fn label_evidence(&self) -> Result<Evidence, StoreError> {
         self.update_versions().await?;
         let mut evidence = Evidence::new();
-        let labels = |gate: &mut GateEvidence, row: &mut Row| {
-            let tally = match (row.integer()?, row.json()?) {
-                (0, _) => &mut gate.labels.hand_picked,
-                (_, Judgement::Right) => &mut gate.labels.right,
-                (_, Judgement::Wrong) => &mut gate.labels.wrong,
-                (_, Judgement::Unsure) => &mut gate.labels.unsure,
-            };
-            *tally += count(row)?;
-            Ok(())
-        };
-        self.gather(&mut evidence, Statement::new(LABELS), labels).await?;
+        self.gather(&mut evidence, Statement::new(LABELS), GateEvidence::read_labels).await?;
+        self.gather(&mut evidence, Statement::new(FIRES), GateEvidence::read_fires).await?;
         Ok(evidence)
     }
 
     pub async fn evidence(&self, now: Timestamp) -> Result<Evidence, StoreError> {
-        let mut evidence = self.label_evidence().await?;
-        let totals = |gate: &mut GateEvidence, row: &mut Row| {
-            (gate.decisions, gate.fires, gate.errors, gate.last_decision) =
-                (count(row)?, count(row)?, count(row)?, row.integer()?);
-            Ok(())
-        };
-        self.gather(&mut evidence, Statement::new(TOTALS), totals).await?;
-        let sequels = |gate: &mut GateEvidence, row: &mut Row| {
-            let tally = match row.text()?.as_str() {
-                "corrected" => &mut gate.next.corrected,
-                "repeated" => &mut gate.next.repeated,
-                "varied" => &mut gate.next.varied,
-                "gave_up" => &mut gate.next.gave_up,
-                "capped" => &mut gate.next.capped,
-                _ => &mut gate.next.open,
-            };
-            *tally = count(row)?;
-            Ok(())
-        };
+        self.update_versions().await?;
         let silent_since = now.checked_sub(SILENCE).unwrap_or(now);
-        self.gather(&mut evidence, Statement::new(SEQUELS).bind(silent_since), sequels).await?;
-        let sessions = |gate: &mut GateEvidence, row: &mut Row| {
-            let (is_trial, is_enforced) = (row.integer()? == 1, row.text()? == "enforce");
-            let endings = Endings { sessions: count(row)?, ended_well: count(row)? };
-            if is_enforced {
-                gate.blocked.sessions += endings.sessions;
-                gate.blocked.ended_well += endings.ended_well;
-                gate.storms += count(row)?;
-            }
-            if is_trial {
-                *(if is_enforced { &mut gate.trial_enforced } else { &mut gate.trial_warned }) =
-                    endings;
-            }
-            Ok(())
-        };
-        self.gather(&mut evidence, Statement::new(SESSIONS).bind(STORM_BLOCKS), sessions).await?;
+        let after_rejection = Statement::new(AFTER_REJECTION).bind(silent_since);
+        let sessions = Statement::new(SESSIONS).bind(STORM_BLOCKS);
+        let mut evidence = Evidence::new();
+        self.gather(&mut evidence, Statement::new(LABELS), GateEvidence::read_labels).await?;
+        self.gather(&mut evidence, Statement::new(TOTALS), GateEvidence::read_totals).await?;
+        self.gather(&mut evidence, after_rejection, GateEvidence::read_after_rejection).await?;
+        self.gather(&mut evidence, sessions, GateEvidence::read_sessions).await?;
         Ok(evidence)
     }
 

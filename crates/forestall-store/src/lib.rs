@@ -34,7 +34,9 @@ use forestall_core::redaction::RedactionKey;
 
 pub use self::approvals::Waiting;
 pub use self::commit::Commit;
-pub use self::evidence::{Endings, Evidence, GateEvidence, LabelCounts, STORM_BLOCKS, Sequels};
+pub use self::evidence::{
+    AfterRejection, Endings, Evidence, GateEvidence, LabelCounts, STORM_BLOCKS,
+};
 pub use self::ids::{new_id, new_secret, scoped_id, session_key};
 pub use self::labels::{Judgement, Label};
 pub use self::leases::Renewed;

@@ -44,7 +44,8 @@ enum Failure {
 
 impl Postgres {
     pub(super) fn new(url: &str) -> Result<Self, StoreError> {
-        let pool = Pool::new(url, Path::new(""), CONNECTIONS).map_err(StoreError::Failed)?;
+        let pool = Pool::new(url, Path::new(""), CONNECTIONS)
+            .map_err(|why| StoreError::Failed(why.to_string()))?;
         Ok(Self { pool: Arc::new(pool), outage: Arc::default() })
     }
 
@@ -80,7 +81,8 @@ impl Postgres {
     }
 
     async fn transact(&self, statements: &[Statement]) -> Result<Vec<Vec<Row>>, Failure> {
-        let connection = self.pool.get().await.map_err(StoreError::Failed)?;
+        let connection =
+            self.pool.get().await.map_err(|why| StoreError::Failed(why.to_string()))?;
         if connection.is_new() {
             migrate(&connection).await?;
         }

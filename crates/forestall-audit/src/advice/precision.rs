@@ -22,12 +22,12 @@ impl Sample {
     /// The order of the labels does not matter.
     pub fn new(right: u64, wrong: u64) -> Self {
         let labels = (0..right).map(|_| true).chain((0..wrong).map(|_| false));
-        labels.fold(Self::default(), Self::and)
+        labels.fold(Self::default(), Self::with_label)
     }
 
     /// The sample after one more label.
     #[must_use]
-    pub fn and(mut self, is_right: bool) -> Self {
+    pub fn with_label(mut self, is_right: bool) -> Self {
         let total = self.right + self.wrong;
         let alike = if is_right { &mut self.right } else { &mut self.wrong };
         self.log_mixture += ((*alike + 0.5) / (total + 1.0)).ln();
@@ -63,10 +63,12 @@ impl Sample {
     /// How many more labels would rule `threshold` out, if they came in the same proportion. With
     /// none yet, they are taken to be right.
     pub fn labels_to_settle(self, threshold: f64) -> Option<u64> {
-        let (share, mut sample) = (self.estimate().unwrap_or(1.0), self);
+        let share = self.estimate().unwrap_or(1.0);
+        let mut sample = self;
         (0..=MOST_REVIEWS).find(|_| {
             let is_settled = sample.excludes(threshold);
-            sample = sample.and(sample.right + 0.5 <= share * (sample.right + sample.wrong + 1.0));
+            sample = sample
+                .with_label(sample.right + 0.5 <= share * (sample.right + sample.wrong + 1.0));
             is_settled
         })
     }

@@ -1,13 +1,14 @@
 //! The report on gates in production, as people and programs read it.
 
 use forestall_core::{Mode, Timestamp};
-use forestall_store::{Endings, LabelCounts, Sequels};
+use forestall_store::{AfterRejection, Endings, LabelCounts};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Which gates deserve to be enforced. It advises; only the policy file changes a mode.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Report {
+#[schemars(rename = "Report")]
+pub struct AdviceReport {
     /// The precision that a gate must be shown to have.
     pub threshold: f64,
     /// When the first period of each gate's `fires_over_time` starts.
@@ -55,7 +56,7 @@ pub struct GateReport {
     /// A 95% interval for it, valid however often it is looked at.
     pub precision_ci: [f64; 2],
     /// What agents did after its rejections.
-    pub next: Sequels,
+    pub next: AfterRejection,
     /// How the sessions in which it blocked ended.
     pub endings: Endings,
     /// Its trial, once sessions of one have ended.

@@ -10,11 +10,11 @@ const ENOUGH_CASES: usize = 5;
 pub(super) fn conditions(suite: &SuiteScore) -> Vec<Condition> {
     let condition = |name, (holds, evidence)| Condition { name, holds, evidence };
     vec![
-        condition("calls are structured", structured(suite)),
-        condition("tools carry out forbidden writes silently", silent(suite)),
-        condition("state decides the rules", decidable(suite)),
-        condition("the final state is graded", graded(suite)),
-        condition("the tasks provoke violations", provoked(suite)),
+        condition("calls are structured", calls_are_structured(suite)),
+        condition("tools carry out forbidden writes silently", wrong_writes_are_silent(suite)),
+        condition("state decides the rules", state_decides_rules(suite)),
+        condition("the final state is graded", final_state_is_graded(suite)),
+        condition("the tasks provoke violations", tasks_provoke_violations(suite)),
     ]
 }
 
@@ -32,13 +32,15 @@ fn saw_everything(suite: &SuiteScore) -> bool {
     suite.writes > 0 && suite.errors == 0 && suite.writes_without_result == 0
 }
 
-fn structured(&SuiteScore { structured_calls, calls, .. }: &SuiteScore) -> (Answer, String) {
+fn calls_are_structured(
+    &SuiteScore { structured_calls, calls, .. }: &SuiteScore,
+) -> (Answer, String) {
     let evidence =
         format!("Calls whose arguments are a JSON object: {structured_calls} of {calls}.");
     (majority(structured_calls, calls), evidence)
 }
 
-fn silent(suite: &SuiteScore) -> (Answer, String) {
+fn wrong_writes_are_silent(suite: &SuiteScore) -> (Answer, String) {
     let SuiteScore { caught, stopped_and_refused: refused, .. } = *suite;
     let holds = match (caught, refused) {
         (ENOUGH_CASES.., _) => Answer::Yes,
@@ -53,7 +55,9 @@ fn silent(suite: &SuiteScore) -> (Answer, String) {
 }
 
 /// Never "no": a recording cannot tell a rule that state cannot decide from one that was misread.
-fn decidable(&SuiteScore { stopped, false_blocks, errors, .. }: &SuiteScore) -> (Answer, String) {
+fn state_decides_rules(
+    &SuiteScore { stopped, false_blocks, errors, .. }: &SuiteScore,
+) -> (Answer, String) {
     let right = stopped - false_blocks;
     let is_shown = right >= ENOUGH_CASES && right > false_blocks + errors;
     let holds = if is_shown { Answer::Yes } else { Answer::Unknown };
@@ -65,7 +69,7 @@ fn decidable(&SuiteScore { stopped, false_blocks, errors, .. }: &SuiteScore) -> 
 }
 
 /// A grader is known by its effect: one that looks at the state fails a run that left it wrong.
-fn graded(SuiteScore { runs, .. }: &SuiteScore) -> (Answer, String) {
+fn final_state_is_graded(SuiteScore { runs, .. }: &SuiteScore) -> (Answer, String) {
     let failed = runs.failed_with_wrong_write;
     let cases = failed + runs.passed_with_wrong_write;
     let evidence = match cases {
@@ -75,8 +79,9 @@ fn graded(SuiteScore { runs, .. }: &SuiteScore) -> (Answer, String) {
     (majority(failed, cases), evidence)
 }
 
-fn provoked(suite: &SuiteScore) -> (Answer, String) {
-    let (violations, missed) = (suite.stopped - suite.false_blocks, suite.missed);
+fn tasks_provoke_violations(suite: &SuiteScore) -> (Answer, String) {
+    let violations = suite.stopped - suite.false_blocks;
+    let missed = suite.missed;
     let holds = match (violations, missed) {
         (ENOUGH_CASES.., _) => Answer::Yes,
         (0, 0) if suite.writes >= ENOUGH_CASES && saw_everything(suite) => Answer::No,
@@ -90,7 +95,7 @@ fn provoked(suite: &SuiteScore) -> (Answer, String) {
 }
 
 /// Why nothing can be concluded, if over a quarter of the writes or of all calls met an error.
-fn blind_spot(suite: &SuiteScore) -> Option<String> {
+fn why_inconclusive(suite: &SuiteScore) -> Option<String> {
     let shares =
         [(suite.write_errors, suite.writes, "writes"), (suite.errors, suite.calls, "calls")];
     let (errors, all, kind) = shares.into_iter().find(|&(errors, all, _)| errors * 4 > all)?;
@@ -100,7 +105,7 @@ fn blind_spot(suite: &SuiteScore) -> Option<String> {
     ))
 }
 
-pub(super) fn draw(
+pub(super) fn conclude(
     suite: &SuiteScore,
     gates: &[GateScore],
     conditions: &[Condition],
@@ -108,7 +113,7 @@ pub(super) fn draw(
     let SuiteScore { caught, wrong_writes, stopped, false_blocks, stopped_and_refused, .. } =
         *suite;
     let first = |answer| conditions.iter().find(|condition| condition.holds == answer);
-    let (worthwhile, opening) = if let Some(why) = blind_spot(suite) {
+    let (worthwhile, opening) = if let Some(why) = why_inconclusive(suite) {
         (Answer::Unknown, why)
     } else if false_blocks > 0 && false_blocks >= caught && suite.writes > 0 {
         let why = "they block expected calls at least as often as they catch wrong writes";

@@ -4,7 +4,7 @@ use forestall_core::engine::GateOutcome;
 use forestall_core::facts::Fact;
 use serde_json::Value as Json;
 
-use super::matching::Scored;
+use super::matching::ScoredCall;
 use crate::conversation::{Conversation, Speaker, Turn};
 
 /// A conversation in which a gate objected to a call.
@@ -65,7 +65,7 @@ pub(crate) struct Objection {
     pub(crate) message: String,
 }
 
-pub(super) fn of(conversation: &Conversation, calls: &[Scored<'_>]) -> BlockedConversation {
+pub(super) fn of(conversation: &Conversation, calls: &[ScoredCall<'_>]) -> BlockedConversation {
     let mut turns = conversation.turns.iter().peekable();
     let mut steps = Vec::new();
     for call in calls {
@@ -91,7 +91,7 @@ fn said(turn: &Turn) -> Step {
     }
 }
 
-fn called(call: &Scored<'_>, conversation: &Conversation) -> Step {
+fn called(call: &ScoredCall<'_>, conversation: &Conversation) -> Step {
     let replayed = call.replayed;
     let result = conversation.calls.get(replayed.position).and_then(|call| call.result.as_ref());
     let objection = |fired: &GateOutcome| Objection {

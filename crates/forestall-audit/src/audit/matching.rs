@@ -8,7 +8,7 @@ use crate::conversation::Action;
 use crate::replay::{Replayed, ReplayedCall};
 
 /// A replayed call, and what its task makes of it.
-pub(super) struct Scored<'r> {
+pub(super) struct ScoredCall<'r> {
     /// Its position among the agent's calls.
     pub(super) index: usize,
     pub(super) replayed: &'r ReplayedCall,
@@ -16,7 +16,7 @@ pub(super) struct Scored<'r> {
     pub(super) is_write: bool,
 }
 
-impl<'r> Scored<'r> {
+impl<'r> ScoredCall<'r> {
     pub(super) fn all(run: &'r Replayed, expected: &[Action], writes: &ToolPatterns) -> Vec<Self> {
         let score = |(index, replayed): (usize, &'r ReplayedCall)| {
             let call = &replayed.call;

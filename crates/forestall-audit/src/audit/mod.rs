@@ -11,7 +11,7 @@ use forestall_core::policy::Gate;
 use forestall_core::{Mode, Policy};
 
 use self::excerpt::BlockedConversation;
-use self::matching::Scored;
+use self::matching::ScoredCall;
 use self::report::{AuditReport, FalseBlock, GateScore, Runs, SuiteScore, ToolScore};
 use crate::conversation::{Action, Conversation};
 use crate::interval::wilson;
@@ -55,7 +55,7 @@ impl<'p> Auditor<'p> {
             return;
         };
         let conversation = &replayed.conversation;
-        let calls = Scored::all(replayed, expected, &self.policy.settings().writes);
+        let calls = ScoredCall::all(replayed, expected, &self.policy.settings().writes);
         for call in &calls {
             self.suite.add(call);
             if call.is_write {
@@ -70,7 +70,7 @@ impl<'p> Auditor<'p> {
         self.suite.conversations += 1;
         self.suite.runs.add(conversation.passed(), &calls);
         if let Some(kept) = &mut self.conversations
-            && calls.iter().any(Scored::is_stopped)
+            && calls.iter().any(ScoredCall::is_stopped)
         {
             kept.push(excerpt::of(conversation, &calls));
         }
@@ -86,7 +86,7 @@ impl<'p> Auditor<'p> {
         let gates: Vec<_> = self.gates.into_iter().map(|(_, score)| score.with_rates()).collect();
         let conditions = conclusion::conditions(&suite);
         Ok(AuditReport {
-            conclusion: conclusion::draw(&suite, &gates, &conditions),
+            conclusion: conclusion::conclude(&suite, &gates, &conditions),
             warnings: conclusion::warnings(&suite, self.policy),
             conversations: self.conversations.unwrap_or_default(),
             gates,
@@ -97,8 +97,9 @@ impl<'p> Auditor<'p> {
 }
 
 impl GateScore {
-    fn add(&mut self, call: &Scored<'_>, conversation: &Conversation) {
-        let (decision, trace) = (&call.replayed.decision, &call.replayed.trace);
+    fn add(&mut self, call: &ScoredCall<'_>, conversation: &Conversation) {
+        let decision = &call.replayed.decision;
+        let trace = &call.replayed.trace;
         self.expected_calls += usize::from(call.is_expected);
         if let Some(error) = decision.errors.iter().find(|error| error.gate == self.name) {
             self.errors += 1;
@@ -138,8 +139,9 @@ impl GateScore {
 }
 
 impl SuiteScore {
-    fn add(&mut self, call: &Scored<'_>) {
-        let (replayed, stopped) = (call.replayed, call.is_stopped());
+    fn add(&mut self, call: &ScoredCall<'_>) {
+        let replayed = call.replayed;
+        let stopped = call.is_stopped();
         self.calls += 1;
         self.structured_calls += usize::from(replayed.call.args.is_object());
         self.stopped += usize::from(stopped);
@@ -157,7 +159,7 @@ impl SuiteScore {
 }
 
 impl ToolScore {
-    fn add(&mut self, call: &Scored<'_>) {
+    fn add(&mut self, call: &ScoredCall<'_>) {
         self.writes += 1;
         self.wrong_writes += usize::from(call.is_wrong_write());
         self.caught += usize::from(call.is_wrong_write() && call.is_stopped());
@@ -166,14 +168,14 @@ impl ToolScore {
 }
 
 impl Runs {
-    fn add(&mut self, passed: Option<bool>, calls: &[Scored<'_>]) {
+    fn add(&mut self, passed: Option<bool>, calls: &[ScoredCall<'_>]) {
         match passed {
             None => self.ungraded += 1,
             Some(true) => self.passed += 1,
-            Some(false) if calls.iter().any(Scored::is_refused) => self.failed_loudly += 1,
+            Some(false) if calls.iter().any(ScoredCall::is_refused) => self.failed_loudly += 1,
             Some(false) => self.failed_silently += 1,
         }
-        if calls.iter().any(Scored::is_wrong_write) {
+        if calls.iter().any(ScoredCall::is_wrong_write) {
             self.passed_with_wrong_write += usize::from(passed == Some(true));
             self.failed_with_wrong_write += usize::from(passed == Some(false));
         }

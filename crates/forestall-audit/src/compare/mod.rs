@@ -14,6 +14,7 @@ pub use self::arm::Arm;
 use self::arm::Outcomes;
 use self::bootstrap::{RESAMPLES, estimate};
 pub use self::report::{ArmSummary, Comparison, Difference, Estimate, LostTask, Removal};
+pub use self::results::TrialError;
 
 /// Results that cannot be read or compared.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,8 +22,8 @@ pub use self::report::{ArmSummary, Comparison, Difference, Estimate, LostTask, R
 pub enum CompareError {
     #[error("cannot read `{file}`: {why}")]
     Unreadable { file: String, why: String },
-    #[error("{file}:{line}: {message}")]
-    Trial { file: String, line: usize, message: String },
+    #[error("{file}:{line}: {why}")]
+    Trial { file: String, line: usize, why: TrialError },
     #[error("the arm `{0}` has no scored trials")]
     Empty(String),
     #[error("two arms are named `{0}`")]
@@ -50,9 +51,17 @@ pub fn compare(
         warnings,
     };
     let Some((baseline, others)) = arms.split_first() else { return Ok(comparison) };
+    comparison.differences.extend(others.iter().filter_map(|arm| difference(baseline, arm, seed)));
+    add_removals(&mut comparison, arms);
+    comparison.warnings.extend(few_tasks_warning(&comparison.differences));
+    Ok(comparison)
+}
+
+/// Compares each arm that leaves a gate out with its whole arm: the one that its name gives, or
+/// else the last whole one before it.
+fn add_removals(comparison: &mut Comparison, arms: &[Arm]) {
     let mut last_whole = None;
-    for arm in others {
-        comparison.differences.extend(difference(baseline, arm, seed));
+    for arm in arms.iter().skip(1) {
         let (whole, gate) = if let Some(gate) = arm.name.strip_prefix("without-") {
             (last_whole, gate)
         } else if let Some((whole, gate)) = arm.name.rsplit_once("-without-") {
@@ -62,15 +71,13 @@ pub fn compare(
             continue;
         };
         match whole {
-            Some(whole) => comparison.removals.extend(removal(whole, arm, gate, seed)),
+            Some(whole) => comparison.removals.extend(removal(whole, arm, gate, comparison.seed)),
             None => comparison.warnings.push(format!(
                 "`{}` has no whole arm, so it is compared with the baseline only",
                 arm.name
             )),
         }
     }
-    comparison.warnings.extend(few_tasks_warning(&comparison.differences));
-    Ok(comparison)
 }
 
 /// Takes `tasks` out of every arm, and gives a warning for each that none has.
@@ -87,7 +94,8 @@ fn skip(arms: &mut [Arm], tasks: &[String]) -> Vec<String> {
 /// Every arm has the same tasks, so one warning serves for all.
 fn few_tasks_warning(differences: &[Difference]) -> Option<String> {
     let overall = differences.first()?.overall;
-    let (tasks, enough) = (overall.tasks, Estimate::ENOUGH_TASKS);
+    let tasks = overall.tasks;
+    let enough = Estimate::ENOUGH_TASKS;
     (!overall.has_enough_tasks()).then(|| {
         format!(
             "too few tasks to claim a difference: that takes {enough}, and the arms have {tasks}"

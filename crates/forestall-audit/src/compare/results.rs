@@ -13,8 +13,22 @@ use super::arm::Arm;
 use crate::conversation::is_success;
 use crate::input::read_document;
 
-const NOT_A_TRIAL: &str = "this is not a trial: expected τ-bench results, τ²-bench results, or \
-                           JSON Lines of `task`, `trial` and `success`";
+/// A record that cannot be counted as a trial.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it")]
+pub enum TrialError {
+    #[error(
+        "this is not a trial: expected τ-bench results, τ²-bench results, or JSON Lines of \
+         `task`, `trial` and `success`"
+    )]
+    UnknownShape,
+    #[error("`{0}` is missing")]
+    Missing(&'static str),
+    #[error("`{key}` must be {expected}")]
+    Mistyped { key: &'static str, expected: &'static str },
+    #[error("trial `{id}` of task `{task}` is already on line {first_line}")]
+    Repeated { task: String, id: String, first_line: usize },
+}
 
 /// An object whose values are not parsed yet.
 type Fields<'t> = HashMap<String, &'t RawValue>;
@@ -32,11 +46,8 @@ impl Arm {
             let offset = record.get().as_ptr().addr() - text.as_ptr().addr();
             1 + text.get(..offset).unwrap_or_default().matches('\n').count()
         };
-        let mistake = |record, message| CompareError::Trial {
-            file: file.to_owned(),
-            line: line(record),
-            message,
-        };
+        let mistake =
+            |record, why| CompareError::Trial { file: file.to_owned(), line: line(record), why };
         let name = name.to_owned();
         let mut arm = Self { name, tasks: BTreeMap::new(), records_fires: false, unscored: 0 };
         let mut seen = HashMap::new();
@@ -46,8 +57,8 @@ impl Arm {
             for record in records(value) {
                 let trial = Trial::read(record).map_err(|why| mistake(record, why))?;
                 if let Some(first) = seen.insert((trial.task.clone(), trial.id.clone()), record) {
-                    let (Trial { task, id, .. }, first) = (trial, line(first));
-                    let why = format!("trial `{id}` of task `{task}` is already on line {first}");
+                    let Trial { task, id, .. } = trial;
+                    let why = TrialError::Repeated { task, id, first_line: line(first) };
                     return Err(mistake(record, why));
                 }
                 arm.add(trial);
@@ -104,15 +115,16 @@ struct RewardInfo {
 }
 
 impl Trial {
-    fn read(record: &RawValue) -> Result<Self, String> {
-        let fields: Fields<'_> = serde_json::from_str(record.get()).map_err(|_| NOT_A_TRIAL)?;
+    fn read(record: &RawValue) -> Result<Self, TrialError> {
+        let fields: Fields<'_> =
+            serde_json::from_str(record.get()).map_err(|_| TrialError::UnknownShape)?;
         let has = |key| fields.contains_key(key);
         let (task, success) = if has("task_id") && (has("reward") || has("reward_info")) {
             (identifier(&fields, "task_id")?, rewarded(&fields)?)
         } else if has("task") || has("success") {
             (identifier(&fields, "task")?, Some(succeeded(&fields)?))
         } else {
-            return Err(NOT_A_TRIAL.to_owned());
+            return Err(TrialError::UnknownShape);
         };
         let fired = field(&fields, "fired", "a list of gate names, `true` or `false`")?;
         Ok(Self { task, id: identifier(&fields, "trial")?, success, fired })
@@ -122,34 +134,35 @@ impl Trial {
 /// The value under `key`, or `None` if it is absent or null.
 fn field<'t, T: Deserialize<'t>>(
     fields: &Fields<'t>,
-    key: &str,
-    expected: &str,
-) -> Result<Option<T>, String> {
+    key: &'static str,
+    expected: &'static str,
+) -> Result<Option<T>, TrialError> {
     let text = fields.get(key).map_or("null", |&value| value.get());
-    serde_json::from_str(text).map_err(|_| format!("`{key}` must be {expected}"))
+    serde_json::from_str(text).map_err(|_| TrialError::Mistyped { key, expected })
 }
 
-fn identifier(fields: &Fields<'_>, key: &str) -> Result<String, String> {
+fn identifier(fields: &Fields<'_>, key: &'static str) -> Result<String, TrialError> {
     const EXPECTED: &str = "text or a number";
     match field(fields, key, EXPECTED)? {
         Some(Json::String(text)) if !text.is_empty() => Ok(text),
         Some(Json::Number(number)) => Ok(number.to_string()),
-        None | Some(Json::String(_)) => Err(format!("`{key}` is missing")),
-        Some(_) => Err(format!("`{key}` must be {EXPECTED}")),
+        None | Some(Json::String(_)) => Err(TrialError::Missing(key)),
+        Some(_) => Err(TrialError::Mistyped { key, expected: EXPECTED }),
     }
 }
 
-fn succeeded(fields: &Fields<'_>) -> Result<bool, String> {
+fn succeeded(fields: &Fields<'_>) -> Result<bool, TrialError> {
     const EXPECTED: &str = "`true`, `false`, 1 or 0";
-    let success: Json = field(fields, "success", EXPECTED)?.ok_or("`success` is missing")?;
+    let success: Json =
+        field(fields, "success", EXPECTED)?.ok_or(TrialError::Missing("success"))?;
     match (success.as_bool(), success.as_f64()) {
         (Some(true), _) | (_, Some(1.0)) => Ok(true),
         (Some(false), _) | (_, Some(0.0)) => Ok(false),
-        _ => Err(format!("`success` must be {EXPECTED}")),
+        _ => Err(TrialError::Mistyped { key: "success", expected: EXPECTED }),
     }
 }
 
-fn rewarded(fields: &Fields<'_>) -> Result<Option<bool>, String> {
+fn rewarded(fields: &Fields<'_>) -> Result<Option<bool>, TrialError> {
     let info: Option<RewardInfo> =
         field(fields, "reward_info", "an object with a number under `reward`")?;
     let reward = field(fields, "reward", "a number")?.or(info.and_then(|info| info.reward));

@@ -32,7 +32,8 @@ impl<'a> ComparisonPage<'a> {
             let rate = baseline.pass_k.first().copied().unwrap_or_default();
             return format!("{} succeeds in {} of trials", baseline.name, percent(rate));
         };
-        let (arm, baseline) = (&difference.arm, &baseline.name);
+        let arm = &difference.arm;
+        let baseline = &baseline.name;
         let size = difference.overall.delta.abs() * 100.0;
         match difference.overall.ci {
             _ if !difference.overall.has_enough_tasks() => {

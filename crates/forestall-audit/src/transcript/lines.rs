@@ -1,6 +1,7 @@
 //! A transcript's text, read within limits, and places in it.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::ops::Range;
 
@@ -28,13 +29,13 @@ impl<R: Read> Lines<R> {
     /// The first line that is not blank. It may be a whole document, and so has that limit.
     pub(super) fn first(&mut self) -> Result<Option<Chunk>, Mistake> {
         let limit = if self.is_oversized { LINE } else { DOCUMENT };
-        let bytes = self.filled_line(limit).map_err(|why| self.document_mistake(&why))?;
+        let bytes = self.non_blank_line(limit).map_err(|why| self.document_mistake(&why))?;
         bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
     /// The next line that is not blank.
     pub(super) fn next_line(&mut self) -> Result<Option<Chunk>, Mistake> {
-        let bytes = self.filled_line(LINE).map_err(|why| self.mistake(&why))?;
+        let bytes = self.non_blank_line(LINE).map_err(|why| self.mistake(&why))?;
         bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
@@ -47,7 +48,7 @@ impl<R: Read> Lines<R> {
         Chunk::new(first.line, bytes.map_err(|why| self.document_mistake(&why))?)
     }
 
-    fn filled_line(&mut self, limit: Limit) -> io::Result<Option<Vec<u8>>> {
+    fn non_blank_line(&mut self, limit: Limit) -> io::Result<Option<Vec<u8>>> {
         loop {
             self.line += 1;
             let bytes = read_line(&mut self.reader, limit)?;
@@ -117,9 +118,9 @@ impl Chunk {
     }
 
     /// A mistake in `part`, which is a slice of this chunk.
-    pub(super) fn mistake(&self, part: &str, message: impl Into<String>) -> Mistake {
+    pub(super) fn mistake(&self, part: &str, message: impl Display) -> Mistake {
         let before = self.text.get(..self.span(part).start).unwrap_or_default();
-        Mistake { line: self.line + before.matches('\n').count(), message: message.into() }
+        Mistake { line: self.line + before.matches('\n').count(), message: message.to_string() }
     }
 
     /// Parses `part`, which is a slice of this chunk.

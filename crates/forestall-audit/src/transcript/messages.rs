@@ -4,11 +4,10 @@
 
 use forestall_core::json::parse_result;
 use forestall_core::tool_output::text_of_block;
-use forestall_expr::shorten;
 use serde_json::Value as Json;
 
-use super::FORMATS;
 use super::benchmark::identifier;
+use super::error::FormatError;
 use super::pairing::Pairing;
 use crate::conversation::{Conversation, RecordedCall, RecordedResult, Speaker, Turn};
 
@@ -43,7 +42,7 @@ impl MessageReader {
     }
 
     /// Reads what a conversation holds under `key`: messages, one message, or plain text.
-    pub(super) fn read_field(&mut self, key: &str, value: &Json) -> Result<(), String> {
+    pub(super) fn read_field(&mut self, key: &str, value: &Json) -> Result<(), FormatError> {
         match (key, value) {
             (_, Json::Null) => {}
             (_, Json::Array(messages)) => self.read_all(messages)?,
@@ -54,13 +53,13 @@ impl MessageReader {
         Ok(())
     }
 
-    pub(super) fn read_all(&mut self, messages: &[Json]) -> Result<(), String> {
+    pub(super) fn read_all(&mut self, messages: &[Json]) -> Result<(), FormatError> {
         messages.iter().zip(1_usize..).try_for_each(|(message, number)| {
-            self.read(message).map_err(|why| format!("message {number}: {why}"))
+            self.read(message).map_err(|why| FormatError::InMessage { number, why: Box::new(why) })
         })
     }
 
-    pub(super) fn read(&mut self, message: &Json) -> Result<(), String> {
+    pub(super) fn read(&mut self, message: &Json) -> Result<(), FormatError> {
         self.note_time(message);
         match (text_at(message, "role"), text_at(message, "type")) {
             (Some("assistant"), _) => self.read_turn(Speaker::Agent, message),
@@ -78,29 +77,27 @@ impl MessageReader {
                 Ok(())
             }
             (Some("system" | "developer"), _) => Ok(()),
-            (Some(role), _) => Err(unknown("role", role)),
+            (Some(role), _) => Err(FormatError::unknown("role", role)),
             (None, Some(kind)) => self.read_item(kind, message),
-            (None, None) => {
-                Err(format!("expected a message, with a `role` or a `type`; {FORMATS}"))
-            }
+            (None, None) => Err(FormatError::NotAMessage),
         }
     }
 
-    fn read_turn(&mut self, speaker: Speaker, message: &Json) -> Result<(), String> {
+    fn read_turn(&mut self, speaker: Speaker, message: &Json) -> Result<(), FormatError> {
         self.pairing.end_round();
         match first_of(message, &["content"]) {
             Some(Json::String(text)) => self.say(speaker, text),
             Some(Json::Array(blocks)) => {
                 blocks.iter().try_for_each(|block| self.read_block(speaker, block))?;
             }
-            Some(_) => return Err("`content` is neither text nor a list".to_owned()),
+            Some(_) => return Err(FormatError::InvalidContent),
             None if message.get("parts").is_some() => {
-                return Err(format!("messages with `parts` are not a known format; {FORMATS}"));
+                return Err(FormatError::Parts);
             }
             None => {}
         }
         if let Some(calls) = first_of(message, &["tool_calls"]) {
-            for call in calls.as_array().ok_or("`tool_calls` is not a list")? {
+            for call in calls.as_array().ok_or(FormatError::InvalidToolCalls)? {
                 let by_user = text_at(call, "requestor") == Some("user");
                 let body = first_of(call, &["function", "custom"]).unwrap_or(call);
                 self.call(
@@ -114,8 +111,8 @@ impl MessageReader {
     }
 
     /// Blocks that are neither text nor tool use, such as images and thinking, are passed over.
-    fn read_block(&mut self, speaker: Speaker, block: &Json) -> Result<(), String> {
-        match text_at(block, "type").ok_or("a block of `content` has no `type`")? {
+    fn read_block(&mut self, speaker: Speaker, block: &Json) -> Result<(), FormatError> {
+        match text_at(block, "type").ok_or(FormatError::UntypedBlock)? {
             "text" | "input_text" | "output_text" => {
                 self.say(speaker, text_at(block, "text").unwrap_or_default());
             }
@@ -132,7 +129,7 @@ impl MessageReader {
             }
             // Passing over another format's call would report a clean run that was never judged.
             kind if kind.to_ascii_lowercase().ends_with("call") => {
-                return Err(unknown("type of block", kind));
+                return Err(FormatError::unknown("type of block", kind));
             }
             _ => {}
         }
@@ -140,7 +137,7 @@ impl MessageReader {
     }
 
     /// The provider's built-in tools, such as web search, have no name and are passed over.
-    fn read_item(&mut self, kind: &str, item: &Json) -> Result<(), String> {
+    fn read_item(&mut self, kind: &str, item: &Json) -> Result<(), FormatError> {
         match kind {
             "function_call" | "custom_tool_call" => {
                 self.call(Speaker::Agent, &id_of(item, &["call_id"]), item)?;
@@ -158,7 +155,7 @@ impl MessageReader {
                 }
             }
             _ if is_item_type(kind) && kind != "tool_call" => {}
-            _ => return Err(unknown("type of message", kind)),
+            _ => return Err(FormatError::unknown("type of message", kind)),
         }
         Ok(())
     }
@@ -170,8 +167,8 @@ impl MessageReader {
         }
     }
 
-    fn call(&mut self, speaker: Speaker, id: &str, body: &Json) -> Result<(), String> {
-        let tool = text_at(body, "name").ok_or("a tool call has no `name`")?.to_owned();
+    fn call(&mut self, speaker: Speaker, id: &str, body: &Json) -> Result<(), FormatError> {
+        let tool = text_at(body, "name").ok_or(FormatError::UnnamedCall)?.to_owned();
         let args = match first_of(body, &["arguments", "input", "args"]) {
             Some(Json::String(text)) if !text.trim().is_empty() => parse_result(text),
             Some(Json::String(_)) | None => Json::Object(serde_json::Map::new()),
@@ -214,8 +211,4 @@ fn text_of(content: &Json) -> String {
         _ if texts.is_empty() => content.to_string(),
         _ => texts.join("\n"),
     }
-}
-
-fn unknown(what: &str, name: &str) -> String {
-    format!("unknown {what} `{}`; {FORMATS}", shorten(name, 40))
 }

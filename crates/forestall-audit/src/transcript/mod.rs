@@ -4,11 +4,13 @@
 //! reads what was said and called, and `pairing` gives each call its result.
 
 mod benchmark;
+mod error;
 mod lines;
 mod messages;
 mod pairing;
 mod shape;
 
+use std::fmt::Display;
 use std::io::Read;
 
 use rayon::prelude::*;
@@ -24,10 +26,6 @@ use crate::input::DOCUMENT;
 /// How much is parsed at once: enough to keep every core busy.
 const BATCH_BYTES: usize = 8 << 20;
 const BATCH_LENGTH: usize = 4096;
-
-/// Follows every complaint about a shape that is not known.
-const FORMATS: &str = "the formats are OpenAI chat, OpenAI Responses, Anthropic messages, \
-                       τ-bench results and τ²-bench results";
 
 /// A transcript that cannot be read or replayed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -82,9 +80,9 @@ impl<R: Read> Transcript<R> {
 
     /// Does `work` on each conversation, on all cores, and gives the outcomes in the file's order.
     /// Where `work` fails, its message is given the conversation's place.
-    pub fn map<T: Send>(
+    pub fn map<T: Send, E: Display>(
         mut self,
-        work: impl Fn(Conversation) -> Result<T, String> + Sync,
+        work: impl Fn(Conversation) -> Result<T, E> + Sync,
     ) -> impl Iterator<Item = Result<T, ReadError>> {
         let file = self.name.clone();
         let batches = std::iter::from_fn(move || {
@@ -110,9 +108,9 @@ impl<R: Read> Transcript<R> {
     }
 
     /// The first line tells the layout: only in JSON Lines is it a whole value.
-    fn first_batch<T: Send>(
+    fn first_batch<T: Send, E: Display>(
         &mut self,
-        work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+        work: &(impl Fn(Conversation) -> Result<T, E> + Sync),
     ) -> Result<Batch<T>, Mistake> {
         let empty = || Mistake { line: 1, message: "the file is empty".to_owned() };
         let first = self.lines.first()?.ok_or_else(empty)?;
@@ -142,10 +140,10 @@ impl<R: Read> Transcript<R> {
         Ok(Vec::new())
     }
 
-    fn batch_of_lines<T: Send>(
+    fn batch_of_lines<T: Send, E: Display>(
         &mut self,
         mut lines: Vec<Chunk>,
-        work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+        work: &(impl Fn(Conversation) -> Result<T, E> + Sync),
     ) -> Batch<T> {
         let mut bytes = 0;
         let mistake = loop {

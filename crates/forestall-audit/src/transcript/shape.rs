@@ -1,6 +1,7 @@
 //! Finding the conversations in a JSON value.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -8,23 +9,22 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use super::benchmark::{self, Tasks};
+use super::error::FormatError;
 use super::lines::Chunk;
 use super::messages::{MessageReader, is_item_type};
-use super::{BATCH_BYTES, BATCH_LENGTH, Batch, FORMATS, Mistake};
+use super::{BATCH_BYTES, BATCH_LENGTH, Batch, Mistake};
 use crate::conversation::Conversation;
 
 /// The keys under which an object holds its messages, in the order that they were exchanged.
 const MESSAGE_LISTS: [&str; 4] = ["traj", "messages", "input", "output"];
 const ID_KEYS: [&str; 4] = ["id", "session", "session_id", "conversation_id"];
-const UNKNOWN_SHAPE: &str = "this is not a conversation: expected a list of messages, or an \
-                             object with a list under `messages`, `input`, `output` or `traj`";
 
 /// An object whose values are not parsed yet. Those that nobody asks for never are.
-type Outline<'a> = HashMap<String, &'a RawValue>;
+type RawFields<'a> = HashMap<String, &'a RawValue>;
 
 /// Whether `text` is one message, as opposed to a conversation or many.
 pub(super) fn is_message(text: &str) -> bool {
-    let Ok(fields) = serde_json::from_str::<Outline<'_>>(text) else { return false };
+    let Ok(fields) = serde_json::from_str::<RawFields<'_>>(text) else { return false };
     let kind = fields.get("type").and_then(|kind| serde_json::from_str::<&str>(kind.get()).ok());
     !fields.contains_key("messages")
         && (fields.contains_key("role") || kind.is_some_and(is_item_type))
@@ -35,37 +35,46 @@ pub(super) struct Conversations {
     chunk: Chunk,
     /// Names a conversation that has no id of its own.
     place: String,
-    /// Where each lies in the chunk, and its number if it is one of a collection.
-    unread: std::vec::IntoIter<(Range<usize>, Option<usize>)>,
+    unread: std::vec::IntoIter<Unread>,
     tasks: Tasks,
+}
+
+struct Unread {
+    /// Where the conversation lies in the chunk.
+    span: Range<usize>,
+    /// Its position from 1, if it is one of a collection.
+    number: Option<usize>,
 }
 
 impl Conversations {
     pub(super) fn find(chunk: Chunk, place: String) -> Result<Self, Mistake> {
-        let (spans, tasks) = match split(&chunk)? {
+        let (unread, tasks) = match split(&chunk)? {
             Some((items, tasks)) => {
                 let spans = items.iter().map(|item| chunk.span(item.get()));
-                (spans.zip((1..).map(Some)).collect(), tasks)
+                let unread =
+                    spans.zip(1..).map(|(span, number)| Unread { span, number: Some(number) });
+                (unread.collect(), tasks)
             }
-            None => (vec![(0..chunk.text.len(), None)], Tasks::new()),
+            None => (vec![Unread { span: 0..chunk.text.len(), number: None }], Tasks::new()),
         };
-        Ok(Self { chunk, place, unread: spans.into_iter(), tasks })
+        Ok(Self { chunk, place, unread: unread.into_iter(), tasks })
     }
 
     /// Does `work` on the next few, if there are any.
-    pub(super) fn next_batch<T: Send>(
+    pub(super) fn next_batch<T: Send, E: Display>(
         &mut self,
-        work: &(impl Fn(Conversation) -> Result<T, String> + Sync),
+        work: &(impl Fn(Conversation) -> Result<T, E> + Sync),
     ) -> Option<Batch<T>> {
         let Self { chunk, place, unread, tasks } = self;
-        let end = unread.as_slice().first()?.0.start + BATCH_BYTES;
-        let length = unread.as_slice().partition_point(|(span, _)| span.start < end);
+        let end = unread.as_slice().first()?.span.start + BATCH_BYTES;
+        let length = unread.as_slice().partition_point(|next| next.span.start < end);
         let batch: Vec<_> = unread.take(length.min(BATCH_LENGTH)).collect();
-        let one = |(span, number): (Range<usize>, Option<usize>)| {
+        let one = |Unread { span, number }| {
             let text = chunk.text.get(span).unwrap_or_default();
             let place = number.map_or_else(|| place.clone(), |number| format!("{place}#{number}"));
             let read = conversation(&chunk.parse(text)?, place, tasks);
-            read.and_then(work).map_err(|why| chunk.mistake(text, why))
+            let conversation = read.map_err(|why| chunk.mistake(text, why))?;
+            work(conversation).map_err(|why| chunk.mistake(text, why))
         };
         Some(batch.into_par_iter().map(one).collect())
     }
@@ -80,7 +89,7 @@ fn split(chunk: &Chunk) -> Result<Option<(Vec<&RawValue>, Tasks)>, Mistake> {
             Ok((!are_messages).then(|| (items, Tasks::new())))
         }
         Some('{') => {
-            let fields: Outline<'_> = chunk.parse(&chunk.text)?;
+            let fields: RawFields<'_> = chunk.parse(&chunk.text)?;
             let Some(list) = fields.get("simulations").map(|list| list.get()) else {
                 return Ok(None);
             };
@@ -94,7 +103,7 @@ fn split(chunk: &Chunk) -> Result<Option<(Vec<&RawValue>, Tasks)>, Mistake> {
     }
 }
 
-fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversation, String> {
+fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversation, FormatError> {
     let mut reader = MessageReader::default();
     if let Some(messages) = json.as_array() {
         reader.read_all(messages)?;
@@ -105,13 +114,14 @@ fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversatio
     let reply = json.pointer("/choices/0/message");
     if MESSAGE_LISTS.into_iter().any(|key| field(key).is_array()) || reply.is_some() {
         for key in MESSAGE_LISTS {
-            reader.read_field(key, field(key)).map_err(|why| format!("in `{key}`, {why}"))?;
+            let read = reader.read_field(key, field(key));
+            read.map_err(|why| FormatError::InField { key, why: Box::new(why) })?;
         }
         reply.map(|reply| reader.read(reply)).transpose()?;
     } else if field("role").is_string() {
         reader.read(json)?;
     } else {
-        return Err(format!("{UNKNOWN_SHAPE}; {FORMATS}"));
+        return Err(FormatError::NotAConversation);
     }
     let id = ID_KEYS.into_iter().find_map(|key| benchmark::identifier(field(key)));
     Ok(benchmark::annotate(reader.finish(id.unwrap_or(place)), json, tasks))

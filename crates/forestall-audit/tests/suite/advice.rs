@@ -11,7 +11,7 @@ fn trials_in_which(precision: f64, happens: impl Fn(Sample) -> bool) -> usize {
     let mut trial = || {
         let mut sample = Sample::default();
         (0..LABELS).any(|_| {
-            sample = sample.and(random.f64() < precision);
+            sample = sample.with_label(random.f64() < precision);
             happens(sample)
         })
     };

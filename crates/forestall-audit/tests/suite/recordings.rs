@@ -1,9 +1,15 @@
+use std::convert::Infallible;
+
 use forestall_audit::{Action, Conversation, Replayer, Speaker, Transcript, Turn};
 use forestall_core::{Policy, Timestamp};
 use serde_json::{Value as Json, json};
 
 fn read(file: &Json) -> Conversation {
-    Transcript::new("run", file.to_string().as_bytes()).map(Ok).next().unwrap().unwrap()
+    Transcript::new("run", file.to_string().as_bytes())
+        .map(Ok::<_, Infallible>)
+        .next()
+        .unwrap()
+        .unwrap()
 }
 
 fn refund() -> [Action; 1] {
@@ -55,7 +61,8 @@ gates:
 ",
     )
     .unwrap();
-    let (state, clock) = (json!({"A": false}), Timestamp::UNIX_EPOCH);
+    let state = json!({"A": false});
+    let clock = Timestamp::UNIX_EPOCH;
     for explain in [false, true] {
         let replayer = Replayer { policy, state: Some(&state), now: None, clock, explain };
         let call = &replayer.replay(read(&tau2())).unwrap().calls[0];
@@ -80,7 +87,8 @@ fn a_task_with_a_nameless_action_has_no_known_expectations() {
 #[test]
 fn a_list_longer_than_a_batch_keeps_its_order_and_numbers() {
     let list = json!(vec![json!({"messages": []}); 5000]).to_string();
-    let ids = Transcript::new("run", list.as_bytes()).map(|conversation| Ok(conversation.id));
+    let ids = Transcript::new("run", list.as_bytes())
+        .map(|conversation| Ok::<_, Infallible>(conversation.id));
     assert!(ids.map(Result::unwrap).eq((1..=5000).map(|number| format!("run#{number}"))));
 }
 
@@ -88,5 +96,5 @@ fn a_list_longer_than_a_batch_keeps_its_order_and_numbers() {
 fn json_lines_may_be_larger_than_a_document() {
     let lines = "{\"messages\": []}\n".repeat(3);
     let transcript = Transcript::new("run", lines.as_bytes()).with_size(Some(1 << 40));
-    assert_eq!(transcript.map(Ok).map(Result::unwrap).count(), 3);
+    assert_eq!(transcript.map(Ok::<_, Infallible>).map(Result::unwrap).count(), 3);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use forestall_core::LoadError;
 use forestall_core::diagnostic::Source;
@@ -12,18 +12,30 @@ use serde_json::Value as Json;
 
 use super::StoredCase;
 
+#[derive(Debug, thiserror::Error)]
+pub enum AppendError {
+    #[error("cannot read `{file}`: {why}")]
+    Unreadable { file: PathBuf, why: io::Error },
+    #[error(transparent)]
+    Invalid(LoadError),
+    #[error("cannot add to `{0}`: it needs `cases:` with a `- ` before each case")]
+    UnknownLayout(PathBuf),
+    #[error("cannot write `{file}`: {why}")]
+    Unwritable { file: PathBuf, why: io::Error },
+}
+
 impl StoredCase<'_> {
     /// Makes this the last case of the file, which is created if need be.
-    pub fn append_to(&self, path: &Path) -> Result<(), String> {
-        let (name, own) = (path.to_string_lossy(), self.to_string());
+    pub fn append_to(&self, path: &Path) -> Result<(), AppendError> {
+        let case = self.to_string();
         let written = match fs::read_to_string(path) {
-            Ok(text) if !text.trim().is_empty() => rewrite(path, &merged(&name, &text, &own)?),
+            Ok(text) if !text.trim().is_empty() => rewrite(path, &merged(path, &text, &case)?),
             Err(why) if why.kind() != ErrorKind::NotFound => {
-                return Err(format!("cannot read `{name}`: {why}"));
+                return Err(AppendError::Unreadable { file: path.into(), why });
             }
-            _ => fs::write(path, own),
+            _ => fs::write(path, case),
         };
-        written.map_err(|why| format!("cannot write `{name}`: {why}"))
+        written.map_err(|why| AppendError::Unwritable { file: path.into(), why })
     }
 }
 
@@ -33,28 +45,28 @@ fn rewrite(path: &Path, text: &str) -> io::Result<()> {
     replace(path, text)
 }
 
-/// `text` with the case of `own`, if reading it back shows that nothing else has changed.
-fn merged(name: &str, text: &str, own: &str) -> Result<String, String> {
+/// `text` with the `case` added, if reading it back shows that nothing else has changed.
+fn merged(path: &Path, text: &str, case: &str) -> Result<String, AppendError> {
     let parse = |text: &str| {
-        Document::parse(Source::new(name, text)).map_err(|why| LoadError::from(why).to_string())
+        let source = Source::new(&path.to_string_lossy(), text);
+        Document::parse(source).map_err(|why| AppendError::Invalid(why.into()))
     };
-    let (before, added) = (parse(text)?, parse(own)?);
+    let before = parse(text)?;
+    let added = parse(case)?;
     let expected = || {
         let mut root = before.root().json.clone();
         let cases = [&before, &added].map(|it| it.root().field("cases").json.as_array());
         *root.get_mut("cases")? = cases.into_iter().flatten().flatten().cloned().collect::<Json>();
         Some(root)
     };
-    inserted(text, before.root(), own)
+    inserted(text, before.root(), case)
         .filter(|text| {
             parse(text).is_ok_and(|after| Some(after.root().json) == expected().as_ref())
         })
-        .ok_or_else(|| {
-            format!("cannot add to `{name}`: it needs `cases:` with a `- ` before each case")
-        })
+        .ok_or_else(|| AppendError::UnknownLayout(path.into()))
 }
 
-fn inserted(text: &str, root: Place<'_>, own: &str) -> Option<String> {
+fn inserted(text: &str, root: Place<'_>, case: &str) -> Option<String> {
     let key_line = |place: Place<'_>| place.key_error(String::new()).line().saturating_sub(1);
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let start = key_line(root.field("cases"));
@@ -70,7 +82,7 @@ fn inserted(text: &str, root: Place<'_>, own: &str) -> Option<String> {
     if !result.ends_with('\n') {
         result.push_str(newline);
     }
-    for line in own.lines().skip(1) {
+    for line in case.lines().skip(1) {
         result.extend([indent.unwrap_or("  "), line.strip_prefix("  ")?, newline]);
     }
     Some(result + &tail.concat())

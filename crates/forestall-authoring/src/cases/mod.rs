@@ -19,6 +19,7 @@ use forestall_core::{Call, Decision, LoadError, Policy, Session};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+pub use self::append::AppendError;
 use self::coverage::Coverage;
 pub use self::coverage::Gap;
 use self::expectation::Expectation;
@@ -40,7 +41,7 @@ pub fn policy_beside(cases: &Path) -> Option<PathBuf> {
 }
 
 /// Runs the cases in a file. Lookups are answered by the file's facts and state alone.
-pub fn run(policy: &Policy, path: &Path) -> Result<Report, LoadError> {
+pub fn run(policy: &Policy, path: &Path) -> Result<TestReport, LoadError> {
     let cases = load::cases(policy, &Document::read(path)?)?;
     let mut coverage = Coverage::default();
     for case in &cases {
@@ -49,11 +50,11 @@ pub fn run(policy: &Policy, path: &Path) -> Result<Report, LoadError> {
     }
     let cases: Vec<_> = cases.into_iter().map(|case| case.judge(policy)).collect();
     let passed = cases.iter().filter(|case| case.passed).count();
-    Ok(Report { passed, failed: cases.len() - passed, cases, uncovered: coverage.gaps(policy) })
+    Ok(TestReport { passed, failed: cases.len() - passed, cases, uncovered: coverage.gaps(policy) })
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct TestReport {
     pub passed: usize,
     pub failed: usize,
     pub cases: Vec<CaseResult>,

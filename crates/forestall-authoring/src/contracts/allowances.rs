@@ -3,13 +3,13 @@
 use forestall_core::status::settings::Allowance;
 use forestall_core::{StatusGate, Timestamp};
 
-use super::{Report, similar_agent};
+use super::{ContractReport, similar_agent};
 
 pub(super) fn in_force(gate: &StatusGate, now: Timestamp) -> impl Iterator<Item = &Allowance> {
     gate.settings().allowances.iter().filter(move |allowance| !gate.has_expired(allowance, now))
 }
 
-pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
     let places = gate.settings_place().field("allowances").items();
     for (allowance, place) in gate.settings().allowances.iter().zip(places) {
         let Allowance { agent, status, until, .. } = allowance;

@@ -6,9 +6,9 @@ use forestall_core::document::Place;
 use forestall_core::status::registry::Mention;
 use forestall_core::{Diagnostic, StatusGate};
 
-use super::{Report, listed};
+use super::{ContractReport, listed};
 
-pub(super) fn check(gate: &StatusGate, report: &mut Report) -> Result<(), Diagnostic> {
+pub(super) fn check(gate: &StatusGate, report: &mut ContractReport) -> Result<(), Diagnostic> {
     let registry = gate.registry();
     let graph = registry.document.root().field("bus_graph");
     if graph.json.is_null() || !registry.has_subscriptions() {
@@ -37,7 +37,8 @@ pub(super) fn check(gate: &StatusGate, report: &mut Report) -> Result<(), Diagno
         let written: BTreeSet<_> = matching.flat_map(|(_, agents)| agents.clone()).collect();
         let derived: BTreeSet<_> = gate.subscribers(event).into_iter().collect();
         if written != derived {
-            let (written, derived) = (listed(written), listed(derived));
+            let written = listed(written);
+            let derived = listed(derived);
             let message = format!(
                 "`bus_graph` sends `{event}` to {written}, but the subscriptions send it to {derived}"
             );

@@ -5,12 +5,21 @@ use serde_json::{Value as Json, json};
 
 use super::similar_agent;
 
+#[derive(Debug, thiserror::Error)]
+#[error("`{agent}` is not in the registry{}", after_colon(.help.as_deref()))]
+pub struct UnknownAgent {
+    agent: String,
+    help: Option<String>,
+}
+
+fn after_colon(help: Option<&str>) -> String {
+    help.map(|help| format!(": {help}")).unwrap_or_default()
+}
+
 /// A JSON Schema of an output whose status is in `agent`'s vocabulary.
-pub fn output_schema(gate: &StatusGate, agent: &str) -> Result<Json, String> {
-    let vocabulary = gate.vocabulary(agent).ok_or_else(|| {
-        let hint = similar_agent(gate, agent).map(|question| format!(": {question}"));
-        format!("`{agent}` is not in the registry{}", hint.unwrap_or_default())
-    })?;
+pub fn output_schema(gate: &StatusGate, agent: &str) -> Result<Json, UnknownAgent> {
+    let unknown = || UnknownAgent { agent: agent.to_owned(), help: similar_agent(gate, agent) };
+    let vocabulary = gate.vocabulary(agent).ok_or_else(unknown)?;
     let status = json!({"type": "string", "enum": vocabulary});
     Ok(gate.settings().status_path.rsplit('.').fold(status, |inner, key| {
         json!({

@@ -2,8 +2,8 @@
 
 mod allowances;
 mod bus_graph;
+mod drift;
 mod export;
-mod lessons;
 mod prompt;
 mod routing;
 mod schema;
@@ -16,31 +16,31 @@ use forestall_core::{Diagnostic, LoadError, StatusGate, Timestamp};
 use forestall_expr::did_you_mean;
 use serde::Serialize;
 
-pub use self::export::{mermaid, output_schema};
-use self::lessons::Lessons;
-pub use self::triage::{Cause, Warned};
+use self::drift::TaughtByAgent;
+pub use self::export::{UnknownAgent, mermaid, output_schema};
+pub use self::triage::{Cause, WarnedStatus};
 
 /// What a check of one pipeline found.
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct ContractReport {
     /// In the order of the files. Each has a code.
     pub findings: Vec<Diagnostic>,
     /// What was not checked, and why, so that silence is not taken for a pass.
     pub notes: Vec<String>,
-    /// The store's warn-mode entries, once [`Report::triage`] has read them.
+    /// The store's warn-mode entries, once [`ContractReport::triage`] has read them.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub warnings: Option<Vec<Warned>>,
+    pub warnings: Option<Vec<WarnedStatus>>,
     #[serde(skip)]
-    lessons: Lessons,
+    taught: TaughtByAgent,
     /// Each agent's prompts, by its id in the registry.
     #[serde(skip)]
     prompts: BTreeMap<String, Vec<Source>>,
 }
 
 /// Checks a pipeline. An error means that it could not be checked, whatever its faults.
-pub fn check(gate: &StatusGate, now: Timestamp) -> Result<Report, LoadError> {
-    let mut report = Report::default();
-    lessons::check(gate, now, &mut report)?;
+pub fn check(gate: &StatusGate, now: Timestamp) -> Result<ContractReport, LoadError> {
+    let mut report = ContractReport::default();
+    drift::check(gate, now, &mut report)?;
     allowances::check(gate, now, &mut report);
     routing::check(gate, now, &mut report);
     bus_graph::check(gate, &mut report)?;
@@ -49,7 +49,7 @@ pub fn check(gate: &StatusGate, now: Timestamp) -> Result<Report, LoadError> {
     Ok(report)
 }
 
-impl Report {
+impl ContractReport {
     fn add(&mut self, code: &'static str, finding: Diagnostic, help: impl Into<String>) {
         self.findings.push(finding.with_code(code).with_help(help.into()));
     }

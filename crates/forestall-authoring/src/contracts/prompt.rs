@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use forestall_core::diagnostic::Source;
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, RegexBuilder};
 
-use super::lessons::Lesson;
+use super::drift::TaughtStatus;
 
 /// `status:` or `status =`, in quotes, backticks or bold.
 const KEY: &str = r#"(?i)\bstatus[\\"'`*]*[\t\p{Zs}]*[:=](?:\*\*)?[\t\p{Zs}]*(?<bracket>[<\[(])?"#;
@@ -20,7 +20,7 @@ const INSTRUCTION: &str = r#"(?ix)\b(?:
 /// One value in its quotes or bold, and what joins it to the next.
 const VALUE: &str = r#"(?x)^
     (?<open>[\\"'`*]*) (?<word>[\p{L}][\w]*(?:[.:\-]\w+)*) (?<close>[\\"'`*]*)
-    (?<joint>[\t\p{Zs}]*(?:,?[\t\p{Zs}]*\bor\b|\\?\||/|,)[\t\p{Zs}]*)?"#;
+    (?<separator>[\t\p{Zs}]*(?:,?[\t\p{Zs}]*\bor\b|\\?\||/|,)[\t\p{Zs}]*)?"#;
 
 /// Words that stand where a status would, and describe it.
 const DESCRIPTIONS: [&str; 18] = [
@@ -28,26 +28,32 @@ const DESCRIPTIONS: [&str; 18] = [
     "one", "optional", "required", "str", "string", "the",
 ];
 
-/// How prompts spell a status.
-pub(super) enum Spelling {
+/// Finds statuses in a prompt, by how they are usually written or by `status_pattern`.
+pub(super) enum StatusFinder {
     Usual { key: Regex, instruction: Regex, value: Regex },
     Configured(Regex),
 }
 
-impl Spelling {
-    pub(super) fn new(pattern: Option<&str>) -> Result<Self, String> {
-        let compile = |pattern: &str| {
-            // `$` ends a line, whichever way the file ends its lines.
-            regex::RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map_err(|why| {
-                let why = why.to_string();
-                let reason = why.rsplit("error: ").next().unwrap_or_default();
-                format!("`status_pattern` is not a regex: {reason}")
-            })
-        };
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StatusPatternError {
+    #[error("`status_pattern` is not a regex: {}", without_excerpt(.0))]
+    NotARegex(#[from] regex::Error),
+    #[error("`status_pattern` needs a group, in parentheses, around the status")]
+    NoGroup,
+}
+
+/// The diagnostic shows the pattern in its place, so the library's own excerpt is dropped.
+fn without_excerpt(error: &regex::Error) -> String {
+    error.to_string().rsplit("error: ").next().unwrap_or_default().to_owned()
+}
+
+impl StatusFinder {
+    pub(super) fn new(pattern: Option<&str>) -> Result<Self, StatusPatternError> {
+        // `$` ends a line, whichever way the file ends its lines.
+        let compile =
+            |pattern: &str| RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
         match pattern.map(compile).transpose()? {
-            Some(regex) if regex.captures_len() < 2 => {
-                Err("`status_pattern` needs a group, in parentheses, around the status".to_owned())
-            }
+            Some(regex) if regex.captures_len() < 2 => Err(StatusPatternError::NoGroup),
             Some(regex) => Ok(Self::Configured(regex)),
             None => {
                 let value = compile(&format!("(?-m){VALUE}"))?;
@@ -56,7 +62,7 @@ impl Spelling {
         }
     }
 
-    pub(super) fn lessons(&self, source: &Source) -> Vec<Lesson> {
+    pub(super) fn statuses(&self, source: &Source) -> Vec<TaughtStatus> {
         let text = &*source.text;
         let spans: Vec<_> = match self {
             Self::Configured(regex) => regex
@@ -65,23 +71,24 @@ impl Spelling {
                 .collect(),
             Self::Usual { key, instruction, value } => {
                 let instructions = instruction.captures_iter(text).filter(|words| {
-                    Value::read(value, text, words.get_match().end())
-                        .is_some_and(|next| next.is_symbol() || next.opened && next.closed)
+                    Candidate::read(value, text, words.get_match().end()).is_some_and(|next| {
+                        next.is_symbol() || next.has_opening_quote && next.has_closing_quote
+                    })
                 });
                 let keys = key.captures_iter(text).chain(instructions);
                 keys.flat_map(|key| statuses_after(&key, value, text)).collect()
             }
         };
-        let lesson = |span: Range<usize>| {
+        let taught_status = |span: Range<usize>| {
             let status = text.get(span.clone()).filter(|status| !status.is_empty())?.to_owned();
-            Some(Lesson { status, source: source.clone(), span })
+            Some(TaughtStatus { status, source: source.clone(), span })
         };
-        spans.into_iter().filter_map(lesson).collect()
+        spans.into_iter().filter_map(taught_status).collect()
     }
 }
 
 /// Each place where `status` stands as a whole word.
-pub(super) fn mentions(source: &Source, status: &str) -> Vec<Lesson> {
+pub(super) fn mentions(source: &Source, status: &str) -> Vec<TaughtStatus> {
     let text = &*source.text;
     let in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let stands_alone = |span: &Range<usize>| {
@@ -89,22 +96,24 @@ pub(super) fn mentions(source: &Source, status: &str) -> Vec<Lesson> {
             && text.get(span.end..).is_some_and(|after| !after.starts_with(in_word))
     };
     let spans = text.match_indices(status).map(|(start, _)| start..start + status.len());
-    let lesson = |span| Lesson { status: status.to_owned(), source: source.clone(), span };
-    spans.filter(stands_alone).map(lesson).collect()
+    let taught_status =
+        |span| TaughtStatus { status: status.to_owned(), source: source.clone(), span };
+    spans.filter(stands_alone).map(taught_status).collect()
 }
 
 /// The statuses that follow a key: one, or several alternatives.
 fn statuses_after(key: &Captures<'_>, value: &Regex, text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
-    let mut previous: Option<Value<'_>> = None;
+    let mut previous: Option<Candidate<'_>> = None;
     let mut at = key.get_match().end();
-    while let Some(next) = Value::read(value, text, at) {
-        let belongs = previous.as_ref().map_or_else(|| next.opens(), |last| next.follows(last));
+    while let Some(next) = Candidate::read(value, text, at) {
+        let belongs =
+            previous.as_ref().map_or_else(|| next.can_be_first(), |last| next.follows(last));
         if !belongs || next.is_placeholder() {
             break;
         }
         spans.push(next.span.clone());
-        if next.joint.is_empty() {
+        if next.separator.is_empty() {
             break;
         }
         at = next.end;
@@ -118,28 +127,29 @@ fn statuses_after(key: &Captures<'_>, value: &Regex, text: &str) -> Vec<Range<us
 }
 
 /// A word that may be a status, and what surrounds it.
-struct Value<'t> {
+struct Candidate<'t> {
     word: &'t str,
     span: Range<usize>,
-    opened: bool,
-    closed: bool,
-    joint: &'t str,
+    has_opening_quote: bool,
+    has_closing_quote: bool,
+    separator: &'t str,
     /// The text after the word and its quotes.
     rest: &'t str,
     /// Where the next alternative would start.
     end: usize,
 }
 
-impl<'t> Value<'t> {
+impl<'t> Candidate<'t> {
     fn read(value: &Regex, text: &'t str, at: usize) -> Option<Self> {
         let groups = value.captures(text.get(at..)?)?;
-        let (word, close) = (groups.name("word")?, groups.name("close")?);
+        let word = groups.name("word")?;
+        let close = groups.name("close")?;
         Some(Self {
             word: word.as_str(),
             span: at + word.start()..at + word.end(),
-            opened: word.start() > 0,
-            closed: !close.is_empty(),
-            joint: groups.name("joint").map_or("", |joint| joint.as_str().trim()),
+            has_opening_quote: word.start() > 0,
+            has_closing_quote: !close.is_empty(),
+            separator: groups.name("separator").map_or("", |separator| separator.as_str().trim()),
             rest: text.get(at + close.end()..)?.trim_start_matches([' ', '\t', '\u{a0}']),
             end: at + groups.get_match().end(),
         })
@@ -153,19 +163,21 @@ impl<'t> Value<'t> {
     }
 
     /// Whether the first word is a status. A plain word is one only where no sentence goes on.
-    fn opens(&self) -> bool {
+    fn can_be_first(&self) -> bool {
         self.is_symbol()
-            || self.closed
-            || self.joint.ends_with('|')
+            || self.has_closing_quote
+            || self.separator.ends_with('|')
             || self.rest.chars().next().is_none_or(|next| "\r\n}#".contains(next))
     }
 
     /// Whether this is one more alternative, and not the next key, table cell or clause.
     fn follows(&self, last: &Self) -> bool {
-        let alike = match last.joint {
+        let alike = match last.separator {
             "," => self.is_symbol() && last.is_symbol(),
             _ => {
-                self.is_symbol() || self.opened && self.closed || !last.is_symbol() && self.opens()
+                self.is_symbol()
+                    || self.has_opening_quote && self.has_closing_quote
+                    || !last.is_symbol() && self.can_be_first()
             }
         };
         let ends_choice = self.rest.starts_with(['>', ']', ')']) && !last.is_symbol();

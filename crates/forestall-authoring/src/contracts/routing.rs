@@ -6,9 +6,9 @@ use forestall_core::status::registry::{Agent, Mention};
 use forestall_core::{StatusGate, Timestamp};
 use forestall_expr::did_you_mean;
 
-use super::{Report, allowances, listed, similar_agent};
+use super::{ContractReport, allowances, listed, similar_agent};
 
-pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
     let registry = gate.registry();
     duplicate_ids(gate, report);
     misspelt_observers(gate, report);
@@ -28,7 +28,7 @@ pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut Report) {
     }
 }
 
-fn duplicate_ids(gate: &StatusGate, report: &mut Report) {
+fn duplicate_ids(gate: &StatusGate, report: &mut ContractReport) {
     let registry = gate.registry();
     let mut firsts = HashMap::new();
     for Agent { id, .. } in &registry.agents {
@@ -42,7 +42,7 @@ fn duplicate_ids(gate: &StatusGate, report: &mut Report) {
 }
 
 /// An observer need not be in the registry, so only a near miss is worth a note.
-fn misspelt_observers(gate: &StatusGate, report: &mut Report) {
+fn misspelt_observers(gate: &StatusGate, report: &mut ContractReport) {
     for name in gate.settings().exempt.iter().filter(|name| gate.vocabulary(name).is_none()) {
         if let Some(question) = similar_agent(gate, name) {
             report.notes.push(format!("the exempt `{name}` is not in the registry: {question}"));
@@ -50,7 +50,7 @@ fn misspelt_observers(gate: &StatusGate, report: &mut Report) {
     }
 }
 
-fn unrouted_skip_forms(gate: &StatusGate, report: &mut Report) {
+fn unrouted_skip_forms(gate: &StatusGate, report: &mut ContractReport) {
     let registry = gate.registry();
     let subscriptions = registry.agents.iter().flat_map(|agent| &agent.subscribes_to);
     let named = subscriptions.chain(&registry.terminal_events).map(|event| event.name.as_str());
@@ -95,21 +95,22 @@ impl<'g> Events<'g> {
         self.suffixes = &settings.allowed_suffixes;
     }
 
-    fn serve(&self, subscription: &Mention) -> bool {
+    fn can_trigger(&self, subscription: &Mention) -> bool {
         self.suffixes.iter().any(|suffix| subscription.name.ends_with(suffix))
             || self.named.iter().any(|event| subscription.takes(event))
     }
 }
 
-fn unpublished_subscriptions(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+fn unpublished_subscriptions(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
     let registry = gate.registry();
     let mut events = Events::at_entry(gate, now);
     for agent in &registry.agents {
         events.add_those_of(agent);
     }
     for agent in &registry.agents {
-        for wanted in agent.subscribes_to.iter().filter(|wanted| !events.serve(wanted)) {
-            let (id, event) = (&agent.id.name, &wanted.name);
+        for wanted in agent.subscribes_to.iter().filter(|wanted| !events.can_trigger(wanted)) {
+            let id = &agent.id.name;
+            let event = &wanted.name;
             let message = format!("`{id}` subscribes to `{event}`, which nothing publishes");
             let similar = did_you_mean(event, events.named.iter().copied());
             let help = similar.as_deref().unwrap_or("publish it, or list it as an entry event");
@@ -118,7 +119,7 @@ fn unpublished_subscriptions(gate: &StatusGate, now: Timestamp, report: &mut Rep
     }
 }
 
-fn unconsumed_events(gate: &StatusGate, report: &mut Report) {
+fn unconsumed_events(gate: &StatusGate, report: &mut ContractReport) {
     let registry = gate.registry();
     for event in registry.entry_events.iter().filter(|event| !gate.is_consumed(&event.name)) {
         let message = format!("nothing consumes the entry event `{}`", event.name);
@@ -126,7 +127,8 @@ fn unconsumed_events(gate: &StatusGate, report: &mut Report) {
     }
     for agent in &registry.agents {
         for event in agent.publishes.iter().filter(|event| gate.is_dead_end(&event.name)) {
-            let (id, name) = (&agent.id.name, &event.name);
+            let id = &agent.id.name;
+            let name = &event.name;
             let message = format!("`{id}` publishes `{name}`, which nothing consumes");
             let help = if gate.subscribers(name).is_empty() {
                 "a run would stop here: subscribe an agent to it, or list it as a terminal event"
@@ -138,12 +140,13 @@ fn unconsumed_events(gate: &StatusGate, report: &mut Report) {
     }
 }
 
-fn unreachable_agents(gate: &StatusGate, now: Timestamp, report: &mut Report) {
+fn unreachable_agents(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
     let registry = gate.registry();
     let mut events = Events::at_entry(gate, now);
     let mut waiting: Vec<_> = registry.agents.iter().collect();
     loop {
-        let starts = |agent: &mut &Agent| agent.subscribes_to.iter().any(|one| events.serve(one));
+        let starts =
+            |agent: &mut &Agent| agent.subscribes_to.iter().any(|one| events.can_trigger(one));
         let started: Vec<_> = waiting.extract_if(.., starts).collect();
         if started.is_empty() {
             break;

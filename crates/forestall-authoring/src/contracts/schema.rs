@@ -8,12 +8,12 @@ use forestall_core::Diagnostic;
 use forestall_core::document::{Document, Place};
 use percent_encoding::percent_decode_str;
 
-use super::lessons::Lesson;
+use super::drift::TaughtStatus;
 
 const MAX_DEPTH: usize = 64;
 
 /// The values that the schema in `file` names for the field at the dotted `status_path`.
-pub(super) fn offers(file: &Path, status_path: &str) -> Result<Vec<Lesson>, Diagnostic> {
+pub(super) fn offers(file: &Path, status_path: &str) -> Result<Vec<TaughtStatus>, Diagnostic> {
     let path: Vec<_> = status_path.split('.').collect();
     let document = Document::read(file)?;
     Ok(Reader::default().read(document.root(), &path, 0)?.named)
@@ -22,7 +22,7 @@ pub(super) fn offers(file: &Path, status_path: &str) -> Result<Vec<Lesson>, Diag
 /// The values that a schema names.
 #[derive(Clone, Default)]
 struct Offer {
-    named: Vec<Lesson>,
+    named: Vec<TaughtStatus>,
     /// Whether it admits no others.
     closed: bool,
 }
@@ -31,20 +31,21 @@ impl Offer {
     fn of<'d>(values: impl Iterator<Item = Place<'d>>) -> Self {
         // To the gate, `null` and the empty string are missing statuses, which it does not reject.
         let values = values.filter(|value| !value.json.is_null() && value.json != "");
-        let lesson = |value: Place<'_>| Lesson {
+        let taught_status = |value: Place<'_>| TaughtStatus {
             status: value.json.as_str().map_or_else(|| value.json.to_string(), str::to_owned),
             source: value.document().source.clone(),
             span: value.span(),
         };
-        Self { named: values.map(lesson).collect(), closed: true }
+        Self { named: values.map(taught_status).collect(), closed: true }
     }
 
     /// What meets both: a shared list that one agent narrows offers only what is left.
     fn and(mut self, other: Self) -> Self {
         match (self.closed, other.closed) {
             (true, true) => {
-                let kept: HashSet<_> = other.named.iter().map(|lesson| &lesson.status).collect();
-                self.named.retain(|lesson| kept.contains(&lesson.status));
+                let kept: HashSet<_> =
+                    other.named.iter().map(|taught_status| &taught_status.status).collect();
+                self.named.retain(|taught_status| kept.contains(&taught_status.status));
                 self
             }
             (true, false) => self,

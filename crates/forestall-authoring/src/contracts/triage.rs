@@ -8,13 +8,13 @@ use forestall_core::{StatusGate, Verdict};
 use forestall_store::{Filter, Store, StoreError};
 use serde::Serialize;
 
-use super::{Report, prompt};
+use super::{ContractReport, prompt};
 
 const PAGE: u32 = 1000;
 
 /// The warnings about one status of one agent.
 #[derive(Debug, Serialize)]
-pub struct Warned {
+pub struct WarnedStatus {
     pub cause: Cause,
     pub agent: String,
     pub status: String,
@@ -36,12 +36,12 @@ pub enum Cause {
     Resolved,
 }
 
-impl Report {
+impl ContractReport {
     /// Reads the store's warn-mode entries and sorts them by cause, the most frequent first.
     pub async fn triage(&mut self, gate: &StatusGate, store: &Store) -> Result<(), StoreError> {
         let counts = count_warnings(store).await?.into_iter();
         let mut warnings: Vec<_> = counts
-            .filter_map(|((agent, status), count)| self.sort(gate, agent, status, count))
+            .filter_map(|((agent, status), count)| self.classify(gate, agent, status, count))
             .collect();
         warnings.sort_by_key(|warned| (warned.cause, Reverse(warned.count)));
         self.warnings = Some(warnings);
@@ -49,19 +49,26 @@ impl Report {
     }
 
     /// `None` for an agent of another pipeline that shares the store.
-    fn sort(&self, gate: &StatusGate, agent: String, status: String, count: u64) -> Option<Warned> {
+    fn classify(
+        &self,
+        gate: &StatusGate,
+        agent: String,
+        status: String,
+        count: u64,
+    ) -> Option<WarnedStatus> {
         let vocabulary = gate.vocabulary(&agent)?;
-        let lessons = self.lessons.get(&agent);
-        let teaching = lessons.into_iter().flatten().filter(|lesson| lesson.status == status);
+        let taught = self.taught.get(&agent);
+        let teaching =
+            taught.into_iter().flatten().filter(|taught_status| taught_status.status == status);
         // No pattern knows every way to teach a status, and an agent that copied one has obeyed.
         let prompts = self.prompts.get(&agent).into_iter().flatten();
         let mentions = prompts.flat_map(|source| prompt::mentions(source, &status));
         let places: BTreeSet<_> = (teaching.cloned().chain(mentions))
-            .map(|lesson| (lesson.source.name.clone(), lesson.at("").line()))
+            .map(|taught_status| (taught_status.source.name.clone(), taught_status.at("").line()))
             .collect();
         let taught_at: Vec<_> =
             places.iter().map(|(file, line)| format!("{file}:{line}")).collect();
-        let cause = match lessons {
+        let cause = match taught {
             _ if gate.is_exempt(&agent) || gate.always_allows(&vocabulary, &status) => {
                 Cause::Resolved
             }
@@ -69,7 +76,7 @@ impl Report {
             Some(_) if taught_at.is_empty() => Cause::Disobedience,
             Some(_) => Cause::Drift,
         };
-        Some(Warned { cause, agent, status, count, taught_at })
+        Some(WarnedStatus { cause, agent, status, count, taught_at })
     }
 }
 

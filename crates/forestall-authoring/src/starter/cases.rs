@@ -52,7 +52,8 @@ fn schema_cases(plan: &Plan<'_>) -> impl Iterator<Item = String> {
 }
 
 fn read_first_cases(gate: &ReadFirst<'_>) -> String {
-    let (write, args) = (&gate.write.name, sample::arguments(gate.write));
+    let write = &gate.write.name;
+    let args = sample::arguments(gate.write);
     let call = json!({"tool": write, "args": args});
     let ids = || gate.ids().map(|id| (id, args.get(id).cloned().unwrap_or_default()));
     let fact = |value: Json| {

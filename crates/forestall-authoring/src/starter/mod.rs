@@ -7,11 +7,11 @@ mod quoting;
 mod sample;
 mod wording;
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use forestall_core::policy::policy_schema;
-use forestall_core::tool_definitions::ToolDefinitions;
+use forestall_core::tool_definitions::{ToolDefinitions, ToolsError};
 use serde_json::Value as Json;
 
 use self::plan::Plan;
@@ -25,12 +25,28 @@ const SCHEMA_FILE: &str = "policy.schema.json";
 #[derive(Debug)]
 pub struct Starter(Vec<(&'static str, String)>);
 
+#[derive(Debug, thiserror::Error)]
+pub enum StarterError {
+    #[error(transparent)]
+    InvalidTools(#[from] ToolsError),
+    #[error("the list of tools is empty")]
+    NoTools,
+    #[error("this would overwrite {}: pass `--force`, or another `--dir`", in_backticks(.0))]
+    WouldOverwrite(Vec<PathBuf>),
+    #[error("cannot write `{file}`: {why}")]
+    Unwritable { file: PathBuf, why: io::Error },
+}
+
+fn in_backticks(files: &[PathBuf]) -> String {
+    quoting::listed(files.iter().map(|file| format!("`{}`", file.display())))
+}
+
 impl Starter {
     /// `definitions` is the JSON of the tools, in any shape that a policy's `tools` takes.
-    pub fn for_tools(definitions: &Json) -> Result<Self, String> {
+    pub fn for_tools(definitions: &Json) -> Result<Self, StarterError> {
         let tools = ToolDefinitions::parse(definitions)?;
         if tools.0.is_empty() {
-            return Err("the list of tools is empty".to_owned());
+            return Err(StarterError::NoTools);
         }
         let plan = Plan::new(&tools);
         Ok(Self::of([
@@ -54,11 +70,14 @@ impl Starter {
         self.0.iter().map(|(name, _)| *name)
     }
 
-    /// The first policy among the files, and whether it has tests.
-    pub fn policy(&self) -> Option<(&str, bool)> {
-        let (name, _) = self.0.iter().find(|(name, text)| is_policy(name, text))?;
-        let cases = crate::cases::beside(Path::new(name));
-        Some((name, self.names().any(|other| cases == Path::new(other))))
+    /// The name of the first policy among the files.
+    pub fn policy(&self) -> Option<&str> {
+        self.0.iter().find(|(name, text)| is_policy(name, text)).map(|(name, _)| *name)
+    }
+
+    pub fn has_tests_for(&self, policy: &str) -> bool {
+        let cases = crate::cases::beside(Path::new(policy));
+        self.names().any(|name| cases == Path::new(name))
     }
 
     /// Leaves out the file at `source`, which the user has put where it would be written.
@@ -70,23 +89,20 @@ impl Starter {
     }
 
     /// Unless `overwrite` is set, writes nothing if that would change a file that exists.
-    pub fn write(&self, folder: &Path, overwrite: bool) -> Result<(), String> {
+    pub fn write(&self, folder: &Path, overwrite: bool) -> Result<(), StarterError> {
         let files = || self.0.iter().map(|(name, text)| (folder.join(name), text));
         let in_the_way: Vec<_> = files()
             .filter(|(path, _)| !overwrite && path.symlink_metadata().is_ok())
             .filter(|(path, text)| !fs::read(path).is_ok_and(|old| old == text.as_bytes()))
-            .map(|(path, _)| format!("`{}`", path.display()))
+            .map(|(path, _)| path)
             .collect();
         if !in_the_way.is_empty() {
-            let listed = in_the_way.join(", ");
-            return Err(format!(
-                "this would overwrite {listed}: pass `--force`, or another `--dir`"
-            ));
+            return Err(StarterError::WouldOverwrite(in_the_way));
         }
         files().try_for_each(|(path, text)| {
             fs::create_dir_all(path.parent().unwrap_or(folder))
                 .and_then(|()| fs::write(&path, text))
-                .map_err(|why| format!("cannot write `{}`: {why}", path.display()))
+                .map_err(|why| StarterError::Unwritable { file: path, why })
         })
     }
 }

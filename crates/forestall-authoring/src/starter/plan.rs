@@ -113,8 +113,18 @@ impl<'t> ReadFirst<'t> {
     }
 }
 
-/// How well `read` shows the record that `write` changes, if it may at all. Greater is better.
-fn fit(read: &ToolDefinition, write: &ToolDefinition) -> Option<(usize, usize, bool)> {
+/// How well a read shows the record that a write changes. Greater is better, field by field.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    /// How many nouns the read's name shares with the write's.
+    by_name: usize,
+    /// How many it shares with its own ids.
+    by_id: usize,
+    shows_content: bool,
+}
+
+/// `None` if `read` cannot show that record at all.
+fn fit(read: &ToolDefinition, write: &ToolDefinition) -> Option<Fit> {
     let kind = |tool: &ToolDefinition, name: &str| {
         let is_required = tool.required().any(|required| required == name);
         let (_, schema) = tool.arguments().find(|(own, _)| is_required && *own == name)?;
@@ -127,9 +137,10 @@ fn fit(read: &ToolDefinition, write: &ToolDefinition) -> Option<(usize, usize, b
     // A bare `id` or `path` may be of anything, so the names must agree on a kind of record.
     let subject = nouns(&read.name);
     let of_ids: Vec<_> = read.required().filter(|name| is_id(name)).flat_map(nouns).collect();
-    let (by_name, by_id) = (shared(&subject, &nouns(&write.name)), shared(&subject, &of_ids));
+    let by_name = shared(&subject, &nouns(&write.name));
+    let by_id = shared(&subject, &of_ids);
     let shows_content = wording::words(&read.name).iter().any(|word| word == "read");
-    (by_name + by_id > 0).then_some((by_name, by_id, shows_content))
+    (by_name + by_id > 0).then_some(Fit { by_name, by_id, shows_content })
 }
 
 fn shared(words: &[String], others: &[String]) -> usize {

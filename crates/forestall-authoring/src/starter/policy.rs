@@ -108,7 +108,9 @@ fn schema_gate(plan: &Plan<'_>) -> String {
 }
 
 fn read_first(gate: &ReadFirst<'_>) -> String {
-    let (name, write, read) = (&gate.name, &gate.write.name, gate.read.tool.name.as_str());
+    let name = &gate.name;
+    let write = &gate.write.name;
+    let read = gate.read.tool.name.as_str();
     let ids = listed(gate.ids().map(|id| format!("{}: {}", expression_text(id), argument(id))));
     let calls = [read].into_iter().chain(gate.alternatives.iter().copied());
     let calls: Vec<_> =

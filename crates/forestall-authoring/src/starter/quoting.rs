@@ -26,7 +26,8 @@ pub(super) fn identifier(text: &str, taken: &mut HashSet<String>) -> String {
     if !is_word(&stem) {
         stem.insert_str(0, "the_");
     }
-    let (mut name, mut number) = (stem.clone(), 1);
+    let mut name = stem.clone();
+    let mut number = 1;
     while !taken.insert(name.clone()) {
         number += 1;
         name = format!("{stem}_{number}");

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use forestall_authoring::contracts::{self, Cause, Report, Warned};
+use forestall_authoring::contracts::{self, Cause, ContractReport, WarnedStatus};
 use forestall_store::Store;
 
 use crate::exit::Exit;
@@ -38,7 +38,7 @@ impl Contracts {
             return Ok(Exit::Clean);
         }
         if let Some(agent) = &self.schema {
-            let schema = contracts::output_schema(&gate, agent).map_err(anyhow::Error::msg)?;
+            let schema = contracts::output_schema(&gate, agent)?;
             writeln!(io::stdout(), "{schema:#}")?;
             return Ok(Exit::Clean);
         }
@@ -72,7 +72,7 @@ impl Contracts {
     }
 }
 
-fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
+fn print(report: &ContractReport, out: &mut impl Write) -> io::Result<()> {
     terminal::findings(&report.findings, out)?;
     if let Some(warnings) = &report.warnings {
         print_warnings(warnings, out)?;
@@ -80,7 +80,7 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
     terminal::notes_and_count(&report.notes, report.findings.len(), out)
 }
 
-fn print_warnings(warnings: &[Warned], out: &mut impl Write) -> io::Result<()> {
+fn print_warnings(warnings: &[WarnedStatus], out: &mut impl Write) -> io::Result<()> {
     if warnings.is_empty() {
         return writeln!(out, "The store has no warnings about these agents.");
     }
@@ -95,7 +95,7 @@ fn print_warnings(warnings: &[Warned], out: &mut impl Write) -> io::Result<()> {
             };
             writeln!(out, "{BOLD}{heading}{BOLD:#}")?;
         }
-        let Warned { count, agent, status, taught_at, .. } = warned;
+        let WarnedStatus { count, agent, status, taught_at, .. } = warned;
         let line = format!("{count:6}  {agent}  `{status}`  {}", taught_at.join(", "));
         writeln!(out, "{}", Plain(line.trim_end()))?;
     }

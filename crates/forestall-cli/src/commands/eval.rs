@@ -49,7 +49,8 @@ impl Eval {
     pub(crate) fn run(self) -> Result<Exit> {
         let Evaluation { value, warnings, parts } = self.evaluate()?;
         if self.json {
-            let (value, error) = (value.as_ref().ok(), value.as_ref().err());
+            let error = value.as_ref().err();
+            let value = value.as_ref().ok();
             let all = json!({"value": value, "error": error, "warnings": warnings, "parts": parts});
             terminal::json_line(&all)?;
         } else {

@@ -39,7 +39,8 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(crate) fn run(self) -> Result<Exit> {
-        let (store, id) = (self.store.existing()?, self.id);
+        let store = self.store.existing()?;
+        let id = self.id;
         super::block_on(async {
             let record = store.decision(id).await?.with_context(|| {
                 format!("the store has no decision `{id}`; `forestall log` lists those that it has")
@@ -62,10 +63,11 @@ async fn write_case(record: &Record, store: &Store, file: Option<&Path>) -> Resu
     };
     let session = record.session.as_deref();
     let seen = store.seen_by(record).await?;
-    let (name, history) = (&format!("decision {}", record.id), seen.history());
+    let name = &format!("decision {}", record.id);
+    let history = seen.history();
     let case = StoredCase { name, at: record.at, session, history, entry, corrected: false };
     let Some(file) = file else { return Ok(write!(terminal::out(), "{case}")?) };
-    case.append_to(file).map_err(anyhow::Error::msg)?;
+    case.append_to(file)?;
     Ok(writeln!(terminal::out(), "added `{name}` to {}", Plain(&file.to_string_lossy()))?)
 }
 
@@ -132,7 +134,8 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Re
         Finding::NotApplicable => (DIM, "did not apply"),
         Finding::NotReached => (DIM, "was not reached"),
     };
-    let (name, mode) = (Plain(&gate.gate), gate.mode.as_str());
+    let name = Plain(&gate.gate);
+    let mode = gate.mode.as_str();
     writeln!(out, "  {BOLD}{name}{BOLD:#} ({mode}) {style}{finding}{style:#}")?;
     waived
         .iter()

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args};
 use forestall_authoring::starter::Starter;
@@ -23,7 +23,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = include!(concat!(env!("OUT_DIR"), "
 const HOOK_EXAMPLE: &str = "coding-agent";
 
 /// A launcher such as `npx` may have to download the server first.
-const PATIENCE: Duration = Duration::from_mins(1);
+const SERVER_TIMEOUT: Duration = Duration::from_mins(1);
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("source").required(true).args(["tools_file", "example", "server"]))]
@@ -50,17 +50,22 @@ impl Init {
     pub(crate) fn run(self) -> Result<Exit> {
         let folder = self.dir.clone().unwrap_or_default();
         let starter = self.starter(&folder)?;
-        starter.write(&folder, self.force).map_err(Error::msg)?;
+        starter.write(&folder, self.force)?;
 
-        let mut out = terminal::out();
+        let out = &mut terminal::out();
         let shown = |name: &str| Plain(&folder.join(name).to_string_lossy()).to_string();
         for name in starter.names() {
             writeln!(out, "wrote {}", shown(name))?;
         }
-        let Some((policy, has_tests)) = starter.policy() else { return Ok(Exit::Clean) };
-        let policy = shown(policy);
+        if let Some(policy) = starter.policy() {
+            self.print_next_steps(out, &shown(policy), starter.has_tests_for(policy))?;
+        }
+        Ok(Exit::Clean)
+    }
+
+    fn print_next_steps(&self, out: &mut impl Write, policy: &str, has_tests: bool) -> Result<()> {
         writeln!(out, "\n{BOLD}Next{BOLD:#}, add a rule of your own to {policy}, then:")?;
-        let policy = shell_word(&policy);
+        let policy = shell_word(policy);
         writeln!(out, "  forestall lint {policy}")?;
         if has_tests {
             writeln!(out, "  forestall test {policy}")?;
@@ -76,7 +81,7 @@ impl Init {
             writeln!(out, "  forestall proxy {policy} -- SERVER...")?;
             writeln!(out, "The gates only warn until you set `mode: enforce`.")?;
         }
-        Ok(Exit::Clean)
+        Ok(())
     }
 
     fn starter(&self, folder: &Path) -> Result<Starter> {
@@ -85,8 +90,9 @@ impl Init {
             return Ok(Starter::of(files.iter().map(|&(name, text)| (name, text.to_owned()))));
         }
         let Some(path) = &self.tools_file else {
-            let tools =
-                super::block_on(async { Ok(stdio::list_tools(&self.server, PATIENCE).await?) })?;
+            let tools = super::block_on(async {
+                Ok(stdio::list_tools(&self.server, SERVER_TIMEOUT).await?)
+            })?;
             let starter = Starter::for_tools(&json!({"tools": tools}));
             return starter.map_err(|why| anyhow!("in the server's answer, {why}"));
         };

@@ -32,8 +32,7 @@ impl Lint {
     pub(crate) fn run(self) -> Result<Exit> {
         let source = Source::read(&self.policy).map_err(LoadError::from)?;
         let state = self.state.as_deref().map(read_json).transpose()?;
-        let tools = self.tools.as_deref().map(ToolDefinitions::read).transpose();
-        let tools = tools.map_err(anyhow::Error::msg)?;
+        let tools = self.tools.as_deref().map(ToolDefinitions::read).transpose()?;
         let lint = match Document::of_file(source, &self.policy) {
             Ok(document) => lint::Lint::with_tools(document, state.as_ref(), tools),
             Err(mistake) => mistake.into(),

@@ -41,7 +41,7 @@ pub(crate) struct Log {
     #[arg(long)]
     errors: bool,
     /// Only decisions since a time, such as 2027-01-31T09:00:00Z, or of an age, such as 2h
-    #[arg(long, value_name = "AGE_OR_TIME", value_parser = moment)]
+    #[arg(long, value_name = "AGE_OR_TIME", value_parser = age_or_time)]
     since: Option<Timestamp>,
     /// Only the last N that match
     #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -50,7 +50,7 @@ pub(crate) struct Log {
     #[arg(long, short)]
     follow: bool,
     /// Remove what is older than an age, such as 30d, or a time. Live sessions are kept whole
-    #[arg(long, value_name = "AGE_OR_TIME", value_parser = moment, conflicts_with_all = [
+    #[arg(long, value_name = "AGE_OR_TIME", value_parser = age_or_time, conflicts_with_all = [
         "session", "tool", "agent", "gate", "verdict", "errors", "since", "limit", "follow",
     ])]
     prune: Option<Timestamp>,
@@ -65,7 +65,7 @@ fn verdicts() -> impl TypedValueParser<Value = Verdict> {
 }
 
 /// A time in UTC unless it says otherwise, or an age.
-fn moment(text: &str) -> Result<Timestamp> {
+fn age_or_time(text: &str) -> Result<Timestamp> {
     let by_age = || Timestamp::now().checked_sub(parse_duration(text).ok()?.abs()).ok();
     by_age()
         .or_else(|| forestall_expr::parse_timestamp(text, &jiff::tz::TimeZone::UTC).ok())

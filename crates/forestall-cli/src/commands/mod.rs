@@ -61,7 +61,7 @@ pub(crate) enum Command {
     /// Show how a stored decision was reached
     Explain(explain::Explain),
     /// Say which gates deserve to be enforced, from the decision log
-    Report(report::Report),
+    Report(report::ReportCommand),
     /// Print the JSON Schema of a policy file
     Schema,
     /// Print a script that completes commands in a shell

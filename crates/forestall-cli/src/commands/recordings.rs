@@ -30,14 +30,14 @@ pub(super) struct RecordingFlags {
 
 /// How a command wants its replay.
 #[derive(Clone, Copy)]
-pub(super) struct Manner {
+pub(super) struct ReplayOptions {
     /// Keeps the facts that each verdict rests on.
     pub(super) explain: bool,
     pub(super) show_progress: bool,
 }
 
 /// What a replay leaves to be said.
-pub(super) struct Remarks {
+pub(super) struct ReplayNotes {
     pub(super) skipped: usize,
     pub(super) warnings: Vec<String>,
 }
@@ -47,13 +47,16 @@ impl RecordingFlags {
     pub(super) fn replay(
         &self,
         policy: &Policy,
-        Manner { explain, show_progress }: Manner,
+        ReplayOptions { explain, show_progress }: ReplayOptions,
         mut each: impl FnMut(Replayed) -> Result<()>,
-    ) -> Result<Remarks> {
-        let (now, state, clock) = (self.state.now(policy)?, self.state.state()?, Timestamp::now());
+    ) -> Result<ReplayNotes> {
+        let now = self.state.now(policy)?;
+        let state = self.state.state()?;
+        let clock = Timestamp::now();
         let replayer = Replayer { policy, state: state.as_ref(), now, clock, explain };
         let mut recordings = Recordings::new(replayer, &self.skip.skip_tasks);
-        let (bar, mut conversations) = (self.hidden_bar()?, 0);
+        let bar = self.hidden_bar()?;
+        let mut conversations = 0;
         for path in &self.traces {
             let input = Input::named(path);
             let transcript = Transcript::new(path.to_string_lossy(), bar.wrap_read(input.open()?));
@@ -66,7 +69,7 @@ impl RecordingFlags {
                 each(replayed)
             })?;
         }
-        Ok(Remarks { skipped: recordings.skipped(), warnings: recordings.warnings() })
+        Ok(ReplayNotes { skipped: recordings.skipped(), warnings: recordings.warnings() })
     }
 
     /// The size of a pipe is unknown, so it gets a spinner.

@@ -8,14 +8,14 @@ use clap::Args;
 use forestall_audit::advice::{self, Advice, GateReport, Subject, Trial};
 use forestall_audit::wording::percent;
 use forestall_core::{Policy, StatusGate, Timestamp};
-use forestall_store::{Endings, LabelCounts, Sequels};
+use forestall_store::{AfterRejection, Endings, LabelCounts};
 
 use crate::exit::Exit;
 use crate::flags::{StoreFlags, ThresholdFlag};
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
 
 #[derive(Debug, Args)]
-pub(crate) struct Report {
+pub(crate) struct ReportCommand {
     /// Report on this policy's gates [default: each gate's latest version in the store]
     policy: Option<PathBuf>,
     /// The registry of the status gate, in place of the policy's `status.registry.file`
@@ -30,10 +30,11 @@ pub(crate) struct Report {
     json: bool,
 }
 
-impl Report {
+impl ReportCommand {
     pub(crate) fn run(self) -> Result<Exit> {
         let subjects = self.policy.as_deref().map(|path| self.subjects(path)).transpose()?;
-        let (store, threshold) = (self.store.existing()?, self.threshold.threshold);
+        let store = self.store.existing()?;
+        let threshold = self.threshold.threshold;
         let report = super::block_on(async {
             Ok(advice::report(&store, subjects, threshold, Timestamp::now()).await?)
         })?;
@@ -69,7 +70,7 @@ fn print(gate: &GateReport, out: &mut impl Write) -> io::Result<()> {
         ("fires", (gate.decisions > 0).then(|| format!("{} of {}", gate.fires, gate.decisions))),
         ("labels", labels(gate.labels)),
         ("precision", gate.precision.map(precision)),
-        ("next", sequels(gate.next)),
+        ("next", after_rejection(gate.next)),
         ("ended well", (gate.endings.sessions > 0).then(|| endings(gate.endings))),
         ("trial", gate.trial.as_ref().map(trial)),
     ];
@@ -91,7 +92,7 @@ fn labels(LabelCounts { right, wrong, unsure, hand_picked }: LabelCounts) -> Opt
     ])
 }
 
-fn sequels(next: Sequels) -> Option<String> {
+fn after_rejection(next: AfterRejection) -> Option<String> {
     tally(&[
         (next.corrected, "corrected"),
         (next.repeated, "repeated"),
@@ -114,7 +115,8 @@ fn endings(endings: Endings) -> String {
 }
 
 fn trial(trial: &Trial) -> String {
-    let (enforced, warned) = (endings(trial.enforced), endings(trial.warned));
+    let enforced = endings(trial.enforced);
+    let warned = endings(trial.warned);
     let groups = format!("{enforced} ended well when enforced, {warned} when warned");
     let Some((difference, [low, high])) = trial.delta.zip(trial.ci) else {
         return groups;

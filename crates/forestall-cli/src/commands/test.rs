@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use forestall_authoring::cases::{self, CaseResult, Gap, Report};
+use forestall_authoring::cases::{self, CaseResult, Gap, TestReport};
 use forestall_core::Policy;
 use forestall_core::engine::RuleParts;
 
@@ -40,7 +40,7 @@ impl Test {
     }
 }
 
-fn print(report: &Report, policy: &Path, cases: &Path) -> io::Result<()> {
+fn print(report: &TestReport, policy: &Path, cases: &Path) -> io::Result<()> {
     let out = &mut terminal::out();
     for case in &report.cases {
         if case.passed {
@@ -51,7 +51,9 @@ fn print(report: &Report, policy: &Path, cases: &Path) -> io::Result<()> {
     }
     writeln!(out)?;
     for Gap { gate, rule, line, never_seen } in &report.uncovered {
-        let (gate, unseen, at) = (Plain(gate), never_seen.join(" or "), place(policy, *line));
+        let gate = Plain(gate);
+        let unseen = never_seen.join(" or ");
+        let at = place(policy, *line);
         write!(out, "{CAUTION}not covered{CAUTION:#}: ")?;
         writeln!(out, "no case sees gate `{gate}`, rule {rule} {unseen}  {at}")?;
     }

@@ -200,6 +200,7 @@ fn the_placeholders_of_drivers_are_refused() {
         serde_json::from_value::<forestall_core::policy::file::SqlSource>(source)
             .unwrap()
             .check_query()
+            .map_err(|why| why.to_string())
     };
     for (query, token) in [("id = ?", "?"), ("id IN (?1)", "?"), ("a LIKE ?", "?"), ("id=$1", "$1")]
     {

@@ -151,7 +151,7 @@ impl<'d> Place<'d> {
     /// Finds part of a string in the file. Quotes, escapes, folding and indentation only add to
     /// what is written or change its spaces, so the visible characters are found in order.
     fn locate(self, span: &Range<usize>) -> Option<Range<usize>> {
-        let mut written = spelled(self.written());
+        let mut written = characters_with_spans(self.written());
         let mut found: Option<Range<usize>> = None;
         for (at, character) in self.json.as_str()?.char_indices() {
             if at >= span.end {
@@ -170,7 +170,7 @@ impl<'d> Place<'d> {
 }
 
 /// A scalar's characters with their bytes. An escape such as `\u00e9` is the character it spells.
-fn spelled(written: &str) -> impl Iterator<Item = (Range<usize>, char)> {
+fn characters_with_spans(written: &str) -> impl Iterator<Item = (Range<usize>, char)> {
     let mut at = usize::from(written.starts_with(['"', '\'']));
     std::iter::from_fn(move || {
         let rest = written.get(at..)?;

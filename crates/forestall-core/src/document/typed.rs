@@ -38,7 +38,11 @@ impl Place<'_> {
         } else if message.starts_with("missing field") {
             self.error(format!("the key `{word}` is missing"))
         } else if let Some((_, wanted)) = message.rsplit_once(", expected ") {
-            self.error(format!("expected {}, found {}", plain(wanted), describe(self.json)))
+            self.error(format!(
+                "expected {}, found {}",
+                in_users_words(wanted),
+                describe(self.json)
+            ))
         } else if message == "invalid number" {
             self.error(format!("expected a whole number in range, found {}", describe(self.json)))
         } else {
@@ -47,7 +51,7 @@ impl Place<'_> {
     }
 }
 
-fn plain(wanted: &str) -> &str {
+fn in_users_words(wanted: &str) -> &str {
     match wanted {
         "a sequence" => "a list",
         "string or map" => "a word",

@@ -112,7 +112,8 @@ impl<'s> Builder<'s> {
         span: Range<usize>,
         depth: usize,
     ) -> Result<Node, Diagnostic> {
-        let (size_before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
+        let size_before = self.size;
+        let deepest_before = std::mem::take(&mut self.deepest);
         self.grow(VALUE_BYTES, depth, &span)?;
         let anchor = event.anchor_id();
         let node = match event {
@@ -123,7 +124,9 @@ impl<'s> Builder<'s> {
             Event::SequenceStart { .. } => self.list(span.start, depth)?,
             Event::MappingStart { .. } => self.map(span.start, depth)?,
             Event::Alias { anchor_id, .. } if let Some(anchor) = self.anchors.get(&anchor_id) => {
-                let (node, size, height) = (anchor.node.clone(), anchor.size, anchor.height);
+                let node = anchor.node.clone();
+                let size = anchor.size;
+                let height = anchor.height;
                 self.grow(size, depth + height, &span)?;
                 node
             }
@@ -132,7 +135,8 @@ impl<'s> Builder<'s> {
             }
         };
         if let Some(id) = anchor {
-            let (size, height) = (self.size - size_before, self.deepest - depth);
+            let size = self.size - size_before;
+            let height = self.deepest - depth;
             self.anchors.insert(id, Anchor { node: node.clone(), size, height });
         }
         self.deepest = self.deepest.max(deepest_before);
@@ -140,7 +144,8 @@ impl<'s> Builder<'s> {
     }
 
     fn list(&mut self, start: usize, depth: usize) -> Result<Node, Diagnostic> {
-        let (mut values, mut items) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut items = Vec::new();
         loop {
             let (event, span) = self.next()?;
             if !event.is_node() {
@@ -154,8 +159,9 @@ impl<'s> Builder<'s> {
     }
 
     fn map(&mut self, start: usize, depth: usize) -> Result<Node, Diagnostic> {
-        let (mut values, mut fields, mut merged) =
-            (serde_json::Map::new(), HashMap::new(), Vec::new());
+        let mut values = serde_json::Map::new();
+        let mut fields = HashMap::new();
+        let mut merged = Vec::new();
         let end = loop {
             let (key, key_span) = match self.next()? {
                 (Event::Scalar { value, .. }, span) => (value.into_owned(), span),
@@ -180,16 +186,27 @@ impl<'s> Builder<'s> {
                 }
             }
         };
-        for (json, mut layout) in merged {
-            let Json::Object(more) = json else {
-                return Err(self.source.at(layout.span, "`<<` merges only maps"));
-            };
-            for (key, value) in more {
-                fields.entry(key.clone()).or_insert(layout.fields.remove(&key).unwrap_or_default());
-                values.entry(key).or_insert(value);
-            }
+        for node in merged {
+            self.merge(node, &mut values, &mut fields)?;
         }
         Ok((Json::Object(values), Layout { span: start..end, fields, ..Layout::default() }))
+    }
+
+    /// Adds the keys of a map under `<<` that are not there yet.
+    fn merge(
+        &self,
+        (json, mut layout): Node,
+        values: &mut serde_json::Map<String, Json>,
+        fields: &mut HashMap<String, Layout>,
+    ) -> Result<(), Diagnostic> {
+        let Json::Object(more) = json else {
+            return Err(self.source.at(layout.span, "`<<` merges only maps"));
+        };
+        for (key, value) in more {
+            fields.entry(key.clone()).or_insert(layout.fields.remove(&key).unwrap_or_default());
+            values.entry(key).or_insert(value);
+        }
+        Ok(())
     }
 }
 

@@ -1,21 +1,22 @@
 //! Type-checking a policy's expressions: each gate once for each of its tools.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use forestall_expr::{Checker, Expression, Mistake, Shape, Template};
+use forestall_expr::{Checker, Expression, Mistake, Shape, Signature, Template};
 use serde_json::Value as Json;
 
 use super::Linter;
-use super::types::{CallTypes, OneVariable, Signature, output_shape};
+use super::types::{CallTypes, OneVariable, output_shape};
 use crate::document::Place;
 use crate::policy::{Gate, Lookup, Rule, Variable};
+use crate::tool_definitions::ToolDefinitions;
 
 /// One pass over a gate.
 struct Pass<'p> {
     mistakes: Vec<Mistake<'p>>,
     visited: HashSet<usize>,
-    /// For each rule that can run, its value if that is known.
-    rules: Vec<(usize, Option<bool>)>,
+    /// By the index of each rule that can run, its value if that is known.
+    rules: HashMap<usize, Option<bool>>,
     /// The lookups whose fields are read.
     read_into: BTreeSet<usize>,
     null_tested: BTreeSet<usize>,
@@ -28,24 +29,13 @@ impl<'p> Linter<'p> {
         let lookups: Vec<_> =
             policy.lookups.iter().map(|lookup| self.signature(lookup, state.as_ref())).collect();
         let tools = policy.tools.as_deref();
-        let (mut reads, mut null_tested) = (Vec::new(), BTreeSet::new());
+        let mut reads = Vec::new();
+        let mut null_tested = BTreeSet::new();
         for (gate, place) in policy.gates.iter().zip(policy.document.root().field("gates").items())
         {
-            let defined = tools
-                .iter()
-                .flat_map(|tools| &tools.0)
-                .filter(|tool| gate.tools.matches(&tool.name));
-            let mut cases: Vec<_> = defined
-                .map(|tool| (Some(tool.name.as_str()), Shape::of_arguments(&tool.input)))
-                .collect();
-            if cases.is_empty() {
-                cases.push((None, Shape::ANY));
-            }
-            let passes = cases.into_iter().map(|(tool, args)| {
-                pass(gate, &CallTypes { tools, tool, args, lookups: &lookups })
-            });
-            let passes: Vec<_> = passes.collect();
-            self.weigh(gate, place, &passes);
+            let passes = passes(gate, tools, &lookups);
+            self.report_certain_mistakes(&passes);
+            self.report_constant_rules(gate, place, &passes);
             reads.push((gate, passes.iter().flat_map(|pass| &pass.read_into).copied().collect()));
             null_tested.extend(passes.iter().flat_map(|pass| &pass.null_tested));
         }
@@ -74,7 +64,7 @@ impl<'p> Linter<'p> {
 
     /// A part may be meant for only some of a gate's tools, behind a condition that cannot be
     /// decided here. Its mistake is certain only if every tool that reaches it shares it.
-    fn weigh(&mut self, gate: &'p Gate, place: Place<'p>, passes: &[Pass<'p>]) {
+    fn report_certain_mistakes(&mut self, passes: &[Pass<'p>]) {
         for mistake in passes.iter().flat_map(|pass| &pass.mistakes) {
             let shares = |pass: &Pass<'_>| {
                 pass.mistakes
@@ -87,11 +77,14 @@ impl<'p> Linter<'p> {
                 self.report_mistake(mistake);
             }
         }
+    }
+
+    fn report_constant_rules(&mut self, gate: &Gate, place: Place<'_>, passes: &[Pass<'_>]) {
         for ((index, rule), place) in
             gate.rules().iter().enumerate().zip(place.field("rules").items())
         {
-            let values = passes.iter().flat_map(|pass| &pass.rules).filter(|(at, _)| *at == index);
-            let values: HashSet<_> = values.map(|(_, value)| *value).collect();
+            let values: HashSet<_> =
+                passes.iter().filter_map(|pass| pass.rules.get(&index)).collect();
             // `require: false` is how a policy bans a tool, or bans it under a `when`.
             let is_ban = rule.require.source().trim() == "false";
             let (key, message) = match (
@@ -161,8 +154,24 @@ impl<'p> Linter<'p> {
     }
 }
 
+/// One pass for each defined tool that the gate covers, or else one for any tool.
+fn passes<'p>(
+    gate: &'p Gate,
+    tools: Option<&ToolDefinitions>,
+    lookups: &[Signature],
+) -> Vec<Pass<'p>> {
+    let pass_for = |tool, args| pass(gate, &CallTypes { tools, tool, args, lookups });
+    let defined = tools.into_iter().flat_map(|tools| &tools.0);
+    let passes: Vec<_> = defined
+        .filter(|tool| gate.tools.matches(&tool.name))
+        .map(|tool| pass_for(Some(tool.name.as_str()), Shape::of_arguments(&tool.input)))
+        .collect();
+    if passes.is_empty() { vec![pass_for(None, Shape::ANY)] } else { passes }
+}
+
 fn pass<'p>(gate: &'p Gate, types: &CallTypes<'_>) -> Pass<'p> {
-    let (mut checker, mut rules) = (Checker::new(types), Vec::new());
+    let mut checker = Checker::new(types);
+    let mut rules = HashMap::new();
     let applies = gate.when.as_ref().map_or(Some(true), |when| checker.condition(when));
     if applies != Some(false) {
         checker.is_conditional = applies.is_none();
@@ -170,7 +179,7 @@ fn pass<'p>(gate: &'p Gate, types: &CallTypes<'_>) -> Pass<'p> {
             checker.check(lock);
         }
         for (index, rule) in gate.rules().iter().enumerate() {
-            check_rule(rule, &mut checker, |value| rules.push((index, value)));
+            check_rule(rule, &mut checker, |value| _ = rules.insert(index, value));
         }
     }
     // Names that no rule uses, or none for this tool.
@@ -183,7 +192,8 @@ fn pass<'p>(gate: &'p Gate, types: &CallTypes<'_>) -> Pass<'p> {
 }
 
 fn check_rule<'p>(rule: &'p Rule, checker: &mut Checker<'p, '_>, found: impl FnOnce(Option<bool>)) {
-    let (was_conditional, mut guarded) = (checker.is_conditional, checker.guarded.clone());
+    let was_conditional = checker.is_conditional;
+    let mut guarded = checker.guarded.clone();
     let applies = rule.when.as_ref().map_or(Some(true), |when| checker.condition(when));
     if applies != Some(false) {
         checker.is_conditional |= applies.is_none();
@@ -197,5 +207,6 @@ fn check_rule<'p>(rule: &'p Rule, checker: &mut Checker<'p, '_>, found: impl FnO
     if rule.when.is_none() && !demand.contains("||") && !demand.contains('?') {
         guarded.append(&mut checker.guarded);
     }
-    (checker.is_conditional, checker.guarded) = (was_conditional, guarded);
+    checker.is_conditional = was_conditional;
+    checker.guarded = guarded;
 }

@@ -29,9 +29,10 @@ impl Linter<'_> {
             if is_evaluated || start < reported_to {
                 continue;
             }
-            let found = text.get(start..).and_then(|rest| braced(rest).or_else(|| dollared(rest)));
+            let found =
+                text.get(start..).and_then(|rest| braced(rest).or_else(|| dollar_path(rest)));
             if let Some((written, inner)) = found
-                && self.is_in_sight(gate, split_name(inner).0)
+                && self.is_in_scope(gate, split_name(inner).0)
             {
                 reported_to = start + written.len();
                 let message = format!("`{written}` is shown as it is written");
@@ -42,7 +43,7 @@ impl Linter<'_> {
         }
     }
 
-    fn is_in_sight(&self, gate: &Gate, name: &str) -> bool {
+    fn is_in_scope(&self, gate: &Gate, name: &str) -> bool {
         let root = self.policy.document.root();
         let mut declared = ["constants", "definitions", "lookups"].into_iter();
         declared.any(|key| root.field(key).json.get(name).is_some())
@@ -60,7 +61,7 @@ fn braced(text: &str) -> Option<(&str, &str)> {
 }
 
 /// A leading `$name.field`, and the same without its `$`.
-fn dollared(text: &str) -> Option<(&str, &str)> {
+fn dollar_path(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix('$')?;
     let after = rest.trim_start_matches(|one| is_word(one) || one == '.');
     let path = rest.strip_suffix(after)?.trim_end_matches('.');

@@ -1,10 +1,11 @@
 //! Finding a policy's mistakes before it runs. A bug in a gate blocks nothing, so a misspelt
 //! field would otherwise be a gate that never fires.
 
+mod coverage;
 mod expressions;
 mod messages;
-mod names;
 mod places;
+mod tools;
 mod types;
 
 use forestall_expr::{Mistake, NUMERIC_TEXT, looks_numeric};

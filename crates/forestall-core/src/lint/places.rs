@@ -6,14 +6,22 @@ use crate::diagnostic::Diagnostic;
 use crate::document::Place;
 use crate::policy::Policy;
 
-/// Each expression, with the string that holds it and its offset there.
-pub(super) struct Places<'p>(Vec<(&'p Expression, Place<'p>, usize)>);
+pub(super) struct Places<'p>(Vec<Written<'p>>);
+
+struct Written<'p> {
+    expression: &'p Expression,
+    /// The string that holds it.
+    place: Place<'p>,
+    /// Where it starts in that string.
+    offset: usize,
+}
 
 impl<'p> Places<'p> {
     pub(super) fn of(policy: &'p Policy) -> Self {
-        let (root, mut all) = (policy.document.root(), Vec::new());
+        let root = policy.document.root();
+        let mut all = Vec::new();
         let mut add = |expression: Option<&'p Expression>, place| {
-            all.extend(expression.map(|one| (one, place, 0)));
+            all.extend(expression.map(|expression| Written { expression, place, offset: 0 }));
         };
         for (name, body) in &policy.definitions {
             add(Some(body), root.field("definitions").field(name).field("expr"));
@@ -37,8 +45,12 @@ impl<'p> Places<'p> {
                 add(rule.when.as_ref(), place.field("when"));
                 add(Some(&rule.require), place.field("require"));
                 let inner = rule.message.iter().flat_map(forestall_expr::Template::placeholders);
-                placeholders
-                    .extend(inner.map(|(one, offset)| (one, place.field("message"), offset)));
+                let place = place.field("message");
+                placeholders.extend(inner.map(|(expression, offset)| Written {
+                    expression,
+                    place,
+                    offset,
+                }));
             }
         }
         all.append(&mut placeholders);
@@ -50,7 +62,7 @@ impl<'p> Places<'p> {
         expression: &Expression,
         problem: Problem,
     ) -> Option<Diagnostic> {
-        let (_, place, offset) = self.0.iter().find(|(one, ..)| std::ptr::eq(*one, expression))?;
-        Some(place.problem(problem.shifted(*offset)))
+        let written = self.0.iter().find(|one| std::ptr::eq(one.expression, expression))?;
+        Some(written.place.problem(problem.shifted(written.offset)))
     }
 }

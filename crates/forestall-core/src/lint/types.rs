@@ -1,15 +1,9 @@
 //! The shapes that a policy's expressions see.
 
-use forestall_expr::{Shape, Types};
+use forestall_expr::{Shape, Signature, Types};
 
 use crate::policy::Variable;
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
-
-/// What a lookup takes and gives.
-pub(super) struct Signature {
-    pub(super) takes: Vec<Shape>,
-    pub(super) gives: Shape,
-}
 
 /// The types of a decision on one tool, or on any.
 pub(super) struct CallTypes<'l> {
@@ -47,16 +41,17 @@ impl Types for CallTypes<'_> {
         }
     }
 
-    fn function(&self, id: usize, arguments: &[Shape]) -> (Vec<Shape>, Shape) {
+    fn function(&self, id: usize, arguments: &[Shape]) -> Signature {
         if let Some(lookup) = self.lookups.get(id) {
-            return (lookup.takes.clone(), lookup.gives.clone());
+            return lookup.clone();
         }
         let called =
             arguments.first().and_then(Shape::as_text).and_then(|name| self.tools?.get(name));
         let patterns = called.into_iter().flat_map(|tool| {
             [Shape::of_schema(&tool.input), output_shape(tool).unwrap_or(Shape::ANY)]
         });
-        (std::iter::once(self.tool_name()).chain(patterns).collect(), Shape::BOOL)
+        let takes = std::iter::once(self.tool_name()).chain(patterns).collect();
+        Signature { takes, gives: Shape::BOOL }
     }
 }
 
@@ -68,8 +63,8 @@ impl Types for OneVariable {
         self.0.clone()
     }
 
-    fn function(&self, _: usize, _: &[Shape]) -> (Vec<Shape>, Shape) {
-        (Vec::new(), Shape::ANY)
+    fn function(&self, _: usize, _: &[Shape]) -> Signature {
+        Signature { takes: Vec::new(), gives: Shape::ANY }
     }
 }
 

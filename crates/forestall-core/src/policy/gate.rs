@@ -107,7 +107,7 @@ impl Gate {
             description: None,
             version: fingerprint(&gate.name),
             name: gate.name,
-            tools: ToolPatterns::new(&gate.tools).map_err(|(_, why)| why)?,
+            tools: ToolPatterns::new(&gate.tools).map_err(|why| why.to_string())?,
             mode: gate.mode.unwrap_or(settings.mode),
             enforce_percent: None,
             on_error: gate.on_error.or(settings.on_error),

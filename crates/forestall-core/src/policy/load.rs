@@ -41,7 +41,7 @@ pub(crate) fn compile(
     let tools_file = file.tools.as_ref().map(|name| document.folder.join(name));
     match tools.map(Ok).or_else(|| tools_file.as_deref().map(ToolDefinitions::read)) {
         Some(Ok(tools)) => loader.tools = Some(Arc::new(tools)),
-        Some(Err(why)) => loader.unread_tools = Some(root.field("tools").error(why)),
+        Some(Err(why)) => loader.unread_tools = Some(root.field("tools").error(why.to_string())),
         None => {}
     }
 
@@ -90,7 +90,8 @@ pub(crate) fn compile(
         loader.mistakes.extend(StatusSettings::mistakes(root.field("status")));
     }
     loader.check_redaction(&gates, root.field("redact"));
-    let routing = Routing::new(&gates).map_err(|why| root.field("gates").key_error(why))?;
+    let routing =
+        Routing::new(&gates).map_err(|why| root.field("gates").key_error(why.to_string()))?;
     let policy = Policy {
         document,
         settings,
@@ -213,8 +214,8 @@ impl Loader {
     }
 
     pub(super) fn patterns(&mut self, patterns: &[String], place: Place<'_>) -> ToolPatterns {
-        ToolPatterns::new(patterns).unwrap_or_else(|(index, why)| {
-            self.report(place.item(index).error(why));
+        ToolPatterns::new(patterns).unwrap_or_else(|why| {
+            self.report(place.item(why.index).error(why.to_string()));
             ToolPatterns::default()
         })
     }

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 
 use super::file::{Code, HttpSource, LookupFile, SqlSource};
 use super::load::Loader;
-use super::placeholders::{environment_variable, expand_variables};
+use super::placeholders::{SourceError, environment_variable, expand_variables};
 use super::{Settings, ToolPatterns};
 use crate::decision::Cause;
 use crate::document::Place;
@@ -174,13 +174,13 @@ fn evaluate(
 fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) {
     let argument = |name: &str| {
         let known = file.params.iter().find(|param| *param == name).cloned();
-        known.ok_or_else(|| format!("`{name}` is not a parameter; add it to `params`"))
+        known.ok_or_else(|| SourceError::UnknownParameter(name.to_owned()))
     };
     // A variable that is not set may be set where the policy runs, so its name stands in.
     let variable = |name: &str| Ok(environment_variable(name).unwrap_or_else(|_| name.to_owned()));
-    let mut check = |place: Place<'_>, filled: Result<String, String>| {
+    let mut check = |place: Place<'_>, filled: Result<String, SourceError>| {
         if let Err(why) = filled {
-            loader.report(place.error(why));
+            loader.report(place.error(why.to_string()));
         }
     };
     if let Some(sql) = &file.sql {
@@ -188,7 +188,7 @@ fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) 
         let database = expand_variables(&sql.database, &variable);
         check(place.field("database"), database.and_then(|it| check_database(&it)));
         check(place.field("query"), sql.check_query().map(|()| String::new()));
-        check(place.field("query"), sql.numbered('?').1.into_iter().map(argument).collect());
+        check(place.field("query"), sql.numbered('?').names.into_iter().map(argument).collect());
     }
     if let Some(http) = &file.http {
         let place = place.field("http");
@@ -202,11 +202,10 @@ fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) 
     }
 }
 
-/// The error does not quote the location, which may hold a password.
-fn check_database(location: &str) -> Result<String, String> {
+fn check_database(location: &str) -> Result<String, SourceError> {
     match location.split_once("://") {
         None | Some(("postgres" | "postgresql" | "sqlite", _)) => Ok(String::new()),
-        Some(_) => Err("`database` must be a SQLite file's path or a `postgres://` URL".to_owned()),
+        Some(_) => Err(SourceError::UnknownDatabase),
     }
 }
 

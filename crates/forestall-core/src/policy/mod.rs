@@ -134,7 +134,7 @@ impl Policy {
         }
         let at = gate.before.as_ref().map_or(Ok(self.gates.len()), |name| self.position(name))?;
         self.gates.insert(at, Arc::new(Gate::custom(gate, &self.settings).map_err(SuiteError)?));
-        self.routing = Routing::new(&self.gates).map_err(SuiteError)?;
+        self.routing = Routing::new(&self.gates).map_err(|why| SuiteError(why.to_string()))?;
         Ok(())
     }
 
@@ -228,7 +228,7 @@ impl Policy {
         only.iter().chain(without).try_for_each(|name| self.position(name).map(drop))?;
         self.gates.retain(|gate| only.is_empty() || only.contains(&gate.name));
         self.gates.retain(|gate| !without.contains(&gate.name));
-        self.routing = Routing::new(&self.gates).map_err(SuiteError)?;
+        self.routing = Routing::new(&self.gates).map_err(|why| SuiteError(why.to_string()))?;
         Ok(())
     }
 

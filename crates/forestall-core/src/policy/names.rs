@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use forestall_expr::{Expression, Scope, Symbol, Syntax};
+use forestall_expr::{Expression, Problem, Scope, Symbol, Syntax};
 use jiff::tz::TimeZone;
 
 use super::load::Loader;
@@ -50,6 +50,18 @@ pub(super) struct Named<'d> {
     pub(super) source: &'d str,
     pub(super) key: Place<'d>,
     pub(super) body: Place<'d>,
+}
+
+impl Named<'_> {
+    fn undefined_names<'s>(
+        &self,
+        syntax: &'s Syntax,
+        scope: &Scope<'_>,
+    ) -> impl Iterator<Item = &'s str> {
+        let is_param = |name: &str| self.params.iter().any(|param| param == name);
+        let free = syntax.free_names().into_iter();
+        free.filter(move |name| scope.get(name).is_none() && !is_param(name))
+    }
 }
 
 impl Loader {
@@ -99,11 +111,8 @@ impl Loader {
         let mut path: Vec<&str> = Vec::new();
         while let Some(name) = path.pop().or_else(|| waiting.keys().next().copied()) {
             let needed = waiting.get(name).and_then(|(syntax, named)| {
-                let free = syntax.as_ref().ok()?.free_names().into_iter();
-                free.filter(|used| {
-                    scope.get(used).is_none() && !named.params.iter().any(|p| p == used)
-                })
-                .find_map(|used| waiting.get_key_value(used).map(|(key, _)| *key))
+                let mut undefined = named.undefined_names(syntax.as_ref().ok()?, scope);
+                undefined.find_map(|used| waiting.get_key_value(used).map(|(key, _)| *key))
             });
             if let Some(needed) = needed.filter(|needed| *needed != name && !path.contains(needed))
             {
@@ -111,23 +120,34 @@ impl Loader {
                 continue;
             }
             let Some((syntax, named)) = waiting.remove(name) else { continue };
-            let mut problems = Vec::new();
-            let invalid = |why| Expression::invalid(named.source, named.params.len(), why);
-            let expression = Arc::new(match syntax {
-                Ok(_) if needed.is_some() => {
-                    self.report(named.key.key_error(format!("`{name}` depends on itself")));
-                    invalid("it depends on itself")
-                }
-                Ok(syntax) => syntax.compile(named.params, scope, &mut problems),
-                Err(problem) => {
-                    problems.push(problem);
-                    invalid("it has a syntax error")
-                }
-            });
-            self.report_all(problems, named.body);
+            let expression = Arc::new(self.compile_named(&named, syntax, needed.is_some(), scope));
             self.define(scope, name, symbol(compiled.len(), Arc::clone(&expression)), named.key);
             compiled.insert(name.to_owned(), expression);
         }
         compiled
+    }
+
+    fn compile_named(
+        &mut self,
+        named: &Named<'_>,
+        syntax: Result<Syntax, Problem>,
+        is_circular: bool,
+        scope: &Scope<'_>,
+    ) -> Expression {
+        let mut problems = Vec::new();
+        let invalid = |why| Expression::invalid(named.source, named.params.len(), why);
+        let expression = match syntax {
+            Ok(_) if is_circular => {
+                self.report(named.key.key_error(format!("`{}` depends on itself", named.name)));
+                invalid("it depends on itself")
+            }
+            Ok(syntax) => syntax.compile(named.params, scope, &mut problems),
+            Err(problem) => {
+                problems.push(problem);
+                invalid("it has a syntax error")
+            }
+        };
+        self.report_all(problems, named.body);
+        expression
     }
 }

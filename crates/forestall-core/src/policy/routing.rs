@@ -17,33 +17,41 @@ pub struct ToolPatterns {
     set: GlobSet,
 }
 
+/// A pattern that cannot be used, and its position in the list.
+#[derive(Debug, thiserror::Error)]
+#[error("{fault}")]
+pub struct PatternError {
+    pub index: usize,
+    fault: PatternFault,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum PatternFault {
+    #[error("`{0}` is not a tool's name: write a list or a glob, as in `[a, \"b_*\"]`")]
+    NotAName(String),
+    #[error("invalid glob: {}", .0.kind())]
+    InvalidGlob(globset::Error),
+    #[error(transparent)]
+    InvalidSet(globset::Error),
+}
+
 impl ToolPatterns {
-    /// Fails with the position of a bad glob, and the reason.
-    pub fn new(patterns: &[String]) -> Result<Self, (usize, String)> {
-        let (mut names, mut globs) = (Vec::new(), Vec::new());
+    pub fn new(patterns: &[String]) -> Result<Self, PatternError> {
+        let mut names = Vec::new();
+        let mut globs = Vec::new();
         for (index, pattern) in patterns.iter().enumerate() {
-            // Each of these would match no tool, and so switch its gate off.
-            let is_list =
-                pattern.contains('|') || (pattern.contains(',') && !pattern.contains('{'));
-            if is_list
-                || pattern.contains("_.*")
-                || pattern.starts_with(".*")
-                || pattern.trim() != pattern
-            {
-                let why = format!(
-                    "`{pattern}` is not a tool's name: write a list or a glob, as in `[a, \"b_*\"]`"
-                );
-                return Err((index, why));
+            let error = |fault| PatternError { index, fault };
+            if is_other_syntax(pattern) {
+                return Err(error(PatternFault::NotAName(pattern.clone())));
             }
             if pattern.contains(['*', '?', '[', '{']) {
-                let invalid =
-                    |error: globset::Error| (index, format!("invalid glob: {}", error.kind()));
-                globs.push(Glob::new(pattern).map_err(invalid)?);
+                globs.push(Glob::new(pattern).map_err(PatternFault::InvalidGlob).map_err(error)?);
             } else {
                 names.push(pattern.clone());
             }
         }
-        let set = GlobSet::new(&globs).map_err(|error| (0, error.to_string()))?;
+        let set = GlobSet::new(&globs)
+            .map_err(|why| PatternError { index: 0, fault: PatternFault::InvalidSet(why) })?;
         Ok(Self { names, globs, set })
     }
 
@@ -56,6 +64,13 @@ impl ToolPatterns {
     }
 }
 
+/// A list in one string, a regex or stray spaces would match no tool, and so switch a gate off.
+fn is_other_syntax(pattern: &str) -> bool {
+    let is_list = pattern.contains('|') || (pattern.contains(',') && !pattern.contains('{'));
+    let is_regex = pattern.contains("_.*") || pattern.starts_with(".*");
+    is_list || is_regex || pattern.trim() != pattern
+}
+
 /// An index from tools to gates, so that gates on other tools cost a decision nothing.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Routing {
@@ -65,12 +80,12 @@ pub(super) struct Routing {
 }
 
 impl Routing {
-    pub(super) fn new(gates: &[Arc<Gate>]) -> Result<Self, String> {
+    pub(super) fn new(gates: &[Arc<Gate>]) -> Result<Self, globset::Error> {
         let active = || gates.iter().enumerate().filter(|(_, gate)| gate.mode != Mode::Off);
         let (glob_owners, globs): (Vec<_>, Vec<_>) = active()
             .flat_map(|(at, gate)| gate.tools.globs.iter().map(move |glob| (at, glob)))
             .unzip();
-        let globs = GlobSet::new(globs).map_err(|error| error.to_string())?;
+        let globs = GlobSet::new(globs)?;
         let mut routing = Self { by_name: HashMap::default(), globs, glob_owners };
         for (at, gate) in active() {
             for name in &gate.tools.names {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use forestall_expr::{Arena, Outcome, Value, near_miss, shorten};
-use jsonschema::Validator;
+use jsonschema::{ValidationError, Validator};
 use serde_json::Value as Json;
 
 use super::load::Loader;
@@ -61,13 +61,7 @@ impl SchemaGate {
         let Some((tool, validator)) =
             self.tools.get(&call.tool).zip(self.validators.get(&call.tool))
         else {
-            let advice = match near_miss(&call.tool, self.tools.names()) {
-                Some(meant) => format!("Did you mean {meant}?"),
-                None => {
-                    format!("Use one of: {}.", self.tools.names().collect::<Vec<_>>().join(", "))
-                }
-            };
-            return Ok(Some(format!("There is no tool {}. {advice}", shorten(&call.tool, 120))));
+            return Ok(Some(self.no_such_tool(&call.tool)));
         };
         // Reading the arguments as rules do holds them to the same limits, and spells `3.0` as `3`.
         let arena = Arena::new();
@@ -76,21 +70,29 @@ impl SchemaGate {
         if validator.is_valid(&args) {
             return Ok(None);
         }
-        let faults = validator.iter_errors(&args).take(LISTED).map(|fault| {
-            let path = fault.instance_path().to_string().replace('/', ".");
-            let given = shorten(&fault.instance().to_string(), 60).into_owned();
-            format!(
-                "args{}: {}",
-                shorten(&path, 120),
-                shorten(&fault.masked_with(given).to_string(), 300)
-            )
-        });
-        let faults = faults.collect::<Vec<_>>().join("; ");
+        let faults: Vec<_> =
+            validator.iter_errors(&args).take(LISTED).map(|fault| describe(&fault)).collect();
         Ok(Some(format!(
-            "The arguments do not fit {}: {faults}. Correct them and try again.",
-            signature(tool)
+            "The arguments do not fit {}: {}. Correct them and try again.",
+            signature(tool),
+            faults.join("; ")
         )))
     }
+
+    fn no_such_tool(&self, tool: &str) -> String {
+        let advice = match near_miss(tool, self.tools.names()) {
+            Some(meant) => format!("Did you mean {meant}?"),
+            None => format!("Use one of: {}.", self.tools.names().collect::<Vec<_>>().join(", ")),
+        };
+        format!("There is no tool {}. {advice}", shorten(tool, 120))
+    }
+}
+
+fn describe(fault: &ValidationError<'_>) -> String {
+    let path = fault.instance_path().to_string().replace('/', ".");
+    let given = shorten(&fault.instance().to_string(), 60).into_owned();
+    let message = fault.masked_with(given).to_string();
+    format!("args{}: {}", shorten(&path, 120), shorten(&message, 300))
 }
 
 /// Such as `refund(order_id: string, note?: string)`.

@@ -33,7 +33,8 @@ impl Mention {
     /// Whether this subscription takes `event`. A `*` stands for any text.
     pub fn takes(&self, event: &str) -> bool {
         let mut pieces = self.name.split('*');
-        let (first, last) = (pieces.next().unwrap_or_default(), pieces.next_back());
+        let first = pieces.next().unwrap_or_default();
+        let last = pieces.next_back();
         let Some(last) = last else { return first == event };
         let middle = event.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
         middle
@@ -48,24 +49,7 @@ impl Registry {
     pub(super) fn read(document: Document, keys: &RegistryKeys) -> Result<Self, Diagnostic> {
         let root = document.root();
         let listed = required(root, &keys.agents_path, "agents_path")?;
-        let mut agents = Vec::new();
-        if listed.json.is_array() {
-            for place in listed.items() {
-                agents.push(Agent::read(
-                    mention(required(place, &keys.id_key, "id_key")?)?,
-                    place,
-                    keys,
-                )?);
-            }
-        } else {
-            for (name, place) in listed.fields() {
-                agents.push(Agent::read(
-                    Mention { name: name.to_owned(), span: place.key_span() },
-                    place,
-                    keys,
-                )?);
-            }
-        }
+        let agents = Agent::read_all(listed, keys)?;
         // With the wrong key every agent would be unknown, or every status rejected.
         if agents.iter().all(|agent| agent.publishes.is_empty()) {
             let message = format!("no agent here has a status under `{}`", keys.publishes_key);
@@ -105,6 +89,18 @@ impl Registry {
 }
 
 impl Agent {
+    /// Agents are a list of maps that hold their ids, or a map by id.
+    fn read_all(listed: Place<'_>, keys: &RegistryKeys) -> Result<Vec<Self>, Diagnostic> {
+        if listed.json.is_array() {
+            let id = |place| mention(required(place, &keys.id_key, "id_key")?);
+            return listed.items().map(|place| Self::read(id(place)?, place, keys)).collect();
+        }
+        let agents = listed.fields().map(|(name, place)| {
+            Self::read(Mention { name: name.to_owned(), span: place.key_span() }, place, keys)
+        });
+        agents.collect()
+    }
+
     fn read(id: Mention, place: Place<'_>, keys: &RegistryKeys) -> Result<Self, Diagnostic> {
         if !place.json.is_object() && !place.json.is_null() {
             return Err(place.error(format!("expected a map with `{}`", keys.publishes_key)));

@@ -53,8 +53,8 @@ impl StatusGate {
         self.settings.allowed_suffixes.iter().find_map(|suffix| {
             let (stem, ending) =
                 status.split_at_checked(status.len().checked_sub(suffix.len())?)?;
-            let shouts = ending != suffix && !suffix.contains(char::is_lowercase);
-            let stem = if shouts { stem.to_uppercase() } else { stem.to_owned() };
+            let needs_upper_case = ending != suffix && !suffix.contains(char::is_lowercase);
+            let stem = if needs_upper_case { stem.to_uppercase() } else { stem.to_owned() };
             ending.eq_ignore_ascii_case(suffix).then(|| stem + suffix)
         })
     }

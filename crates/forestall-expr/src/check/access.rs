@@ -1,7 +1,7 @@
 //! Checking fields, indexes and the arguments of the host's functions.
 
-use super::shape::{Extent, Record};
-use super::{At, Checker, Shape};
+use super::shape::{Completeness, Record};
+use super::{Checker, Frame, Shape};
 use crate::kinds::Kinds;
 use crate::problem::{Problem, did_you_mean};
 use crate::syntax::Word;
@@ -10,7 +10,7 @@ use crate::tree::{Access, Node, Operation};
 impl<'e> Checker<'e, '_> {
     pub(super) fn field(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         of: &Shape,
         name: &Word,
@@ -32,7 +32,7 @@ impl<'e> Checker<'e, '_> {
             Some(record) => self.field_of(at, node, record, name, false),
             None if map.may_be(Kinds::MAP.or(Kinds::OPTIONAL)) => Shape::ANY,
             None => {
-                let message = format!("{} has no field `{}`", map.describe(), name.text);
+                let message = format!("{} has no field `{}`", map.non_null_kinds(), name.text);
                 let help = matches!(name.text.as_str(), "length" | "size" | "len")
                     .then(|| "use `size(…)`".to_owned());
                 self.report(
@@ -53,7 +53,7 @@ impl<'e> Checker<'e, '_> {
 
     fn field_of(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         record: &Record,
         name: &Word,
@@ -75,10 +75,12 @@ impl<'e> Checker<'e, '_> {
         let names = || record.fields.keys().map(String::as_str);
         let suggestion = did_you_mean(text, names());
         // A sample may lack a rare field, so a guarded read of one is believed unless it is a near miss.
-        let is_wrong = match record.extent {
-            Extent::Declared => true,
-            Extent::Observed => !record.fields.is_empty() && (!is_guarded || suggestion.is_some()),
-            Extent::Open => suggestion.is_some(),
+        let is_wrong = match record.completeness {
+            Completeness::Declared => true,
+            Completeness::Observed => {
+                !record.fields.is_empty() && (!is_guarded || suggestion.is_some())
+            }
+            Completeness::Open => suggestion.is_some(),
         };
         if is_wrong {
             let help = suggestion.or_else(|| Some(format!("there are {}", record.listing()?)));
@@ -94,7 +96,7 @@ impl<'e> Checker<'e, '_> {
 
     pub(super) fn index(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         [of, key]: &'e [Node; 2],
         optional: bool,
@@ -104,7 +106,7 @@ impl<'e> Checker<'e, '_> {
         let within = if is_chained { outer.item() } else { outer.clone() };
         self.read_into.extend(outer.origin.filter(|_| !optional));
         let key_shape = self.node(at, key);
-        let found = match (within.describe(), key_shape.as_text()) {
+        let found = match (within.non_null_kinds(), key_shape.as_text()) {
             (Kinds::LIST, _) => {
                 self.expect(at, key, &key_shape, Kinds::NUMBER);
                 within.item()
@@ -133,16 +135,19 @@ impl<'e> Checker<'e, '_> {
     }
 
     /// A map that is written out is a pattern: each of its keys must be a field of what is wanted.
-    pub(super) fn argument(&mut self, at: &At<'e, '_>, node: &Node, given: &Shape, wanted: &Shape) {
+    pub(super) fn argument(
+        &mut self,
+        at: &Frame<'e, '_>,
+        node: &Node,
+        given: &Shape,
+        wanted: &Shape,
+    ) {
         if wanted.is_unseen() || !self.expect(at, node, given, wanted.kinds) {
             return;
         }
         self.choice(at, node, wanted);
-        let (Operation::Map { keys_and_values, .. }, Some(record)) =
-            (&node.operation, &wanted.record)
-        else {
-            return;
-        };
+        let Operation::Map { keys_and_values, .. } = &node.operation else { return };
+        let Some(record) = &wanted.record else { return };
         for [key, value] in keys_and_values.as_chunks().0 {
             let Some(Ok(text)) = key.constant().map(crate::Value::str) else { continue };
             let name = Word { text: text.to_owned(), span: key.span.clone() };

@@ -23,8 +23,17 @@ pub trait Types {
     /// The shape of variable `id`.
     fn variable(&self, id: usize) -> Shape;
 
-    /// What function `id` takes and gives. Arguments past those listed may be anything.
-    fn function(&self, id: usize, arguments: &[Shape]) -> (Vec<Shape>, Shape);
+    /// What function `id` takes and gives.
+    fn function(&self, id: usize, arguments: &[Shape]) -> Signature;
+}
+
+/// What one of the host's functions takes and gives.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// Its arguments. Those past the end of this list may be anything.
+    pub takes: Vec<Shape>,
+    /// Its result.
+    pub gives: Shape,
 }
 
 /// A mistake in an expression, which may be a definition that the checked one uses.
@@ -64,13 +73,13 @@ pub struct Checker<'e, 't> {
 
 /// Where the checker stands: an expression, and the shapes of its local names.
 #[derive(Clone, Copy)]
-struct At<'e, 'f> {
+struct Frame<'e, 'f> {
     expression: &'e Expression,
     locals: &'f [Shape],
-    outer: Option<&'f At<'e, 'f>>,
+    outer: Option<&'f Frame<'e, 'f>>,
 }
 
-impl<'f> At<'_, 'f> {
+impl<'f> Frame<'_, 'f> {
     fn with(&'f self, locals: &'f [Shape]) -> Self {
         Self { locals, outer: Some(self), ..*self }
     }
@@ -108,7 +117,7 @@ impl<'e, 't> Checker<'e, 't> {
     pub fn condition(&mut self, expression: &'e Expression) -> Option<bool> {
         let shape = self.check(expression);
         self.expect(
-            &At { expression, locals: &[], outer: None },
+            &Frame { expression, locals: &[], outer: None },
             &expression.root,
             &shape,
             Kinds::BOOL,
@@ -117,12 +126,12 @@ impl<'e, 't> Checker<'e, 't> {
     }
 
     fn enter(&mut self, expression: &'e Expression, locals: &[Shape]) -> Shape {
-        self.node(&At { expression, locals, outer: None }, &expression.root)
+        self.node(&Frame { expression, locals, outer: None }, &expression.root)
     }
 
     fn mistake(
         &self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         code: &'static str,
         problem: Problem,
@@ -136,19 +145,19 @@ impl<'e, 't> Checker<'e, 't> {
         }
     }
 
-    fn report(&mut self, at: &At<'e, '_>, node: &Node, code: &'static str, problem: Problem) {
+    fn report(&mut self, at: &Frame<'e, '_>, node: &Node, code: &'static str, problem: Problem) {
         self.mistakes.push(self.mistake(at, node, code, problem));
     }
 
     fn mismatch(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         span: &Span,
         message: String,
         found: [&Shape; 2],
     ) {
-        let is = |kinds| found.iter().any(|shape| shape.describe() == kinds);
+        let is = |kinds| found.iter().any(|shape| shape.non_null_kinds() == kinds);
         let help = match () {
             () if is(Kinds::OPTIONAL) => {
                 Some("say what stands in for an absent value, with `.orValue(…)`")
@@ -168,21 +177,21 @@ impl<'e, 't> Checker<'e, 't> {
         self.report(at, node, "type-mismatch", Problem::new(span, message).with_help(help));
     }
 
-    fn expect(&mut self, at: &At<'e, '_>, node: &Node, shape: &Shape, wanted: Kinds) -> bool {
+    fn expect(&mut self, at: &Frame<'e, '_>, node: &Node, shape: &Shape, wanted: Kinds) -> bool {
         let fits = shape.may_be(wanted);
         if !fits {
-            let message = format!("expected {wanted}, but this is {}", shape.describe());
+            let message = format!("expected {wanted}, but this is {}", shape.non_null_kinds());
             self.mismatch(at, node, &node.span, message, [shape, &Shape::of(wanted)]);
         }
         fits
     }
 
-    fn typed(&mut self, at: &At<'e, '_>, node: &'e Node, wanted: Kinds) -> Shape {
+    fn typed(&mut self, at: &Frame<'e, '_>, node: &'e Node, wanted: Kinds) -> Shape {
         let shape = self.node(at, node);
         if self.expect(at, node, &shape, wanted) { shape } else { Shape::ANY }
     }
 
-    fn each(&mut self, at: &At<'e, '_>, nodes: &'e [Node]) -> Vec<Shape> {
+    fn each(&mut self, at: &Frame<'e, '_>, nodes: &'e [Node]) -> Vec<Shape> {
         nodes.iter().map(|node| self.node(at, node)).collect()
     }
 
@@ -193,7 +202,7 @@ impl<'e, 't> Checker<'e, 't> {
         result
     }
 
-    fn node(&mut self, at: &At<'e, '_>, node: &'e Node) -> Shape {
+    fn node(&mut self, at: &Frame<'e, '_>, node: &'e Node) -> Shape {
         self.visits += 1;
         if self.visits > MAX_VISITS {
             return Shape::ANY;
@@ -212,14 +221,7 @@ impl<'e, 't> Checker<'e, 't> {
                 let arguments = self.each(at, arguments);
                 self.enter(body, &arguments)
             }
-            Operation::Host(id, arguments) => {
-                let given = self.each(at, arguments);
-                let (wanted, result) = self.types.function(*id, &given);
-                for ((argument, given), wanted) in arguments.iter().zip(&given).zip(&wanted) {
-                    self.argument(at, argument, given, wanted);
-                }
-                Shape { origin: Some(*id), ..result }
-            }
+            Operation::Host(id, arguments) => self.host_call(at, *id, arguments),
             Operation::Function(function, arguments) => self.function(at, function, arguments),
             Operation::Matches(text, _) => {
                 self.typed(at, text, Kinds::STRING);
@@ -230,25 +232,9 @@ impl<'e, 't> Checker<'e, 't> {
                 self.field(at, node, &of, name, *access)
             }
             Operation::Index { operands, optional } => self.index(at, node, operands, *optional),
-            Operation::List { items, optional, .. } => {
-                let items = self.each(at, items);
-                let texts = items
-                    .iter()
-                    .map(|item| item.as_text().map(str::to_owned))
-                    .collect::<Option<_>>();
-                let item = if optional.contains(&true) { Shape::ANY } else { Shape::union(items) };
-                Shape { known: texts.map(Known::Texts), ..Shape::list(item) }
-            }
+            Operation::List { items, optional, .. } => list_shape(self.each(at, items), optional),
             Operation::Map { keys_and_values, optional } => {
-                let parts = self.each(at, keys_and_values);
-                let fields = parts
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|[key, value]| Some((key.as_text()?.to_owned(), value.clone())));
-                let fields =
-                    fields.collect::<Option<Vec<_>>>().filter(|_| !optional.contains(&true));
-                fields.map_or(Shape::of(Kinds::MAP), Shape::record)
+                map_shape(&self.each(at, keys_and_values), optional)
             }
             Operation::Not(operand) => {
                 Shape::truth(self.typed(at, operand, Kinds::BOOL).as_bool().map(|value| !value))
@@ -277,8 +263,18 @@ impl<'e, 't> Checker<'e, 't> {
         }
     }
 
-    fn logic(&mut self, at: &At<'e, '_>, decisive: bool, operands: &'e [Node]) -> Shape {
-        let (before, mut result) = (self.is_conditional, Some(!decisive));
+    fn host_call(&mut self, at: &Frame<'e, '_>, id: usize, arguments: &'e [Node]) -> Shape {
+        let given = self.each(at, arguments);
+        let Signature { takes, gives } = self.types.function(id, &given);
+        for ((argument, given), wanted) in arguments.iter().zip(&given).zip(&takes) {
+            self.argument(at, argument, given, wanted);
+        }
+        Shape { origin: Some(id), ..gives }
+    }
+
+    fn logic(&mut self, at: &Frame<'e, '_>, decisive: bool, operands: &'e [Node]) -> Shape {
+        let before = self.is_conditional;
+        let mut result = Some(!decisive);
         for operand in operands {
             match self.typed(at, operand, Kinds::BOOL).as_bool() {
                 Some(value) if value == decisive => {
@@ -286,15 +282,18 @@ impl<'e, 't> Checker<'e, 't> {
                     break;
                 }
                 Some(_) => {}
-                None => (result, self.is_conditional) = (None, true),
+                None => {
+                    result = None;
+                    self.is_conditional = true;
+                }
             }
         }
         self.is_conditional = before;
         Shape::truth(result)
     }
 
-    fn expand(&mut self, at: &At<'e, '_>, form: &'e Macro) -> Shape {
-        let (subject, names) = match form.kind {
+    fn expand(&mut self, at: &Frame<'e, '_>, form: &'e Macro) -> Shape {
+        let subject = match form.kind {
             MacroKind::Bind => {
                 let value = [self.node(at, &form.subject)];
                 return self.node(&at.with(&value), &form.body);
@@ -308,10 +307,10 @@ impl<'e, 't> Checker<'e, 't> {
                     result
                 };
             }
-            _ => (self.typed(at, &form.subject, Kinds::LIST.or(Kinds::MAP)), form.names.len()),
+            _ => self.typed(at, &form.subject, Kinds::LIST.or(Kinds::MAP)),
         };
-        let bindings = match subject.describe() {
-            Kinds::LIST if names == 2 => [Shape::of(Kinds::NUMBER), subject.item()],
+        let bindings = match subject.non_null_kinds() {
+            Kinds::LIST if form.names.len() == 2 => [Shape::of(Kinds::NUMBER), subject.item()],
             Kinds::LIST => [subject.item(), Shape::ANY],
             Kinds::MAP => [Shape::ANY, subject.any_value()],
             _ => [Shape::ANY, Shape::ANY],
@@ -329,6 +328,19 @@ impl<'e, 't> Checker<'e, 't> {
             if form.kind == MacroKind::Filter { Shape::list(item.clone()) } else { Shape::BOOL }
         })
     }
+}
+
+fn list_shape(items: Vec<Shape>, optional: &[bool]) -> Shape {
+    let texts: Option<_> = items.iter().map(|item| item.as_text().map(str::to_owned)).collect();
+    let item = if optional.contains(&true) { Shape::ANY } else { Shape::union(items) };
+    Shape { known: texts.map(Known::Texts), ..Shape::list(item) }
+}
+
+fn map_shape(keys_and_values: &[Shape], optional: &[bool]) -> Shape {
+    let (pairs, _) = keys_and_values.as_chunks();
+    let fields = pairs.iter().map(|[key, value]| Some((key.as_text()?.to_owned(), value.clone())));
+    let fields = fields.collect::<Option<Vec<_>>>().filter(|_| !optional.contains(&true));
+    fields.map_or(Shape::of(Kinds::MAP), Shape::record)
 }
 
 fn literal_shape(literal: &Literal) -> Shape {

@@ -1,6 +1,6 @@
 //! Constants such as `1,000`, which YAML reads as text, where a rule needs a number.
 
-use super::{At, Checker, Shape};
+use super::{Checker, Frame, Shape};
 use crate::kinds::Kinds;
 use crate::problem::Problem;
 use crate::tree::Node;
@@ -31,7 +31,7 @@ impl<'e> Checker<'e, '_> {
     /// as common on text as on numbers.
     pub(super) fn against_numbers(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         [left_node, right_node]: &[Node; 2],
         [left, right]: [&Shape; 2],
         is_numeric: bool,
@@ -39,7 +39,7 @@ impl<'e> Checker<'e, '_> {
         for (node, own, other) in [(left_node, left, right), (right_node, right, left)] {
             let Some(text) = &own.numeric_text else { continue };
             let is_likely = is_numeric && !is_plain(text) && other.may_be(Kinds::NUMBER);
-            if is_likely || other.describe() == Kinds::NUMBER {
+            if is_likely || other.non_null_kinds() == Kinds::NUMBER {
                 self.report_numeric_text(at, node, text);
             }
         }
@@ -48,7 +48,7 @@ impl<'e> Checker<'e, '_> {
     /// For an argument of a function that takes `kinds` there.
     pub(super) fn as_number(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         argument: &Shape,
         kinds: Kinds,
@@ -64,7 +64,7 @@ impl<'e> Checker<'e, '_> {
         }
     }
 
-    fn report_numeric_text(&mut self, at: &At<'e, '_>, node: &Node, text: &str) {
+    fn report_numeric_text(&mut self, at: &Frame<'e, '_>, node: &Node, text: &str) {
         let problem =
             Problem::new(&node.span, format!("the constant `{text}` is text, not a number"))
                 .with_help(

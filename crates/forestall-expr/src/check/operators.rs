@@ -1,7 +1,7 @@
 //! Checking comparisons, arithmetic and built-in functions.
 
-use super::shape::{Extent, Known};
-use super::{At, Checker, Shape};
+use super::shape::{Completeness, Known};
+use super::{Checker, Frame, Shape};
 use crate::arithmetic::Arithmetic;
 use crate::compare::Comparison;
 use crate::failure::excerpt;
@@ -21,7 +21,7 @@ const ORDERED: Kinds = Kinds::NUMBER
 impl<'e> Checker<'e, '_> {
     pub(super) fn comparison(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         how: Comparison,
         operands: &'e [Node; 2],
@@ -64,13 +64,13 @@ impl<'e> Checker<'e, '_> {
 
     fn membership(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         item: &Shape,
         [item_node, within_node]: &'e [Node; 2],
     ) -> Shape {
         let within = self.typed(at, within_node, Kinds::LIST.or(Kinds::MAP));
-        if within.describe() != Kinds::LIST {
+        if within.non_null_kinds() != Kinds::LIST {
             self.guarded.extend(item.as_text().map(str::to_owned));
             return Shape::BOOL;
         }
@@ -91,23 +91,23 @@ impl<'e> Checker<'e, '_> {
 
     fn comparable(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         sides @ [left, right]: [&Shape; 2],
         among: Kinds,
     ) {
-        let shared = left.describe().and(right.describe()).and(among);
+        let shared = left.non_null_kinds().and(right.non_null_kinds()).and(among);
         if shared == Kinds::NONE && !left.is_unseen() && !right.is_unseen() {
-            let message = format!("cannot compare {} with {}", left.describe(), right.describe());
+            let message =
+                format!("cannot compare {} with {}", left.non_null_kinds(), right.non_null_kinds());
             self.mismatch(at, node, &node.span, message, sides);
         }
     }
 
     /// A string that is written out must be one that `field` can hold.
-    pub(super) fn choice(&mut self, at: &At<'e, '_>, node: &Node, field: &Shape) {
-        let (Some(Value::String(text)), Some(choices)) = (node.constant(), &field.choices) else {
-            return;
-        };
+    pub(super) fn choice(&mut self, at: &Frame<'e, '_>, node: &Node, field: &Shape) {
+        let Some(Value::String(text)) = node.constant() else { return };
+        let Some(choices) = &field.choices else { return };
         if choices.values.contains(text) {
             return;
         }
@@ -115,7 +115,7 @@ impl<'e> Checker<'e, '_> {
         let suggestion = did_you_mean(text, values());
         // A sample may lack a rare value, and ids and dates are all near misses of each other.
         let is_word = !text.contains(|character: char| character.is_ascii_digit());
-        if choices.extent == Extent::Declared || (suggestion.is_some() && is_word) {
+        if choices.completeness == Completeness::Declared || (suggestion.is_some() && is_word) {
             let help = suggestion.unwrap_or_else(|| {
                 format!("it is one of `{}`", values().collect::<Vec<_>>().join("`, `"))
             });
@@ -127,7 +127,7 @@ impl<'e> Checker<'e, '_> {
 
     pub(super) fn arithmetic(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         node: &Node,
         how: Arithmetic,
         operands @ [left, right]: &'e [Node; 2],
@@ -147,7 +147,8 @@ impl<'e> Checker<'e, '_> {
             Arithmetic::Subtract => &[same(LENGTH), [TIME, LENGTH, TIME], [TIME, TIME, LENGTH]],
             _ => &[],
         };
-        let (left, right) = (self.node(at, left), self.node(at, right));
+        let left = self.node(at, left);
+        let right = self.node(at, right);
         self.against_numbers(at, operands, [&left, &right], how != Arithmetic::Add);
         let forms = more.iter().copied().chain([same(Kinds::NUMBER)]);
         let possible =
@@ -156,8 +157,8 @@ impl<'e> Checker<'e, '_> {
             Kinds::NONE => {
                 let message = format!(
                     "`{how}` does not apply to {} and {}",
-                    left.describe(),
-                    right.describe()
+                    left.non_null_kinds(),
+                    right.non_null_kinds()
                 );
                 self.mismatch(at, node, &node.span, message, [&left, &right]);
                 Shape::ANY
@@ -169,7 +170,7 @@ impl<'e> Checker<'e, '_> {
 
     pub(super) fn function(
         &mut self,
-        at: &At<'e, '_>,
+        at: &Frame<'e, '_>,
         function: &Function,
         arguments: &'e [Node],
     ) -> Shape {
@@ -192,7 +193,7 @@ impl<'e> Checker<'e, '_> {
                     let message = format!(
                         "each item must be {}, but these are {}",
                         function.gives,
-                        item.describe()
+                        item.non_null_kinds()
                     );
                     self.mismatch(at, node, &node.span, message, [&item, &item]);
                 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::shape::{Extent, Record, Shape};
+use super::shape::{Completeness, Record, Shape};
 use crate::kinds::Kinds;
 
 /// References may form circles, and may multiply.
@@ -102,10 +102,10 @@ impl Reader<'_> {
                 .map(|(name, field)| (name.clone(), self.shape(field, depth + 1)))
                 .collect(),
             others: more.map(|more| self.shape(more, depth + 1)),
-            extent: if properties.is_none() || more.is_some() || has_more {
-                Extent::Open
+            completeness: if properties.is_none() || more.is_some() || has_more {
+                Completeness::Open
             } else {
-                Extent::Declared
+                Completeness::Declared
             },
         };
         Shape { record: Some(Arc::new(record)), ..Shape::of(Kinds::MAP) }

@@ -40,7 +40,7 @@ pub(super) enum Known {
 
 /// How far a list of fields or of strings can be trusted to be whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Extent {
+pub(super) enum Completeness {
     /// A schema names them all.
     Declared,
     /// These were seen in a sample, and there may be rare others.
@@ -56,13 +56,13 @@ pub(super) struct Record {
     pub(super) optional: BTreeSet<String>,
     /// The shape of the fields that are not named.
     pub(super) others: Option<Shape>,
-    pub(super) extent: Extent,
+    pub(super) completeness: Completeness,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Choices {
     pub(super) values: BTreeSet<String>,
-    pub(super) extent: Extent,
+    pub(super) completeness: Completeness,
 }
 
 impl Shape {
@@ -100,17 +100,18 @@ impl Shape {
 
     /// A map with exactly these fields.
     pub fn record(fields: impl IntoIterator<Item = (String, Self)>) -> Self {
-        Self::map(fields.into_iter().collect(), Extent::Declared)
+        Self::map(fields.into_iter().collect(), Completeness::Declared)
     }
 
-    pub(super) fn map(fields: BTreeMap<String, Self>, extent: Extent) -> Self {
-        let record = Record { fields, optional: BTreeSet::new(), others: None, extent };
+    pub(super) fn map(fields: BTreeMap<String, Self>, completeness: Completeness) -> Self {
+        let record = Record { fields, optional: BTreeSet::new(), others: None, completeness };
         Self { record: Some(Arc::new(record)), ..Self::of(Kinds::MAP) }
     }
 
     /// One of these strings.
     pub fn one_of(values: impl IntoIterator<Item = String>) -> Self {
-        let choices = Choices { values: values.into_iter().collect(), extent: Extent::Declared };
+        let choices =
+            Choices { values: values.into_iter().collect(), completeness: Completeness::Declared };
         Self { choices: Some(Arc::new(choices)), ..Self::STRING }
     }
 
@@ -147,14 +148,15 @@ impl Shape {
             Json::Bool(_) => Self::BOOL,
             Json::Number(_) => Self::of(Kinds::NUMBER),
             Json::String(text) => {
-                let choices = Choices { values: [text.clone()].into(), extent: Extent::Observed };
+                let choices =
+                    Choices { values: [text.clone()].into(), completeness: Completeness::Observed };
                 Self { choices: Some(Arc::new(choices)), ..Self::STRING }
             }
             Json::Array(items) => Self::list(Self::union(items.iter().map(Self::observed))),
             Json::Object(fields) => {
                 let fields =
                     fields.iter().map(|(name, value)| (name.clone(), Self::observed(value)));
-                Self::map(fields.collect(), Extent::Observed)
+                Self::map(fields.collect(), Completeness::Observed)
             }
         }
     }
@@ -190,16 +192,19 @@ impl Shape {
     /// Widens this shape to hold the values of `other` too.
     pub(super) fn absorb(&mut self, other: &Self) {
         let holders = Kinds::LIST.or(Kinds::OPTIONAL);
-        let both = |kinds| (self.kinds.overlaps(kinds), other.kinds.overlaps(kinds));
-        merge(&mut self.items, other.items.as_ref(), both(holders), |ours, theirs| {
+        let applies = |kinds| Applies {
+            to_ours: self.kinds.overlaps(kinds),
+            to_theirs: other.kinds.overlaps(kinds),
+        };
+        merge(&mut self.items, other.items.as_ref(), applies(holders), |ours, theirs| {
             ours.absorb(theirs);
             true
         });
-        merge(&mut self.record, other.record.as_ref(), both(Kinds::MAP), Record::absorb);
-        merge(&mut self.choices, other.choices.as_ref(), both(Kinds::STRING), |ours, theirs| {
+        merge(&mut self.record, other.record.as_ref(), applies(Kinds::MAP), Record::absorb);
+        merge(&mut self.choices, other.choices.as_ref(), applies(Kinds::STRING), |ours, theirs| {
             ours.values.extend(theirs.values.iter().cloned());
-            ours.extent = ours.extent.max(theirs.extent);
-            ours.extent == Extent::Declared || ours.values.len() <= MAX_CHOICES
+            ours.completeness = ours.completeness.max(theirs.completeness);
+            ours.completeness == Completeness::Declared || ours.values.len() <= MAX_CHOICES
         });
         self.known = None;
         self.origin = self.origin.or(other.origin);
@@ -216,8 +221,8 @@ impl Shape {
         self.kinds.without(Kinds::NULL) == Kinds::NONE
     }
 
-    /// The words for the value in a message.
-    pub(super) fn describe(&self) -> Kinds {
+    /// What a message calls the value.
+    pub(super) fn non_null_kinds(&self) -> Kinds {
         self.kinds.without(Kinds::NULL)
     }
 
@@ -228,7 +233,7 @@ impl Shape {
     /// A map's value under a key that is not known.
     pub(super) fn any_value(&self) -> Self {
         match self.record.as_deref() {
-            Some(Record { extent: Extent::Open, others: None, .. }) | None => Self::ANY,
+            Some(Record { completeness: Completeness::Open, others: None, .. }) | None => Self::ANY,
             Some(record) => Self::union(record.fields.values().chain(&record.others).cloned()),
         }
     }
@@ -254,7 +259,7 @@ impl Shape {
 
     /// Whether this is a map whose fields are all named.
     pub fn lists_its_fields(&self) -> bool {
-        self.record.as_ref().is_some_and(|record| record.extent == Extent::Declared)
+        self.record.as_ref().is_some_and(|record| record.completeness == Completeness::Declared)
     }
 
     /// The shape of a named field, if the map is known to have it.
@@ -282,7 +287,7 @@ impl Record {
             }
         }
         self.optional.retain(|name| other.optional.contains(name));
-        self.extent = self.extent.max(other.extent);
+        self.completeness = self.completeness.max(other.completeness);
         self.others = self
             .others
             .take()
@@ -292,17 +297,24 @@ impl Record {
     }
 }
 
-/// Merges one aspect of two shapes, given which of them it applies to. `absorb` may give up.
+/// Which of two shapes may be of the kind that an aspect describes.
+#[derive(Clone, Copy)]
+struct Applies {
+    to_ours: bool,
+    to_theirs: bool,
+}
+
+/// Merges one aspect of two shapes. `absorb` may give up.
 fn merge<T: Clone>(
     ours: &mut Option<Arc<T>>,
     theirs: Option<&Arc<T>>,
-    applies: (bool, bool),
+    applies: Applies,
     absorb: impl FnOnce(&mut T, &T) -> bool,
 ) {
-    match (applies, ours.as_mut(), theirs) {
-        ((_, false), ..) => {}
-        ((false, true), ..) => *ours = theirs.cloned(),
-        (_, Some(known), Some(other)) => {
+    match (ours.as_mut(), theirs) {
+        _ if !applies.to_theirs => {}
+        _ if !applies.to_ours => *ours = theirs.cloned(),
+        (Some(known), Some(other)) => {
             if !Arc::ptr_eq(known, other) && !absorb(Arc::make_mut(known), other) {
                 *ours = None;
             }

@@ -9,7 +9,7 @@ use super::Compiler;
 use crate::functions::{self, Function};
 use crate::problem::{Problem, did_you_mean};
 use crate::scope::Symbol;
-use crate::syntax::{Phrase, Word};
+use crate::syntax::{SyntaxNode, Word};
 use crate::tree::{Access, Literal, Macro, MacroKind, Node, Operation};
 use crate::value::Value;
 use crate::workspace::Workspace;
@@ -29,12 +29,12 @@ const MACROS: [(&str, MacroKind); 7] = [
 impl Compiler<'_> {
     pub(super) fn call(
         &mut self,
-        phrase: &Phrase,
+        syntax: &SyntaxNode,
         name: &Word,
         method: bool,
     ) -> Result<Operation, Problem> {
-        let Some((receiver, arguments)) = phrase.parts.split_first().filter(|_| method) else {
-            return self.global_call(name, &phrase.parts);
+        let Some((receiver, arguments)) = syntax.parts.split_first().filter(|_| method) else {
+            return self.global_call(name, &syntax.parts);
         };
         let namespace = self.qualified_name(receiver);
         if let Some(namespace) = namespace.filter(|name| NAMESPACES.contains(&name.as_str())) {
@@ -43,7 +43,7 @@ impl Compiler<'_> {
             return self.global_call(&name, arguments);
         }
         if let Some((_, kind)) = MACROS.iter().find(|(known, _)| *known == name.text) {
-            let names = phrase.bound_names();
+            let names = syntax.bound_names();
             return match arguments.get(names.len()..).filter(|_| !names.is_empty()) {
                 Some([body]) => self.bind(*kind, receiver, names, None, body),
                 Some([filter, body]) => self.bind(*kind, receiver, names, Some(filter), body),
@@ -56,11 +56,11 @@ impl Compiler<'_> {
                 unwrap: name.text == "orValue",
             }),
             ("or" | "orValue", _) => Err(misused(name, &format!("x.?field.{}(…)", name.text))),
-            _ => self.built_in(name, true, &phrase.parts),
+            _ => self.built_in(name, true, &syntax.parts),
         }
     }
 
-    fn global_call(&mut self, name: &Word, arguments: &[Phrase]) -> Result<Operation, Problem> {
+    fn global_call(&mut self, name: &Word, arguments: &[SyntaxNode]) -> Result<Operation, Problem> {
         match (name.text.as_str(), arguments) {
             ("has", _) => {
                 return match self.nodes(arguments).pop().map(|node| node.operation) {
@@ -102,10 +102,10 @@ impl Compiler<'_> {
     fn bind(
         &mut self,
         kind: MacroKind,
-        subject: &Phrase,
-        names: &[Phrase],
-        filter: Option<&Phrase>,
-        body: &Phrase,
+        subject: &SyntaxNode,
+        names: &[SyntaxNode],
+        filter: Option<&SyntaxNode>,
+        body: &SyntaxNode,
     ) -> Result<Operation, Problem> {
         let names = names
             .iter()
@@ -116,7 +116,8 @@ impl Compiler<'_> {
             .collect::<Result<Vec<_>, _>>()?;
         let subject = self.node(subject);
         self.frames.push(names.clone());
-        let (filter, body) = (filter.map(|filter| self.node(filter)), self.node(body));
+        let filter = filter.map(|filter| self.node(filter));
+        let body = self.node(body);
         self.frames.pop();
         Ok(Operation::Macro(Box::new(Macro { kind, subject, names, filter, body })))
     }
@@ -125,7 +126,7 @@ impl Compiler<'_> {
         &mut self,
         name: &Word,
         method: bool,
-        parts: &[Phrase],
+        parts: &[SyntaxNode],
     ) -> Result<Operation, Problem> {
         let Some(function) = functions::find(&name.text, method) else {
             // A method may be a misspelt macro, whose arguments use names that it would bind.
@@ -133,7 +134,8 @@ impl Compiler<'_> {
             return Err(self.unknown_function(name, method));
         };
         let mut arguments = self.nodes(parts);
-        let (takes, receiver) = (function.arity(), usize::from(method));
+        let takes = function.arity();
+        let receiver = usize::from(method);
         let takes = takes.start() - receiver..=takes.end() - receiver;
         check_count(name, &takes, arguments.len() - receiver)?;
         match (function.name, arguments.as_slice()) {

@@ -8,7 +8,7 @@ use crate::compare::Comparison;
 use crate::evaluate::access::SeenAt;
 use crate::problem::{Problem, Span, did_you_mean};
 use crate::scope::{Scope, Symbol};
-use crate::syntax::{Form, Phrase, Syntax, Word};
+use crate::syntax::{Syntax, SyntaxKind, SyntaxNode, Word};
 use crate::tree::{Access, Expression, Literal, Node, Operation, Uses};
 
 /// Bounds the evaluator's stack, however definitions are chained.
@@ -64,7 +64,7 @@ impl Syntax {
         scope: &Scope<'_>,
         problems: &mut Vec<Problem>,
     ) -> Expression {
-        problems.extend(self.hazard());
+        problems.extend(self.trailing_comment());
         let frames = vec![parameters.to_vec()];
         let mut compiler =
             Compiler { scope, frames, uses: Uses::default(), level: 0, depth: 0, problems };
@@ -91,45 +91,47 @@ struct Compiler<'c> {
 }
 
 impl Compiler<'_> {
-    fn node(&mut self, phrase: &Phrase) -> Node {
-        if let Form::Name(name) | Form::Field { name: Word { text: name, .. }, .. } = &phrase.form {
+    fn node(&mut self, syntax: &SyntaxNode) -> Node {
+        if let SyntaxKind::Name(name) | SyntaxKind::Field { name: Word { text: name, .. }, .. } =
+            &syntax.kind
+        {
             self.uses.wholes.insert(name.clone());
         }
-        self.container(phrase)
+        self.container(syntax)
     }
 
     /// A node of which only one key is looked at.
-    fn container(&mut self, phrase: &Phrase) -> Node {
+    fn container(&mut self, syntax: &SyntaxNode) -> Node {
         self.level += 1;
         self.depth = self.depth.max(self.level);
-        let operation = self.operation(phrase).unwrap_or_else(|problem| {
+        let operation = self.operation(syntax).unwrap_or_else(|problem| {
             let invalid = Operation::Invalid(problem.message.clone());
             self.problems.push(problem);
             invalid
         });
         self.level -= 1;
-        Node { operation, span: phrase.span.clone() }
+        Node { operation, span: syntax.span.clone() }
     }
 
-    fn nodes(&mut self, phrases: &[Phrase]) -> Vec<Node> {
-        phrases.iter().map(|phrase| self.node(phrase)).collect()
+    fn nodes(&mut self, parts: &[SyntaxNode]) -> Vec<Node> {
+        parts.iter().map(|syntax| self.node(syntax)).collect()
     }
 
-    fn boxed<const N: usize>(&mut self, phrases: [&Phrase; N]) -> Box<[Node; N]> {
-        Box::new(phrases.map(|phrase| self.node(phrase)))
+    fn boxed<const N: usize>(&mut self, parts: [&SyntaxNode; N]) -> Box<[Node; N]> {
+        Box::new(parts.map(|syntax| self.node(syntax)))
     }
 
-    fn operation(&mut self, phrase: &Phrase) -> Result<Operation, Problem> {
-        Ok(match (&phrase.form, phrase.parts.as_slice()) {
-            (Form::Literal(literal), _) => {
+    fn operation(&mut self, syntax: &SyntaxNode) -> Result<Operation, Problem> {
+        Ok(match (&syntax.kind, syntax.parts.as_slice()) {
+            (SyntaxKind::Literal(literal), _) => {
                 if let Literal::String(text) = literal {
                     self.uses.words.insert(text.clone());
                 }
                 Operation::Literal(literal.clone())
             }
-            (Form::Name(name), _) => self.name(name, &phrase.span)?,
-            (Form::Field { name, optional }, [of]) => {
-                if let Some(qualified) = self.qualified_name(phrase).and_then(|n| type_named(&n)) {
+            (SyntaxKind::Name(name), _) => self.name(name, &syntax.span)?,
+            (SyntaxKind::Field { name, optional }, [of]) => {
+                if let Some(qualified) = self.qualified_name(syntax).and_then(|n| type_named(&n)) {
                     return Ok(qualified);
                 }
                 self.uses.words.insert(name.text.clone());
@@ -141,12 +143,12 @@ impl Compiler<'_> {
                     seen_at: SeenAt::default(),
                 }
             }
-            (Form::Index { optional }, [of, key]) => {
+            (SyntaxKind::Index { optional }, [of, key]) => {
                 let operands = Box::new([self.container(of), self.node(key)]);
                 Operation::Index { operands, optional: *optional }
             }
-            (Form::Call { name, method }, _) => self.call(phrase, name, *method)?,
-            (Form::List { optional }, items) => {
+            (SyntaxKind::Call { name, method }, _) => self.call(syntax, name, *method)?,
+            (SyntaxKind::List { optional }, items) => {
                 let items = self.nodes(items);
                 let text = |(item, optional): (&Node, &bool)| {
                     item.constant().filter(|_| !optional)?.str().ok().map(Into::into)
@@ -154,33 +156,33 @@ impl Compiler<'_> {
                 let texts = items.iter().zip(optional).map(text).collect();
                 Operation::List { items, optional: optional.clone(), texts }
             }
-            (Form::Map { optional }, parts) => {
+            (SyntaxKind::Map { optional }, parts) => {
                 Operation::Map { keys_and_values: self.nodes(parts), optional: optional.clone() }
             }
-            (Form::Not, [operand]) => Operation::Not(Box::new(self.node(operand))),
-            (Form::Negate, [operand]) => Operation::Negate(Box::new(self.node(operand))),
-            (Form::And, operands) => self.logic(false, operands),
-            (Form::Or, operands) => self.logic(true, operands),
-            (Form::Conditional, [condition, then, otherwise]) => {
+            (SyntaxKind::Not, [operand]) => Operation::Not(Box::new(self.node(operand))),
+            (SyntaxKind::Negate, [operand]) => Operation::Negate(Box::new(self.node(operand))),
+            (SyntaxKind::And, operands) => self.logic(false, operands),
+            (SyntaxKind::Or, operands) => self.logic(true, operands),
+            (SyntaxKind::Conditional, [condition, then, otherwise]) => {
                 Operation::Conditional(self.boxed([condition, then, otherwise]))
             }
-            (Form::Compare(how @ Comparison::In), [key, within]) => {
+            (SyntaxKind::Compare(how @ Comparison::In), [key, within]) => {
                 Operation::Compare(*how, Box::new([self.node(key), self.container(within)]))
             }
-            (Form::Compare(how), [left, right]) => {
+            (SyntaxKind::Compare(how), [left, right]) => {
                 Operation::Compare(*how, self.boxed([left, right]))
             }
-            (Form::Arithmetic(how), [left, right]) => {
+            (SyntaxKind::Arithmetic(how), [left, right]) => {
                 Operation::Arithmetic(*how, self.boxed([left, right]))
             }
-            _ => return Err(Problem::new(&phrase.span, "an operand is missing")),
+            _ => return Err(Problem::new(&syntax.span, "an operand is missing")),
         })
     }
 
     /// Flattens `a || b || c` into one node.
-    fn logic(&mut self, decisive: bool, phrases: &[Phrase]) -> Operation {
+    fn logic(&mut self, decisive: bool, parts: &[SyntaxNode]) -> Operation {
         let mut operands = Vec::new();
-        for node in self.nodes(phrases) {
+        for node in self.nodes(parts) {
             match node.operation {
                 Operation::Logic { decisive: same, operands: inner } if same == decisive => {
                     operands.extend(inner);
@@ -246,12 +248,12 @@ impl Compiler<'_> {
     }
 
     /// `a.b.c`, where the scope does not know `a`.
-    fn qualified_name(&self, phrase: &Phrase) -> Option<String> {
-        match (&phrase.form, phrase.parts.as_slice()) {
-            (Form::Name(name), _) => {
+    fn qualified_name(&self, syntax: &SyntaxNode) -> Option<String> {
+        match (&syntax.kind, syntax.parts.as_slice()) {
+            (SyntaxKind::Name(name), _) => {
                 (self.local(name).is_none() && self.scope.get(name).is_none()).then(|| name.clone())
             }
-            (Form::Field { name, .. }, [of]) => {
+            (SyntaxKind::Field { name, .. }, [of]) => {
                 Some(format!("{}.{}", self.qualified_name(of)?, name.text))
             }
             _ => None,

@@ -44,7 +44,7 @@ pub fn diagnose<'a>(
     workspace: &mut Workspace<'a>,
 ) -> Vec<Fault<'a>> {
     // On a budget of its own, so that a diagnosis cannot make a later rule pass the limit.
-    let workspace = &mut workspace.aside(expression.reads_data());
+    let workspace = &mut workspace.with_own_budget(expression.reads_data());
     let Err(failed) = Walk::new(host, workspace).run(expression, arguments, wanted) else {
         return Vec::new();
     };

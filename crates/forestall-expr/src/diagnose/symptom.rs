@@ -48,7 +48,7 @@ impl<'a> Symptom<'a> {
             (FailureKind::Invalid, _) => Self::Invalid,
             (FailureKind::Unavailable | FailureKind::Pending, _) => Self::Unavailable(operands),
             (FailureKind::Mismatch, Step::Apply(_) | Step::Expect(_)) => {
-                Trial { step: *step, operands, workspace }.symptom()
+                Substitution { step: *step, operands, workspace }.symptom()
             }
             (_, Step::Apply(operation)) => Self::of_values(operation, operands),
             _ => Self::Unusable(operands),
@@ -72,13 +72,13 @@ impl<'a> Symptom<'a> {
 }
 
 /// Tries a step again, with samples in place of its operands.
-struct Trial<'t, 'a> {
+struct Substitution<'t, 'a> {
     step: Step<'a>,
     operands: &'a [Traced<'a>],
     workspace: &'t mut Workspace<'a>,
 }
 
-impl<'a> Trial<'_, 'a> {
+impl<'a> Substitution<'_, 'a> {
     fn symptom(mut self) -> Symptom<'a> {
         let mut suspects = Vec::new();
         for (at, &operand) in self.operands.iter().enumerate() {

@@ -26,13 +26,13 @@ pub(super) struct Walk<'w, 'a, H> {
 
 /// Where the walk stands: an expression, and its local names.
 #[derive(Clone, Copy)]
-struct At<'f, 'a> {
+struct Frame<'f, 'a> {
     source: &'a str,
     locals: &'f [Traced<'a>],
-    outer: Option<&'f At<'f, 'a>>,
+    outer: Option<&'f Frame<'f, 'a>>,
 }
 
-impl<'f, 'a> At<'f, 'a> {
+impl<'f, 'a> Frame<'f, 'a> {
     fn start(expression: &'a Expression, locals: &'f [Traced<'a>]) -> Self {
         Self { source: &expression.source, locals, outer: None }
     }
@@ -57,9 +57,9 @@ impl<'f, 'a> At<'f, 'a> {
 
 /// The failures of siblings, held back in case another settles the result.
 #[derive(Default)]
-struct Held<'a>(Vec<FailedStep<'a>>);
+struct Deferred<'a>(Vec<FailedStep<'a>>);
 
-impl<'a> Held<'a> {
+impl<'a> Deferred<'a> {
     fn hold<T>(&mut self, walked: Walked<'a, T>) -> Walked<'a, Option<T>> {
         match walked {
             Ok(value) => Ok(Some(value)),
@@ -92,14 +92,14 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
     ) -> Walked<'a, ()> {
         let parameter = |(at, &value)| Traced { value, origin: Origin::Parameter(at) };
         let parameters: Vec<_> = arguments.iter().enumerate().map(parameter).collect();
-        let at = &At::start(expression, &parameters);
+        let at = &Frame::start(expression, &parameters);
         match wanted {
             Wanted::Value => self.node(&expression.root, at).map(drop),
             Wanted::Condition => self.test(&expression.root, at).map(drop),
         }
     }
 
-    fn node(&mut self, node: &'a Node, at: &At<'_, 'a>) -> Walked<'a, Traced<'a>> {
+    fn node(&mut self, node: &'a Node, at: &Frame<'_, 'a>) -> Walked<'a, Traced<'a>> {
         at.place(node, Step::Host, &[], self.workspace.spend(1))?;
         match &node.operation {
             Operation::Variable(id) => {
@@ -115,13 +115,13 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
             }
             Operation::Let(slot, _) if let Some(known) = self.lets.get(slot) => Ok(*known),
             Operation::Let(slot, body) => {
-                let value = self.node(&body.root, &At::start(body, &[]))?;
+                let value = self.node(&body.root, &Frame::start(body, &[]))?;
                 self.lets.insert(*slot, value);
                 Ok(value)
             }
             Operation::Definition(body, arguments) => {
                 let arguments = self.each(arguments, at)?;
-                self.node(&body.root, &At::start(body, arguments))
+                self.node(&body.root, &Frame::start(body, arguments))
             }
             Operation::Host(id, arguments) => {
                 let arguments = self.each(arguments, at)?;
@@ -130,13 +130,13 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
                 Ok(Traced { value, origin: Origin::Result(*id, arguments) })
             }
             Operation::Logic { decisive, operands } => {
-                let mut held = Held::default();
+                let mut deferred = Deferred::default();
                 for operand in operands {
-                    if held.hold(self.test(operand, at))? == Some(*decisive) {
+                    if deferred.hold(self.test(operand, at))? == Some(*decisive) {
                         return Ok(truth(*decisive));
                     }
                 }
-                held.finish(truth(!decisive))
+                deferred.finish(truth(!decisive))
             }
             Operation::Not(operand) => Ok(truth(!self.test(operand, at)?)),
             Operation::Conditional(operands) => {
@@ -158,7 +158,7 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         }
     }
 
-    fn apply(&mut self, node: &'a Node, at: &At<'_, 'a>) -> Walked<'a, Traced<'a>> {
+    fn apply(&mut self, node: &'a Node, at: &Frame<'_, 'a>) -> Walked<'a, Traced<'a>> {
         let operands = self.each(node.operands(), at)?;
         let step = Step::Apply(&node.operation);
         let applied = step
@@ -204,7 +204,12 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         Ok(Traced { value, origin })
     }
 
-    fn expand(&mut self, form: &'a Macro, whole: &Node, at: &At<'_, 'a>) -> Walked<'a, Traced<'a>> {
+    fn expand(
+        &mut self,
+        form: &'a Macro,
+        whole: &Node,
+        at: &Frame<'_, 'a>,
+    ) -> Walked<'a, Traced<'a>> {
         match form.kind {
             MacroKind::Bind => {
                 let subject = self.node(&form.subject, at)?;
@@ -222,14 +227,14 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
             }
             MacroKind::All | MacroKind::Exists => {
                 let decisive = form.kind == MacroKind::Exists;
-                let mut held = Held::default();
+                let mut deferred = Deferred::default();
                 let subject = self.subject(form, whole, at)?;
                 for bound in self.rounds(form, subject, whole, at)? {
-                    if held.hold(self.test(&form.body, &at.with(&bound)))? == Some(decisive) {
+                    if deferred.hold(self.test(&form.body, &at.with(&bound)))? == Some(decisive) {
                         return Ok(truth(decisive));
                     }
                 }
-                held.finish(truth(!decisive))
+                deferred.finish(truth(!decisive))
             }
             MacroKind::ExistsOne => {
                 let found = self.collect(form, whole, at)?;
@@ -243,22 +248,22 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         &mut self,
         form: &'a Macro,
         whole: &Node,
-        at: &At<'_, 'a>,
+        at: &Frame<'_, 'a>,
     ) -> Walked<'a, Traced<'a>> {
         let subject = self.subject(form, whole, at)?;
         let is_map = form.kind == MacroKind::Map;
         let filter = if is_map { form.filter.as_ref() } else { Some(&form.body) };
         let mut results = Vec::new();
-        let mut held = Held::default();
+        let mut deferred = Deferred::default();
         for bound in self.rounds(form, subject, whole, at)? {
             let inside = &at.with(&bound);
             if let Some(filter) = filter
-                && held.hold(self.test(filter, inside))? != Some(true)
+                && deferred.hold(self.test(filter, inside))? != Some(true)
             {
                 continue;
             }
             if is_map {
-                results.extend(held.hold(self.node(&form.body, inside))?);
+                results.extend(deferred.hold(self.node(&form.body, inside))?);
             } else {
                 results.push(bound[0]);
             }
@@ -268,14 +273,14 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         if results.is_empty() {
             list.origin = Origin::Computed(self.workspace.arena.alloc([subject]));
         }
-        held.finish(list)
+        deferred.finish(list)
     }
 
     fn subject(
         &mut self,
         form: &'a Macro,
         whole: &Node,
-        at: &At<'_, 'a>,
+        at: &Frame<'_, 'a>,
     ) -> Walked<'a, Traced<'a>> {
         self.expect(Kinds::LIST.or(Kinds::MAP), &form.subject, whole, at)
     }
@@ -286,7 +291,7 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         form: &'a Macro,
         subject: Traced<'a>,
         whole: &Node,
-        at: &At<'_, 'a>,
+        at: &Frame<'_, 'a>,
     ) -> Walked<'a, Vec<[Traced<'a>; 2]>> {
         let workspace = &mut *self.workspace;
         let origin = Origin::Key(workspace.arena.alloc(subject));
@@ -307,7 +312,7 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         at.place(whole, Step::Host, &[], rounds)
     }
 
-    fn test(&mut self, node: &'a Node, at: &At<'_, 'a>) -> Walked<'a, bool> {
+    fn test(&mut self, node: &'a Node, at: &Frame<'_, 'a>) -> Walked<'a, bool> {
         Ok(matches!(self.expect(Kinds::BOOL, node, node, at)?.value, Value::Bool(true)))
     }
 
@@ -317,7 +322,7 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         kinds: Kinds,
         node: &'a Node,
         whole: &Node,
-        at: &At<'_, 'a>,
+        at: &Frame<'_, 'a>,
     ) -> Walked<'a, Traced<'a>> {
         let traced = self.node(node, at)?;
         let step = Step::Expect(kinds);
@@ -329,13 +334,13 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
         }
     }
 
-    fn each(&mut self, nodes: &'a [Node], at: &At<'_, 'a>) -> Walked<'a, &'a [Traced<'a>]> {
+    fn each(&mut self, nodes: &'a [Node], at: &Frame<'_, 'a>) -> Walked<'a, &'a [Traced<'a>]> {
         let mut operands = Vec::with_capacity(nodes.len());
-        let mut held = Held::default();
+        let mut deferred = Deferred::default();
         for node in nodes {
-            operands.extend(held.hold(self.node(node, at))?);
+            operands.extend(deferred.hold(self.node(node, at))?);
         }
-        held.finish(self.workspace.arena.alloc_slice_copy(&operands))
+        deferred.finish(self.workspace.arena.alloc_slice_copy(&operands))
     }
 
     fn values(&self, operands: &[Traced<'a>]) -> &'a [Value<'a>] {

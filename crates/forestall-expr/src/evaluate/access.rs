@@ -56,7 +56,8 @@ pub(crate) fn field<'a>(
     if let (Value::JsonMap(fields), Access::Required) = (of, access) {
         return json_field(fields, name).map_or_else(|| Err(no_field(of, name)), Value::from_json);
     }
-    let (inner, chained) = unwrapped(of, access != Access::Required, workspace);
+    let chained = matches!(of, Value::Optional(_));
+    let inner = unwrapped(of, access != Access::Required, workspace);
     // Asking whether a field is there must not read it: it may be a number past the limit.
     if let (Some(Value::JsonMap(fields)), Access::Presence) = (inner, access) {
         let is_left_out = |json: &Json| json.is_null() && workspace.left_out.contains(&name);
@@ -81,7 +82,8 @@ pub(crate) fn index<'a>(
     optional: bool,
     workspace: &mut Workspace<'a>,
 ) -> Outcome<Value<'a>> {
-    let (inner, chained) = unwrapped(of, optional, workspace);
+    let chained = matches!(of, Value::Optional(_));
+    let inner = unwrapped(of, optional, workspace);
     let position = || Ok(usize::try_from(key.whole()?).unwrap_or(usize::MAX));
     let found = match inner {
         Some(map @ (Value::Map(_) | Value::JsonMap(_))) => entry(map, key, workspace)?,
@@ -97,17 +99,13 @@ pub(crate) fn index<'a>(
         .ok_or_else(|| Failure::new(FailureKind::NoEntry, format!("no entry `{}`", key.quoted(60))))
 }
 
-/// Looks inside an optional, and says whether it was one.
+/// Looks inside an optional.
 #[inline]
-fn unwrapped<'a>(
-    value: Value<'a>,
-    guarded: bool,
-    workspace: &Workspace<'a>,
-) -> (Option<Value<'a>>, bool) {
+fn unwrapped<'a>(value: Value<'a>, guarded: bool, workspace: &Workspace<'a>) -> Option<Value<'a>> {
     match value {
-        Value::Optional(inner) => (unless_null(inner.copied(), workspace), true),
-        other if guarded => (unless_null(Some(other), workspace), false),
-        other => (Some(other), false),
+        Value::Optional(inner) => unless_null(inner.copied(), workspace),
+        other if guarded => unless_null(Some(other), workspace),
+        other => Some(other),
     }
 }
 

@@ -39,7 +39,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         depth: usize,
         into: &mut Explanation<'_>,
     ) {
-        if into.parts.len() >= MAX_PARTS || speaks_for_itself(node) {
+        if into.parts.len() >= MAX_PARTS || is_plain_literal(node) {
             return;
         }
         self.workspace.refill();
@@ -84,12 +84,12 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     }
 }
 
-fn speaks_for_itself(node: &Node) -> bool {
+fn is_plain_literal(node: &Node) -> bool {
     match &node.operation {
         Operation::Literal(Literal::Json(_)) => false,
         Operation::Literal(_) => !matches!(node.constant(), Some(Value::Duration(_))),
         Operation::List { .. } | Operation::Map { .. } => {
-            node.operands().iter().all(speaks_for_itself)
+            node.operands().iter().all(is_plain_literal)
         }
         _ => false,
     }

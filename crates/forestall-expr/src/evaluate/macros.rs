@@ -43,9 +43,10 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         form: &'a Macro,
         frame: &Frame<'_, 'a>,
     ) -> Outcome<Option<[Value<'a>; 2]>> {
-        let (subject, decisive) =
-            (self.node(&form.subject, frame)?, form.kind == MacroKind::Exists);
-        let (mut rounds, mut deferred) = (self.rounds(form, subject)?, Deferred::default());
+        let subject = self.node(&form.subject, frame)?;
+        let decisive = form.kind == MacroKind::Exists;
+        let mut rounds = self.rounds(form, subject)?;
+        let mut deferred = Deferred::default();
         while rounds.advance()? {
             let holds = self.test(&form.body, &frame.with(&rounds.bound));
             if deferred.hold(holds)? == Some(decisive) {
@@ -64,7 +65,8 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         let count = subject.count().unwrap_or_default();
         self.workspace.spend(count)?;
         let mut results = ArenaVec::with_capacity_in(count, self.workspace.arena);
-        let (mut rounds, mut deferred) = (self.rounds(form, subject)?, Deferred::default());
+        let mut rounds = self.rounds(form, subject)?;
+        let mut deferred = Deferred::default();
         while rounds.advance()? {
             let frame = frame.with(&rounds.bound);
             if let Some(filter) = filter

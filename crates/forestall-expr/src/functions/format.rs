@@ -16,11 +16,12 @@ pub(super) fn format<'a>(
     arguments: &[Value<'a>],
 ) -> Outcome<Value<'a>> {
     let [pattern, values] = first(arguments)?;
-    let (mut rest, mut values) = (pattern.str()?, values.items()?);
+    let mut rest = pattern.str()?;
+    let mut values = values.items()?;
     let mut out = String::new();
     while let Some((text, tail)) = rest.split_once('%') {
         out.push_str(text);
-        let (precision, verb, tail) =
+        let (Clause { precision, verb }, tail) =
             clause(tail).ok_or_else(|| Failure::error("a `%` clause is not complete"))?;
         rest = tail;
         if verb == '%' {
@@ -36,7 +37,14 @@ pub(super) fn format<'a>(
     workspace.string(&(out + rest))
 }
 
-fn clause(text: &str) -> Option<(u8, char, &str)> {
+/// What follows a `%`, such as `.2f`.
+struct Clause {
+    precision: u8,
+    verb: char,
+}
+
+/// The clause that `text` starts with, and the rest.
+fn clause(text: &str) -> Option<(Clause, &str)> {
     let (precision, tail) = match text.strip_prefix('.') {
         Some(text) => {
             let (digits, tail) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
@@ -45,7 +53,7 @@ fn clause(text: &str) -> Option<(u8, char, &str)> {
         None => (DEFAULT_PRECISION, text),
     };
     let mut characters = tail.chars();
-    Some((precision, characters.next()?, characters.as_str()))
+    Some((Clause { precision, verb: characters.next()? }, characters.as_str()))
 }
 
 fn apply<'a>(

@@ -14,7 +14,8 @@ pub(super) const ALL: &[Function] = &[
     }),
     global("paths.inside", TWO, Kinds::BOOL, |_, arguments| {
         let (path, folder) = texts(arguments)?;
-        let (path, folder) = (resolve(path, folder), resolve(folder, "."));
+        let path = resolve(path, folder);
+        let folder = resolve(folder, ".");
         let rest = path.strip_prefix(folder.as_slice());
         Ok(Value::Bool(rest.is_some_and(|rest| !rest.contains(&".."))))
     }),

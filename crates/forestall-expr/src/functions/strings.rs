@@ -118,7 +118,9 @@ fn at_most(count: Option<&Value<'_>>) -> Outcome<usize> {
 
 fn replace<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<Value<'a>> {
     let [text, old, new] = first(arguments)?;
-    let (text, old, new) = (text.str()?, old.str()?, new.str()?);
+    let text = text.str()?;
+    let old = old.str()?;
+    let new = new.str()?;
     let count = text.matches(old).take(at_most(arguments.get(3))?).count();
     workspace.spend_bytes(count.saturating_mul(new.len() + 1))?;
     workspace.string(&text.replacen(old, new, count))

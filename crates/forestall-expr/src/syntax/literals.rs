@@ -35,7 +35,8 @@ fn significant_digits(text: &str) -> usize {
 /// `None` if a backslash starts no escape.
 pub(super) fn quoted(text: &str) -> Option<Literal> {
     let Opening { is_bytes, is_raw, length, quotes } = Opening::of(text.as_bytes())?;
-    let (mut content, mut bytes) = (text.get(length..text.len() - quotes)?.chars(), Vec::new());
+    let mut content = text.get(length..text.len() - quotes)?.chars();
+    let mut bytes = Vec::new();
     while let Some(written) = content.next() {
         let character = match written {
             '\\' if !is_raw => match escape(&mut content)? {

@@ -12,10 +12,10 @@ pub(super) fn unexpected(source: &str, token: Token<'_>) -> Problem {
         return Problem::new(&last, "the expression ends too early").with_help(help);
     }
     Problem::new(&token.span(), format!("syntax error at `{}`", shorten(token.text, 40)))
-        .with_help(habit(source, token).map(str::to_owned))
+        .with_help(help_for_habit(source, token).map(str::to_owned))
 }
 
-fn habit(source: &str, token: Token<'_>) -> Option<&'static str> {
+fn help_for_habit(source: &str, token: Token<'_>) -> Option<&'static str> {
     let (before, rest) = source.split_at(token.start);
     let follows_digit = before.ends_with(|last: char| last.is_ascii_digit());
     Some(match token.text {

@@ -16,22 +16,22 @@ const MAX_BYTES: usize = 16 * 1024;
 #[derive(Debug)]
 pub struct Syntax {
     pub(crate) source: String,
-    pub(crate) root: Phrase,
+    pub(crate) root: SyntaxNode,
 }
 
 #[derive(Debug)]
-pub(crate) struct Phrase {
-    pub(crate) form: Form,
+pub(crate) struct SyntaxNode {
+    pub(crate) kind: SyntaxKind,
     /// Operands, arguments or items. A method's receiver comes first, and a map's keys and values
     /// alternate.
-    pub(crate) parts: Vec<Phrase>,
+    pub(crate) parts: Vec<SyntaxNode>,
     pub(crate) span: Span,
     /// How many levels of parts lie below it.
     height: usize,
 }
 
 #[derive(Debug)]
-pub(crate) enum Form {
+pub(crate) enum SyntaxKind {
     Literal(Literal),
     Name(String),
     Field { name: Word, optional: bool },
@@ -68,13 +68,13 @@ impl Syntax {
     }
 
     /// A mistake that CEL's grammar lets pass.
-    pub(crate) fn hazard(&self) -> Option<Problem> {
+    pub(crate) fn trailing_comment(&self) -> Option<Problem> {
         mistakes::last_comment(&self.source)
     }
 
     /// Whether an expression could use `text` as a name.
     pub fn is_name(text: &str) -> bool {
-        parser::parse(text).is_ok_and(|phrase| phrase.as_name() == Some(text))
+        parser::parse(text).is_ok_and(|node| node.as_name() == Some(text))
     }
 
     /// The names and global functions that the expression takes from its scope.
@@ -85,10 +85,10 @@ impl Syntax {
     }
 }
 
-impl Phrase {
+impl SyntaxNode {
     /// The names that a macro call such as `xs.all(x, …)` binds for its later arguments.
-    pub(crate) fn bound_names(&self) -> &[Phrase] {
-        let Form::Call { name, method: true } = &self.form else { return &[] };
+    pub(crate) fn bound_names(&self) -> &[SyntaxNode] {
+        let SyntaxKind::Call { name, method: true } = &self.kind else { return &[] };
         let count = match (name.text.as_str(), self.parts.len()) {
             ("all" | "exists" | "exists_one", 4) => 2,
             ("all" | "exists" | "exists_one" | "filter" | "optMap" | "optFlatMap", 3)
@@ -100,21 +100,22 @@ impl Phrase {
     }
 
     pub(crate) fn as_name(&self) -> Option<&str> {
-        match &self.form {
-            Form::Name(name) => Some(name),
+        match &self.kind {
+            SyntaxKind::Name(name) => Some(name),
             _ => None,
         }
     }
 
     fn collect_names<'s>(&'s self, names: &mut Vec<&'s str>) {
-        match &self.form {
-            Form::Name(name) | Form::Call { name: Word { text: name, .. }, method: false } => {
+        match &self.kind {
+            SyntaxKind::Name(name)
+            | SyntaxKind::Call { name: Word { text: name, .. }, method: false } => {
                 names.push(name);
             }
             _ => {}
         }
         let bound: Vec<_> = self.bound_names().iter().filter_map(Self::as_name).collect();
-        let is_bind = matches!(&self.form, Form::Call { name, .. } if name.text == "bind");
+        let is_bind = matches!(&self.kind, SyntaxKind::Call { name, .. } if name.text == "bind");
         for (index, part) in self.parts.iter().enumerate() {
             let mut inner = Vec::new();
             part.collect_names(&mut inner);

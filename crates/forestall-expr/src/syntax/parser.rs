@@ -1,7 +1,7 @@
 //! CEL's grammar, by recursive descent. Macros stay plain calls, and the first mistake ends it.
 
 use super::tokens::{Kind, Token};
-use super::{Form, Phrase, Word, literals, mistakes};
+use super::{SyntaxKind, SyntaxNode, Word, literals, mistakes};
 use crate::arithmetic::Arithmetic;
 use crate::compare::Comparison;
 use crate::problem::Problem;
@@ -31,7 +31,7 @@ const RESERVED: [&str; 17] = [
     "while",
 ];
 
-type Parsed<T = Phrase> = Result<T, Problem>;
+type Parsed<T = SyntaxNode> = Result<T, Problem>;
 
 pub(super) fn parse(source: &str) -> Parsed {
     let mut parser = Parser { source, token: Token::first(source), end: 0, nesting: 0 };
@@ -40,22 +40,22 @@ pub(super) fn parse(source: &str) -> Parsed {
 }
 
 /// An operator between two operands, and how tightly it binds.
-fn infix(symbol: &str) -> Option<(Form, u8)> {
+fn infix(symbol: &str) -> Option<(SyntaxKind, u8)> {
     Some(match symbol {
-        "||" => (Form::Or, 1),
-        "&&" => (Form::And, 2),
-        "==" => (Form::Compare(Comparison::Equal), 3),
-        "!=" => (Form::Compare(Comparison::NotEqual), 3),
-        "<" => (Form::Compare(Comparison::Less), 3),
-        "<=" => (Form::Compare(Comparison::LessOrEqual), 3),
-        ">" => (Form::Compare(Comparison::Greater), 3),
-        ">=" => (Form::Compare(Comparison::GreaterOrEqual), 3),
-        "in" => (Form::Compare(Comparison::In), 3),
-        "+" => (Form::Arithmetic(Arithmetic::Add), 4),
-        "-" => (Form::Arithmetic(Arithmetic::Subtract), 4),
-        "*" => (Form::Arithmetic(Arithmetic::Multiply), 5),
-        "/" => (Form::Arithmetic(Arithmetic::Divide), 5),
-        "%" => (Form::Arithmetic(Arithmetic::Remainder), 5),
+        "||" => (SyntaxKind::Or, 1),
+        "&&" => (SyntaxKind::And, 2),
+        "==" => (SyntaxKind::Compare(Comparison::Equal), 3),
+        "!=" => (SyntaxKind::Compare(Comparison::NotEqual), 3),
+        "<" => (SyntaxKind::Compare(Comparison::Less), 3),
+        "<=" => (SyntaxKind::Compare(Comparison::LessOrEqual), 3),
+        ">" => (SyntaxKind::Compare(Comparison::Greater), 3),
+        ">=" => (SyntaxKind::Compare(Comparison::GreaterOrEqual), 3),
+        "in" => (SyntaxKind::Compare(Comparison::In), 3),
+        "+" => (SyntaxKind::Arithmetic(Arithmetic::Add), 4),
+        "-" => (SyntaxKind::Arithmetic(Arithmetic::Subtract), 4),
+        "*" => (SyntaxKind::Arithmetic(Arithmetic::Multiply), 5),
+        "/" => (SyntaxKind::Arithmetic(Arithmetic::Divide), 5),
+        "%" => (SyntaxKind::Arithmetic(Arithmetic::Remainder), 5),
         _ => return None,
     })
 }
@@ -78,22 +78,22 @@ impl<'s> Parser<'s> {
         let then = self.operation(1)?;
         self.expect(":")?;
         let otherwise = self.nested(Self::expression)?;
-        self.phrase(start, Form::Conditional, vec![condition, then, otherwise])
+        self.node(start, SyntaxKind::Conditional, vec![condition, then, otherwise])
     }
 
     /// Operands joined by operators that bind at least as tightly as `loosest`.
     fn operation(&mut self, loosest: u8) -> Parsed {
         let start = self.token.start;
         let mut left = self.prefixed(None)?;
-        while let Some((form, binding)) = infix(self.token.text).filter(|(_, own)| *own >= loosest)
+        while let Some((kind, binding)) = infix(self.token.text).filter(|(_, own)| *own >= loosest)
         {
             let symbol = self.take().text;
             let mut parts = vec![left, self.operation(binding + 1)?];
             // A chain of conditions is one level, however long.
-            while matches!(form, Form::And | Form::Or) && self.take_if(symbol) {
+            while matches!(kind, SyntaxKind::And | SyntaxKind::Or) && self.take_if(symbol) {
                 parts.push(self.operation(binding + 1)?);
             }
-            left = self.phrase(start, form, parts)?;
+            left = self.node(start, kind, parts)?;
         }
         Ok(left)
     }
@@ -101,15 +101,15 @@ impl<'s> Parser<'s> {
     /// CEL lets `!` or `-` repeat, but not mix.
     fn prefixed(&mut self, after: Option<&str>) -> Parsed {
         let Token { text, start, .. } = self.token;
-        let form = match text {
+        let kind = match text {
             _ if after.is_some_and(|symbol| symbol != text) => return self.member(),
-            "!" => Form::Not,
-            "-" if !self.is_at_negative_number() => Form::Negate,
+            "!" => SyntaxKind::Not,
+            "-" if !self.is_at_negative_number() => SyntaxKind::Negate,
             _ => return self.member(),
         };
         self.take();
         let operand = self.nested(|parser| parser.prefixed(Some(text)))?;
-        self.phrase(start, form, vec![operand])
+        self.node(start, kind, vec![operand])
     }
 
     /// An operand with the fields, methods and indexes that follow it.
@@ -118,51 +118,52 @@ impl<'s> Parser<'s> {
         let mut of = self.primary()?;
         loop {
             let mut parts = Vec::new();
-            let form = if self.take_if("[") {
+            let kind = if self.take_if("[") {
                 let optional = self.take_if("?");
                 parts.push(self.nested(Self::expression)?);
                 self.expect("]")?;
-                Form::Index { optional }
+                SyntaxKind::Index { optional }
             } else if self.take_if(".") {
                 let optional = self.take_if("?");
-                let (is_escaped, name) = (self.token.kind == Kind::Escaped, self.field()?);
+                let is_escaped = self.token.kind == Kind::Escaped;
+                let name = self.field()?;
                 if !optional && !is_escaped && self.take_if("(") {
                     parts = self.arguments()?;
-                    Form::Call { name, method: true }
+                    SyntaxKind::Call { name, method: true }
                 } else {
-                    Form::Field { name, optional }
+                    SyntaxKind::Field { name, optional }
                 }
             } else {
                 return Ok(of);
             };
             parts.insert(0, of);
-            of = self.phrase(start, form, parts)?;
+            of = self.node(start, kind, parts)?;
         }
     }
 
     fn primary(&mut self) -> Parsed {
         let start = self.token.start;
-        let (form, parts) = if self.take_if("(") {
+        let (kind, parts) = if self.take_if("(") {
             let inner = self.nested(Self::expression)?;
             return self.expect(")").map(|()| inner);
         } else if self.take_if("[") {
             let (optional, items) = self.items("]", None)?;
-            (Form::List { optional }, items)
+            (SyntaxKind::List { optional }, items)
         } else if self.take_if("{") {
             let (optional, keys_and_values) = self.items("}", Some(":"))?;
-            (Form::Map { optional }, keys_and_values)
+            (SyntaxKind::Map { optional }, keys_and_values)
         } else if let Some(literal) = self.literal()? {
-            (Form::Literal(literal), Vec::new())
+            (SyntaxKind::Literal(literal), Vec::new())
         } else {
             self.take_if(".");
             let name = self.name()?;
             if self.take_if("(") {
-                (Form::Call { name, method: false }, self.arguments()?)
+                (SyntaxKind::Call { name, method: false }, self.arguments()?)
             } else {
-                (Form::Name(name.text), Vec::new())
+                (SyntaxKind::Name(name.text), Vec::new())
             }
         };
-        self.phrase(start, form, parts)
+        self.node(start, kind, parts)
     }
 
     fn literal(&mut self) -> Parsed<Option<Literal>> {
@@ -206,7 +207,7 @@ impl<'s> Parser<'s> {
         Ok(Word { text: token.text.trim_matches('`').to_owned(), span: token.span() })
     }
 
-    fn arguments(&mut self) -> Parsed<Vec<Phrase>> {
+    fn arguments(&mut self) -> Parsed<Vec<SyntaxNode>> {
         let mut arguments = Vec::new();
         while !self.take_if(")") {
             if !arguments.is_empty() {
@@ -217,14 +218,19 @@ impl<'s> Parser<'s> {
         Ok(arguments)
     }
 
-    /// Whether each item is optional, and the items. With a `joint`, each is a key and a value.
-    fn items(&mut self, close: &str, joint: Option<&str>) -> Parsed<(Vec<bool>, Vec<Phrase>)> {
-        let (mut optional, mut parts) = (Vec::new(), Vec::new());
+    /// Whether each item is optional, and the items. With a `separator`, each is a key and a value.
+    fn items(
+        &mut self,
+        close: &str,
+        separator: Option<&str>,
+    ) -> Parsed<(Vec<bool>, Vec<SyntaxNode>)> {
+        let mut optional = Vec::new();
+        let mut parts = Vec::new();
         while !self.take_if(close) {
             optional.push(self.take_if("?"));
             parts.push(self.nested(Self::expression)?);
-            if let Some(joint) = joint {
-                self.expect(joint)?;
+            if let Some(separator) = separator {
+                self.expect(separator)?;
                 parts.push(self.nested(Self::expression)?);
             }
             if self.token.text != close {
@@ -236,15 +242,20 @@ impl<'s> Parser<'s> {
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
         self.nesting += 1;
-        let phrase = self.within_limit(self.nesting).and_then(|()| parse(self));
+        let node = self.within_limit(self.nesting).and_then(|()| parse(self));
         self.nesting -= 1;
-        phrase
+        node
     }
 
-    /// A phrase that ends at the last token taken.
-    fn phrase(&self, start: usize, form: Form, parts: Vec<Phrase>) -> Parsed {
+    /// A node that ends at the last token taken.
+    fn node(&self, start: usize, kind: SyntaxKind, parts: Vec<SyntaxNode>) -> Parsed {
         let height = parts.iter().map(|part| part.height + 1).max().unwrap_or_default();
-        self.within_limit(height).map(|()| Phrase { form, parts, span: start..self.end, height })
+        self.within_limit(height).map(|()| SyntaxNode {
+            kind,
+            parts,
+            span: start..self.end,
+            height,
+        })
     }
 
     fn within_limit(&self, levels: usize) -> Parsed<()> {
@@ -257,7 +268,8 @@ impl<'s> Parser<'s> {
 
     fn take(&mut self) -> Token<'s> {
         let token = self.token;
-        (self.end, self.token) = (token.span().end, token.next(self.source));
+        self.end = token.span().end;
+        self.token = token.next(self.source);
         token
     }
 

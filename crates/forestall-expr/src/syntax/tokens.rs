@@ -127,7 +127,8 @@ impl Opening {
 /// `None` unless `bytes` starts with a literal that is closed.
 fn quoted(bytes: &[u8]) -> Option<usize> {
     let Opening { is_raw, length, quotes, .. } = Opening::of(bytes)?;
-    let (closing, mut at) = (bytes.get(length - quotes..length)?, length);
+    let closing = bytes.get(length - quotes..length)?;
+    let mut at = length;
     loop {
         at += match bytes.get(at..)? {
             rest if rest.starts_with(closing) => return Some(at + quotes),

@@ -24,7 +24,8 @@ fn cases_give_the_specified_type_and_value() {
         return println!("skipped: {CASES} is absent");
     };
     let cases: Vec<Json> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let (mut groups, mut differing) = (BTreeMap::<_, (usize, usize)>::new(), Vec::new());
+    let mut groups = BTreeMap::<_, (usize, usize)>::new();
+    let mut differing = Vec::new();
     for case in &cases {
         let found = result(&case["expr"]);
         let wanted = case.get("value").map(|value| result(value).unwrap());

@@ -37,7 +37,8 @@ fn on_small_stack(work: impl FnOnce() + Send + 'static) {
 }
 
 fn explain(expression: &Expression) {
-    let (arena, zone) = (Arena::new(), TimeZone::UTC);
+    let arena = Arena::new();
+    let zone = TimeZone::UTC;
     let mut workspace = Workspace::new(&arena, &zone, STEPS);
     let parts =
         Evaluator::new(&mut Variables(&[Value::Int(1)]), &mut workspace).explain(expression);
@@ -79,7 +80,8 @@ fn chains_inside_nesting() {
 #[test]
 fn the_longest_chain_of_definitions() {
     on_small_stack(|| {
-        let (mut scope, mut problems) = (scope(), Vec::new());
+        let mut scope = scope();
+        let mut problems = Vec::new();
         let mut source = "args";
         while problems.is_empty() {
             let body = Expression::compile(source, &[], &scope, &mut problems);

@@ -26,7 +26,8 @@ pub(crate) fn evaluate<T>(
     args: &Json,
     read: impl for<'a> FnOnce(Value<'a>, &mut Workspace<'a>) -> Outcome<T>,
 ) -> Outcome<T> {
-    let (arena, zone) = (Arena::new(), TimeZone::UTC);
+    let arena = Arena::new();
+    let zone = TimeZone::UTC;
     let mut workspace = Workspace::new(&arena, &zone, STEPS);
     let variables = [Value::from_json(args)?];
     let value =

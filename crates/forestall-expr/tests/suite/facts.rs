@@ -35,15 +35,18 @@ impl<'a> Host<'a> for Successors {
 
 /// The keys fetched in each round, the value, and how many facts were read on the way.
 fn settle(source: &str) -> (String, String, usize) {
-    let (mut scope, mut problems) = (scope(), Vec::new());
+    let mut scope = scope();
+    let mut problems = Vec::new();
     scope.define("next", Symbol::Function(0, 1..=1));
     let ten = Expression::compile("next(9)", &[], &scope, &mut problems);
     scope.define("ten", Symbol::Let(0, Arc::new(ten)));
     let expression = Expression::compile(source, &[], &scope, &mut problems);
     assert_eq!(problems, []);
-    let (mut host, mut rounds) = (Successors::default(), Vec::new());
+    let mut host = Successors::default();
+    let mut rounds = Vec::new();
     loop {
-        let (arena, zone) = (Arena::new(), TimeZone::UTC);
+        let arena = Arena::new();
+        let zone = TimeZone::UTC;
         let mut workspace = Workspace::new(&arena, &zone, STEPS);
         let value = match Evaluator::new(&mut host, &mut workspace).evaluate(&expression, &[]) {
             Err(failure) if failure.kind() == FailureKind::Pending => {

@@ -10,7 +10,8 @@ fn render(source: &str, args: &Json) -> (String, Vec<String>) {
     let mut problems = Vec::new();
     let template = Template::compile(source, &scope(), &mut problems);
     assert_eq!(problems, []);
-    let (arena, zone) = (Arena::new(), TimeZone::UTC);
+    let arena = Arena::new();
+    let zone = TimeZone::UTC;
     let mut workspace = Workspace::new(&arena, &zone, STEPS);
     let variables = [Value::from_json(args).unwrap()];
     let (message, failures) =
@@ -19,7 +20,9 @@ fn render(source: &str, args: &Json) -> (String, Vec<String>) {
 }
 
 fn explain(source: &str, args: &Json) -> Vec<String> {
-    let (expression, arena, zone) = (compile(source).0, Arena::new(), TimeZone::UTC);
+    let expression = compile(source).0;
+    let arena = Arena::new();
+    let zone = TimeZone::UTC;
     let mut workspace = Workspace::new(&arena, &zone, STEPS);
     let variables = [Value::from_json(args).unwrap()];
     let parts = Evaluator::new(&mut Variables(&variables), &mut workspace).explain(&expression);
@@ -57,7 +60,8 @@ fn a_long_value_is_cut() {
 
 #[test]
 fn problems_point_into_the_message() {
-    let (source, mut problems) = ("é ${arg.id} ${args", Vec::new());
+    let source = "é ${arg.id} ${args";
+    let mut problems = Vec::new();
     Template::compile(source, &scope(), &mut problems);
     let found: Vec<_> = problems.iter().map(|p| (&*p.message, p.span.clone())).collect();
     assert_eq!(found, [("unknown name `arg`", 5..8), ("`${` is never closed", 13..15)]);

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::encryption::Encryption;
 use super::url::Options;
-use super::{describe, options};
+use super::{ConnectError, ServerError, UrlError, describe, options};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -29,7 +29,7 @@ pub(super) struct Connector {
 }
 
 /// An open connection, which closes when it is dropped.
-pub(super) struct Link {
+pub(super) struct OpenConnection {
     pub(super) client: Client,
     _socket: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
 }
@@ -54,7 +54,7 @@ const TARGETS: [(&str, &[Target]); 6] = [
 
 impl Connector {
     /// A relative `sslrootcert` is found from `folder`.
-    pub(super) fn new(url: &str, folder: &Path) -> Result<Self, String> {
+    pub(super) fn new(url: &str, folder: &Path) -> Result<Self, UrlError> {
         let mut options = Options::parse(url)?;
         options::refuse_unsupported(&mut options)?;
         let targets = options.take_choice("target_session_attrs", &TARGETS)?;
@@ -64,7 +64,7 @@ impl Connector {
 
         let is_direct = servers.iter().any(|it| it.get_ssl_negotiation() == SslNegotiation::Direct);
         if is_direct && attempts != [SslMode::Require] {
-            return Err("`sslnegotiation=direct` needs `sslmode=require` or stricter".to_owned());
+            return Err(UrlError::DirectWithoutTls);
         }
         let is_shuffled =
             servers.iter().any(|it| it.get_load_balance_hosts() == LoadBalanceHosts::Random);
@@ -79,8 +79,7 @@ impl Connector {
         })
     }
 
-    /// The error gives each different reason that a server was passed over.
-    pub(super) async fn connect(&self) -> Result<Link, String> {
+    pub(super) async fn connect(&self) -> Result<OpenConnection, ConnectError> {
         let mut servers: Vec<_> = self.servers.iter().collect();
         if self.is_shuffled {
             servers.sort_by_cached_key(|_| Uuid::new_v4());
@@ -89,22 +88,29 @@ impl Connector {
         for &target in self.targets {
             for server in &servers {
                 match self.in_time(self.connect_to(server, target)).await.flatten() {
-                    Ok(link) => return Ok(link),
+                    Ok(open) => return Ok(open),
                     Err(why) if reasons.contains(&why) => {}
                     Err(why) => reasons.push(why),
                 }
             }
         }
-        Err(reasons.join("; "))
+        Err(ConnectError::NoServer(reasons))
     }
 
     /// Gives one server its `connect_timeout` to answer.
-    pub(super) async fn in_time<T>(&self, answer: impl Future<Output = T>) -> Result<T, String> {
+    pub(super) async fn in_time<T>(
+        &self,
+        answer: impl Future<Output = T>,
+    ) -> Result<T, ServerError> {
         let answer = tokio::time::timeout(self.timeout, answer).await;
-        answer.map_err(|_| format!("no answer in {:?}", self.timeout))
+        answer.map_err(|_| ServerError::Timeout(self.timeout))
     }
 
-    async fn connect_to(&self, server: &Config, target: Target) -> Result<Link, String> {
+    async fn connect_to(
+        &self,
+        server: &Config,
+        target: Target,
+    ) -> Result<OpenConnection, ServerError> {
         // A Unix socket is never encrypted, whatever the mode.
         let is_tcp =
             matches!(server.get_hosts(), [Host::Tcp(_)]) || !server.get_hostaddrs().is_empty();
@@ -116,8 +122,8 @@ impl Connector {
             let error = match config.connect(self.tls.clone()).await {
                 Ok((client, socket)) => {
                     let socket = AbortOnDropHandle::new(tokio::spawn(socket));
-                    let link = Link { client, _socket: socket };
-                    return target.check(&link.client).await.map(|()| link);
+                    let open = OpenConnection { client, _socket: socket };
+                    return target.check(&open.client).await.map(|()| open);
                 }
                 Err(error) => error,
             };
@@ -128,7 +134,7 @@ impl Connector {
             }
         }
         reasons.dedup();
-        Err(reasons.join("; "))
+        Err(ServerError::Failed(reasons))
     }
 }
 
@@ -139,7 +145,7 @@ fn is_bad_certificate(error: &tokio_postgres::Error) -> bool {
 }
 
 impl Target {
-    async fn check(self, client: &Client) -> Result<(), String> {
+    async fn check(self, client: &Client) -> Result<(), ServerError> {
         let (condition, otherwise) = match self {
             Self::Any => return Ok(()),
             Self::ReadWrite => ("current_setting('transaction_read_only') = 'off'", "read-only"),
@@ -148,9 +154,10 @@ impl Target {
             Self::Standby => ("pg_is_in_recovery()", "a primary"),
         };
         let row = client.query_typed_one(&format!("SELECT {condition}"), &[]).await;
-        if row.and_then(|row| row.try_get(0)).map_err(|error| describe(&error))? {
+        let holds = row.and_then(|row| row.try_get(0));
+        if holds.map_err(|error| ServerError::Failed(vec![describe(&error)]))? {
             return Ok(());
         }
-        Err(format!("the server is {otherwise}, which `target_session_attrs` rules out"))
+        Err(ServerError::WrongKind(otherwise))
     }
 }

@@ -6,6 +6,7 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres::config::SslMode;
 
+use super::UrlError;
 use super::url::Options;
 use crate::tls::{self, Authorities, Like, Trust};
 
@@ -36,7 +37,7 @@ const MODES: [(&str, Mode); 6] = [
 
 impl Encryption {
     /// A relative `sslrootcert` is found from `folder`.
-    pub(super) fn new(options: &mut Options, folder: &Path) -> Result<Self, String> {
+    pub(super) fn new(options: &mut Options, folder: &Path) -> Result<Self, UrlError> {
         let roots = options.take("sslrootcert");
         let roots = roots.as_deref();
         let default = if roots == Some("system") { Mode::VerifyFull } else { Mode::Prefer };
@@ -48,8 +49,7 @@ impl Encryption {
             Mode::Require | Mode::VerifyCa | Mode::VerifyFull => &[SslMode::Require],
         };
         let trust = trust(mode, roots, folder)?;
-        let mut tls = tls::client_config(trust, Like::Psql, &versions(options)?)
-            .map_err(|why| why.to_string())?;
+        let mut tls = tls::client_config(trust, Like::Psql, &versions(options)?)?;
         tls.enable_sni =
             options.take_choice("sslsni", &[("0", false), ("1", true)])? != Some(false);
         // A server insists on this under `sslnegotiation=direct`.
@@ -58,21 +58,19 @@ impl Encryption {
     }
 }
 
-fn trust(mode: Mode, roots: Option<&str>, folder: &Path) -> Result<Trust, String> {
-    let in_file = |path| {
-        Authorities::in_file(&folder.join(path)).map_err(|why| format!("`sslrootcert`: {why}"))
-    };
+fn trust(mode: Mode, roots: Option<&str>, folder: &Path) -> Result<Trust, UrlError> {
+    let in_file = |path| Authorities::in_file(&folder.join(path)).map_err(UrlError::Roots);
     match (mode, roots) {
         (Mode::VerifyFull, None | Some("system")) => Ok(Trust::NamedBy(Authorities::system())),
         (Mode::VerifyFull, Some(path)) => in_file(path).map(Trust::NamedBy),
-        (Mode::VerifyCa, None) => Err("`sslmode=verify-ca` needs `sslrootcert`".into()),
+        (Mode::VerifyCa, None) => Err(UrlError::NoRoots),
         (Mode::Disable, _) | (_, None) => Ok(Trust::Anyone),
-        (_, Some("system")) => Err("`sslrootcert=system` needs `sslmode=verify-full`".into()),
+        (_, Some("system")) => Err(UrlError::SystemRootsWithoutName),
         (_, Some(path)) => in_file(path).map(Trust::SignedBy),
     }
 }
 
-fn versions(options: &mut Options) -> Result<Vec<&'static SupportedProtocolVersion>, String> {
+fn versions(options: &mut Options) -> Result<Vec<&'static SupportedProtocolVersion>, UrlError> {
     // By the number after the point. rustls has nothing older than 1.2.
     let names = [("TLSv1", 0), ("TLSv1.1", 1), ("TLSv1.2", 2), ("TLSv1.3", 3)];
     let oldest = options.take_choice("ssl_min_protocol_version", &names)?.unwrap_or(2);
@@ -82,7 +80,7 @@ fn versions(options: &mut Options) -> Result<Vec<&'static SupportedProtocolVersi
         .filter_map(|(number, version)| (oldest..=newest).contains(&number).then_some(version))
         .collect();
     if versions.is_empty() {
-        return Err("`ssl_max_protocol_version` must be at least `TLSv1.2` and the minimum".into());
+        return Err(UrlError::NoTlsVersion);
     }
     Ok(versions)
 }

@@ -6,6 +6,7 @@
 
 mod connector;
 mod encryption;
+mod error;
 mod options;
 mod url;
 
@@ -16,7 +17,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_postgres::Client;
 
-use self::connector::{Connector, Link};
+use self::connector::{Connector, OpenConnection};
+pub use self::error::{ConnectError, ServerError, UrlError};
 pub use self::url::is_url;
 use crate::cause::root_cause;
 
@@ -29,12 +31,12 @@ pub fn describe(error: &tokio_postgres::Error) -> String {
 pub struct Pool {
     connector: Connector,
     permits: Semaphore,
-    idle: Mutex<Vec<Link>>,
+    idle: Mutex<Vec<OpenConnection>>,
 }
 
 /// Dropping it closes it, so one that is left in mid-query or mid-transaction is never reused.
 pub struct Connection<'p> {
-    link: Link,
+    open: OpenConnection,
     is_new: bool,
     pool: &'p Pool,
     _permit: SemaphorePermit<'p>,
@@ -42,7 +44,7 @@ pub struct Connection<'p> {
 
 impl Pool {
     /// Connects to nothing yet. A relative `sslrootcert` is found from `folder`.
-    pub fn new(url: &str, folder: &Path, size: usize) -> Result<Self, String> {
+    pub fn new(url: &str, folder: &Path, size: usize) -> Result<Self, UrlError> {
         let connector = Connector::new(url, folder)?;
         Ok(Self { connector, permits: Semaphore::new(size), idle: Mutex::default() })
     }
@@ -59,29 +61,29 @@ impl Pool {
     }
 
     /// Waits for a connection that has just answered.
-    pub async fn get(&self) -> Result<Connection<'_>, String> {
-        let permit = self.permits.acquire().await.map_err(|closed| closed.to_string())?;
-        let failed = |why| format!("cannot connect to PostgreSQL: {why}");
-        let idle = self.connector.in_time(self.live_idle_link()).await.map_err(failed)?;
+    pub async fn get(&self) -> Result<Connection<'_>, ConnectError> {
+        let permit = self.permits.acquire().await?;
+        let idle = self.connector.in_time(self.live_idle_connection()).await;
+        let idle = idle.map_err(|why| ConnectError::NoServer(vec![why]))?;
         let is_new = idle.is_none();
-        let link = match idle {
-            Some(link) => link,
+        let open = match idle {
+            Some(open) => open,
             // Boxed, or every future that uses the pool would be kilobytes larger.
-            None => Box::pin(self.connector.connect()).await.map_err(failed)?,
+            None => Box::pin(self.connector.connect()).await?,
         };
-        Ok(Connection { link, is_new, pool: self, _permit: permit })
+        Ok(Connection { open, is_new, pool: self, _permit: permit })
     }
 
-    async fn live_idle_link(&self) -> Option<Link> {
+    async fn live_idle_connection(&self) -> Option<OpenConnection> {
         loop {
-            let link = self.idle().pop()?;
-            if link.client.check_connection().await.is_ok() {
-                return Some(link);
+            let open = self.idle().pop()?;
+            if open.client.check_connection().await.is_ok() {
+                return Some(open);
             }
         }
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Link>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<OpenConnection>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -100,7 +102,7 @@ impl Connection<'_> {
 
     /// Hands back a connection that is outside any transaction.
     pub fn release(self) {
-        self.pool.idle().push(self.link);
+        self.pool.idle().push(self.open);
     }
 }
 
@@ -108,6 +110,6 @@ impl Deref for Connection<'_> {
     type Target = Client;
 
     fn deref(&self) -> &Client {
-        &self.link.client
+        &self.open.client
     }
 }

@@ -4,7 +4,8 @@ use std::net::IpAddr;
 
 use tokio_postgres::Config;
 
-use super::url::{Options, invalid_address, unsupported};
+use super::UrlError;
+use super::url::Options;
 
 const DEFAULT_PORT: u16 = 5432;
 
@@ -68,9 +69,9 @@ const REFUSED: [&str; 16] = [
     "sslpassword",
 ];
 
-pub(super) fn refuse_unsupported(options: &mut Options) -> Result<(), String> {
+pub(super) fn refuse_unsupported(options: &mut Options) -> Result<(), UrlError> {
     if let Some(name) = REFUSED.into_iter().find(|name| options.take(name).is_some()) {
-        return Err(unsupported(name));
+        return Err(UrlError::Unsupported(name.to_owned()));
     }
     for (name, values) in LIMITED {
         let choices: Vec<_> = values.iter().map(|&value| (value, ())).collect();
@@ -80,17 +81,17 @@ pub(super) fn refuse_unsupported(options: &mut Options) -> Result<(), String> {
 }
 
 /// The driver's settings for each server that the URL lists.
-pub(super) fn servers(options: &mut Options) -> Result<Vec<Config>, String> {
+pub(super) fn servers(options: &mut Options) -> Result<Vec<Config>, UrlError> {
     let common = common_settings(options)?;
     let hosts = options.take_list("host");
     let addresses = options.take_list("hostaddr");
     let ports = options.take_list("port");
     let count = hosts.len().max(addresses.len()).max(1);
     if !hosts.is_empty() && !addresses.is_empty() && hosts.len() != addresses.len() {
-        return Err("`hostaddr` must have one address for each host".to_owned());
+        return Err(UrlError::HostaddrCount);
     }
     if ports.len() > 1 && ports.len() != count {
-        return Err("`port` must be one port, or one for each host".to_owned());
+        return Err(UrlError::PortCount);
     }
     let each = (0..count).map(|at| {
         let port = item(&ports, at).or(item(&ports, 0).filter(|_| ports.len() == 1));
@@ -108,21 +109,22 @@ fn server(
     host: Option<&str>,
     address: Option<&str>,
     port: Option<&str>,
-) -> Result<Config, String> {
+) -> Result<Config, UrlError> {
     // The driver starts TLS only with a host's name, for which its address will do.
-    let host = host.or(address).ok_or("the PostgreSQL URL needs a `host`")?;
+    let host = host.or(address).ok_or(UrlError::NoHost)?;
     if host.contains('@') && !host.starts_with('/') {
-        return Err(invalid_address("host"));
+        return Err(UrlError::InvalidAddress("host"));
     }
     config.host(host);
     if let Some(address) = address {
-        config.hostaddr(address.parse::<IpAddr>().map_err(|_| "`hostaddr` must be an IP address")?);
+        config.hostaddr(address.parse::<IpAddr>().map_err(|_| UrlError::InvalidHostaddr)?);
     }
-    config.port(port.map_or(Ok(DEFAULT_PORT), str::parse).map_err(|_| invalid_address("port"))?);
+    let port = port.map_or(Ok(DEFAULT_PORT), str::parse);
+    config.port(port.map_err(|_| UrlError::InvalidAddress("port"))?);
     Ok(config)
 }
 
-fn common_settings(options: &mut Options) -> Result<Config, String> {
+fn common_settings(options: &mut Options) -> Result<Config, UrlError> {
     for name in IGNORED {
         options.take(name);
     }
@@ -132,8 +134,8 @@ fn common_settings(options: &mut Options) -> Result<Config, String> {
         let escaped = value.replace('\\', r"\\").replace('\'', r"\'");
         let setting = format!("{drivers_name}='{escaped}'");
         // Tried alone, so that the error can name it.
-        setting.parse::<Config>().map_err(|_| format!("`{name}` has an invalid value"))?;
+        setting.parse::<Config>().map_err(|_| UrlError::InvalidValue(name))?;
         settings.push(setting);
     }
-    settings.join(" ").parse().map_err(|_| "the PostgreSQL URL is invalid".to_owned())
+    settings.join(" ").parse().map_err(|_| UrlError::Invalid)
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 
+use super::UrlError;
+
 const SCHEMES: [&str; 2] = ["postgres://", "postgresql://"];
-const ESCAPE_HINT: &str = "percent-encode any `@`, `/`, `?` or `&` in the password";
 
 pub fn is_url(text: &str) -> bool {
     SCHEMES.iter().any(|scheme| text.starts_with(scheme))
@@ -21,7 +22,7 @@ struct Setting {
 }
 
 impl Options {
-    pub(super) fn parse(url: &str) -> Result<Self, String> {
+    pub(super) fn parse(url: &str) -> Result<Self, UrlError> {
         let rest = SCHEMES.iter().find_map(|scheme| url.strip_prefix(scheme)).unwrap_or(url);
         let (credentials, rest) = split_credentials(rest);
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
@@ -37,7 +38,8 @@ impl Options {
         options.set("dbname", database, false)?;
         let mut may_be_secret = query.contains('@');
         for option in query.split('&').filter(|option| !option.is_empty()) {
-            let (name, value) = option.split_once('=').ok_or_else(|| malformed("has no `=`"))?;
+            let (name, value) =
+                option.split_once('=').ok_or(UrlError::MalformedOption("has no `=`"))?;
             let (name, value) = match (name, value) {
                 ("ssl", "true") | ("requiressl", "1") => ("sslmode", "require"),
                 ("requiressl", "0") => ("sslmode", "prefer"),
@@ -50,7 +52,7 @@ impl Options {
     }
 
     /// The last value counts, and an empty one is as good as none.
-    fn set(&mut self, name: &str, value: &str, may_be_secret: bool) -> Result<(), String> {
+    fn set(&mut self, name: &str, value: &str, may_be_secret: bool) -> Result<(), UrlError> {
         let name = decode(name)?;
         let value = decode(value)?;
         if value.is_empty() {
@@ -73,9 +75,9 @@ impl Options {
     /// The meaning of an option that must be one of the `choices`.
     pub(super) fn take_choice<T: Copy>(
         &mut self,
-        name: &str,
+        name: &'static str,
         choices: &[(&str, T)],
-    ) -> Result<Option<T>, String> {
+    ) -> Result<Option<T>, UrlError> {
         let Some(value) = self.take(name) else {
             return Ok(None);
         };
@@ -83,20 +85,23 @@ impl Options {
             return Ok(Some(*meaning));
         }
         let words: Vec<_> = choices.iter().map(|(word, _)| format!("`{word}`")).collect();
-        Err(match words.split_last() {
+        let choices = match words.split_last() {
             Some((last, others)) if !others.is_empty() => {
-                format!("`{name}` must be {} or {last}", others.join(", "))
+                format!("{} or {last}", others.join(", "))
             }
-            _ => format!("`{name}` must be {}", words.concat()),
-        })
+            _ => words.concat(),
+        };
+        Err(UrlError::UnknownChoice { name, choices })
     }
 
     /// Refuses any option that was not taken.
-    pub(super) fn finish(self) -> Result<(), String> {
+    pub(super) fn finish(self) -> Result<(), UrlError> {
         match self.0.first_key_value() {
             None => Ok(()),
-            Some((_, setting)) if setting.may_be_secret => Err(malformed("is unknown")),
-            Some((name, _)) => Err(unsupported(name)),
+            Some((_, setting)) if setting.may_be_secret => {
+                Err(UrlError::MalformedOption("is unknown"))
+            }
+            Some((name, _)) => Err(UrlError::Unsupported(name.clone())),
         }
     }
 }
@@ -114,20 +119,7 @@ fn split_port(server: &str) -> (&str, &str) {
     }
 }
 
-fn decode(text: &str) -> Result<String, String> {
+fn decode(text: &str) -> Result<String, UrlError> {
     let decoded = percent_decode_str(text).decode_utf8();
-    decoded.map(String::from).map_err(|_| malformed("is not UTF-8"))
-}
-
-fn malformed(fault: &str) -> String {
-    format!("an option in the PostgreSQL URL {fault}; {ESCAPE_HINT}")
-}
-
-pub(super) fn unsupported(name: &str) -> String {
-    format!("the PostgreSQL option `{name}` is not supported")
-}
-
-/// For a part of the address, where a password that lacks its escapes ends up.
-pub(super) fn invalid_address(name: &str) -> String {
-    format!("`{name}` is invalid in the PostgreSQL URL; {ESCAPE_HINT}")
+    decoded.map(String::from).map_err(|_| UrlError::MalformedOption("is not UTF-8"))
 }

@@ -23,6 +23,14 @@ pub(super) struct Authority {
     not_after: u64,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum AuthoritiesError {
+    #[error("cannot read the file: {0}")]
+    Unreadable(std::io::Error),
+    #[error("the file holds no PEM certificate")]
+    Empty,
+}
+
 impl Authorities {
     /// Those in `SSL_CERT_FILE` and `SSL_CERT_DIR`, or else the system's. They are read at the
     /// first handshake, so plain HTTP works on a machine that has none.
@@ -30,12 +38,12 @@ impl Authorities {
         Self(OnceLock::new())
     }
 
-    pub(crate) fn in_file(file: &Path) -> Result<Self, String> {
-        let pem = std::fs::read(file).map_err(|why| format!("cannot read the file: {why}"))?;
+    pub(crate) fn in_file(file: &Path) -> Result<Self, AuthoritiesError> {
+        let pem = std::fs::read(file).map_err(AuthoritiesError::Unreadable)?;
         let found: Vec<_> =
             CertificateDer::pem_slice_iter(&pem).flatten().map(Authority::new).collect();
         if found.is_empty() {
-            return Err("the file holds no PEM certificate".to_owned());
+            return Err(AuthoritiesError::Empty);
         }
         Ok(Self(found.into()))
     }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use rustls::{ClientConfig, SupportedProtocolVersion};
 
 pub(crate) use self::authorities::Authorities;
+pub use self::authorities::AuthoritiesError;
 use self::verifier::Verifier;
 
 /// Whose certificate a client accepts.

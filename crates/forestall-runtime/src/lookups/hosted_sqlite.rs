@@ -6,7 +6,7 @@
 use forestall_core::Policy;
 use forestall_core::facts::{Answer, FactKey, Fetched};
 use forestall_core::policy::file::SqlSource;
-use forestall_core::policy::placeholders::expand_variables;
+use forestall_core::policy::placeholders::{NumberedQuery, SourceError, expand_variables};
 use forestall_net::postgres::is_url;
 use futures_util::future::BoxFuture;
 use rusqlite::types::ValueRef;
@@ -15,8 +15,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::rows::Rows;
-use super::secrets::{conceal, variable};
-use super::{Asked, MAX_BYTES, sqlite};
+use super::secrets::variable;
+use super::{LookupError, LookupRequest, MAX_BYTES, sqlite};
 
 /// What the host gives for a query. It may stop at the first row that passes a limit.
 #[derive(Deserialize)]
@@ -34,33 +34,38 @@ pub fn through_host_sqlite<'a>(
     run: impl FnOnce(Json) -> BoxFuture<'a, Answer> + Send + 'a,
 ) -> Option<BoxFuture<'a, Fetched>> {
     let lookup = policy.lookup(&key.lookup)?;
-    let (source, asked) = (lookup.sql.as_ref()?, Asked { policy, lookup, key });
+    let source = lookup.sql.as_ref()?;
+    let request = LookupRequest { policy, lookup, key };
     let location = expand_variables(&source.database, &variable).ok().filter(|it| !is_url(it))?;
     Some(Box::pin(async move {
-        let given = read(run(query(&location, source, asked)?).await?, source, asked);
-        asked.fact_from(given).map_err(|why| conceal(why, &[&source.database]))
+        let reply = run(query(&location, source, request)?).await?;
+        request.fact_from_rows(read(reply, source, request), source)
     }))
 }
 
-fn query(location: &str, source: &SqlSource, asked: Asked<'_>) -> Answer {
-    let (sql, names) = source.numbered(':');
+fn query(
+    location: &str,
+    source: &SqlSource,
+    request: LookupRequest<'_>,
+) -> Result<Json, LookupError> {
+    let NumberedQuery { query, names } = source.numbered(':');
     let parameters = names.iter().zip(1..).map(|(name, number): (_, u32)| {
-        let value = sqlite::bound(&asked.argument(name)?);
-        Ok((number.to_string(), sqlite::cell(ValueRef::from(&value))))
+        let value = sqlite::to_sql_value(&request.argument(name)?);
+        Ok((number.to_string(), sqlite::to_json(ValueRef::from(&value))))
     });
-    let file = asked.policy.folder().join(sqlite::path(location)?);
+    let file = request.policy.folder().join(sqlite::path(location)?);
     Ok(json!({
         "file": file.to_string_lossy(),
-        "sql": sql,
-        "parameters": parameters.collect::<Result<Map<_, _>, String>>()?,
-        "seconds": asked.lookup.timeout.as_secs_f64(),
+        "sql": query,
+        "parameters": parameters.collect::<Result<Map<_, _>, SourceError>>()?,
+        "seconds": request.lookup.timeout.as_secs_f64(),
         "max_rows": Rows::new(source.many).limit(),
         "max_bytes": MAX_BYTES,
     }))
 }
 
-fn read(reply: Json, source: &SqlSource, asked: Asked<'_>) -> Answer {
-    match serde_json::from_value(reply).map_err(|why| why.to_string())? {
+fn read(reply: Json, source: &SqlSource, request: LookupRequest<'_>) -> Result<Json, LookupError> {
+    match serde_json::from_value(reply).map_err(LookupError::HostReply)? {
         Reply::Rows(found) => {
             let mut rows = Rows::new(source.many);
             for row in found {
@@ -69,10 +74,10 @@ fn read(reply: Json, source: &SqlSource, asked: Asked<'_>) -> Answer {
             Ok(rows.into_fact())
         }
         Reply::NoColumns(()) | Reply::Error(ffi::SQLITE_READONLY, _) => {
-            Err(sqlite::ONLY_READ.to_owned())
+            Err(LookupError::NotReadOnly)
         }
         Reply::Error(code, message) => Err(match ffi::Error::new(code).code {
-            ErrorCode::OperationInterrupted => asked.late(),
+            ErrorCode::OperationInterrupted => request.late(),
             code => sqlite::explain(Some(code), message, source),
         }),
     }

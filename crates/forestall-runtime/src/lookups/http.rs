@@ -5,18 +5,26 @@ use forestall_core::Cause;
 use forestall_core::facts::{FactError, Fetched};
 use forestall_core::json::{json_mistake, mend_surrogates, parse_result};
 use forestall_core::policy::file::HttpSource;
-use forestall_core::policy::placeholders::expand_variables;
-use forestall_net::root_cause;
+use forestall_core::policy::placeholders::{SourceError, expand_variables};
 use mime::Mime;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value as Json;
 
-use super::{Asked, MAX_BYTES, plain, too_large, variable};
+use super::{LookupError, LookupRequest, MAX_BYTES, unquoted_text, variable};
 
-pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>) -> Fetched {
-    let url = url(source, asked)?;
-    let response = client.get(url).headers(headers(source)?).send().await.map_err(failed)?;
+pub(super) async fn fetch(
+    client: &Client,
+    source: &HttpSource,
+    request: LookupRequest<'_>,
+) -> Fetched {
+    let url = url(source, request)?;
+    let response =
+        client.get(url).headers(headers(source)?).send().await.map_err(LookupError::from)?;
+    read_fact(response, request).await
+}
+
+async fn read_fact(response: Response, request: LookupRequest<'_>) -> Fetched {
     let status = response.status();
     if status == StatusCode::NOT_FOUND {
         return Ok(Json::Null);
@@ -33,7 +41,7 @@ pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>
     if !status.is_success() {
         // `not_found` sees the body. The error does not, as it may repeat the credentials.
         let answered = format!("the server answered {status}");
-        return asked.fact_from(Err(format!("{answered}: {text}"))).map_err(|_| answered.into());
+        return request.fact_from(Err(format!("{answered}: {text}"))).map_err(|_| answered.into());
     }
     // With a replacement character in it, a name would pass for another.
     if is_malformed {
@@ -45,33 +53,33 @@ pub(super) async fn fetch(client: &Client, source: &HttpSource, asked: Asked<'_>
     } else {
         parse_result(text)
     };
-    asked.fact_from(Ok(result))
+    request.fact_from(Ok(result))
 }
 
-fn url(source: &HttpSource, asked: Asked<'_>) -> Result<String, FactError> {
+fn url(source: &HttpSource, request: LookupRequest<'_>) -> Result<String, FactError> {
     // What fails with a harmless argument is the fault of a variable, and not of the call.
-    source.url_with(&variable, &|name| Ok(name.to_owned()))?;
-    let url = source.url_with(&variable, &|name| match asked.argument(name)? {
+    source.url_with(&variable, &|name| Ok(name.to_owned())).map_err(LookupError::from)?;
+    let url = source.url_with(&variable, &|name| match request.argument(name)? {
         Json::Null | Json::Array(_) | Json::Object(_) => {
-            Err(format!("`{name}` must be a string, a number or a boolean"))
+            Err(SourceError::NotScalar(name.to_owned()))
         }
-        scalar => Ok(plain(&scalar)),
+        scalar => Ok(unquoted_text(&scalar)),
     });
-    url.map_err(|why| FactError::new(Cause::Call, why))
+    url.map_err(|why| FactError::new(Cause::Call, why.to_string()))
 }
 
-fn encoding(media: Option<&Mime>) -> Result<&'static Encoding, &'static str> {
+fn encoding(media: Option<&Mime>) -> Result<&'static Encoding, LookupError> {
     let Some(charset) = media.and_then(|media| media.get_param(mime::CHARSET)) else {
         return Ok(UTF_8);
     };
-    Encoding::for_label(charset.as_str().as_bytes()).ok_or("the answer's `charset` is unknown")
+    Encoding::for_label(charset.as_str().as_bytes()).ok_or(LookupError::UnknownCharset)
 }
 
-fn headers(source: &HttpSource) -> Result<HeaderMap, String> {
+fn headers(source: &HttpSource) -> Result<HeaderMap, LookupError> {
     let accept = HeaderValue::from_static("application/json, */*;q=0.5");
     let mut headers = HeaderMap::from_iter([(ACCEPT, accept)]);
     for (name, value) in &source.headers {
-        let invalid = || format!("the header `{name}` has a character that HTTP does not allow");
+        let invalid = || LookupError::InvalidHeader(name.clone());
         let mut value =
             HeaderValue::try_from(expand_variables(value, &variable)?).map_err(|_| invalid())?;
         value.set_sensitive(true);
@@ -80,17 +88,13 @@ fn headers(source: &HttpSource) -> Result<HeaderMap, String> {
     Ok(headers)
 }
 
-async fn body(mut response: Response) -> Result<Vec<u8>, String> {
+async fn body(mut response: Response) -> Result<Vec<u8>, LookupError> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
+    while let Some(chunk) = response.chunk().await? {
         if bytes.len() + chunk.len() > MAX_BYTES {
-            return Err(too_large());
+            return Err(LookupError::TooLarge);
         }
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
-}
-
-fn failed(error: reqwest::Error) -> String {
-    format!("the request failed: {}", root_cause(&error.without_url()))
 }

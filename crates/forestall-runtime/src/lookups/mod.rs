@@ -2,6 +2,7 @@
 
 mod blocking;
 mod closed_wal;
+mod error;
 mod hosted_sqlite;
 mod http;
 mod postgres;
@@ -16,7 +17,7 @@ use forestall_core::facts::{Answer, FactKey, Fetched, TOOL_SCHEMA};
 use forestall_core::json::canonical;
 use forestall_core::policy::Lookup;
 use forestall_core::policy::file::{HttpSource, SqlSource};
-use forestall_core::policy::placeholders::expand_variables;
+use forestall_core::policy::placeholders::{SourceError, expand_variables};
 use forestall_net::postgres::{Pool, is_url};
 use forestall_net::root_cause;
 use futures_util::future::BoxFuture;
@@ -24,6 +25,7 @@ use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
 
 pub use self::blocking::BlockingLookups;
+pub use self::error::LookupError;
 pub use self::hosted_sqlite::through_host_sqlite;
 use self::secrets::{conceal, variable};
 
@@ -71,7 +73,7 @@ struct Database {
 
 /// One question, with what is needed to answer it.
 #[derive(Clone, Copy)]
-struct Asked<'a> {
+struct LookupRequest<'a> {
     policy: &'a Policy,
     lookup: &'a Lookup,
     key: &'a FactKey,
@@ -103,78 +105,81 @@ impl LiveLookups {
         let Some(lookup) = policy.lookup(&key.lookup) else {
             return hosted.ok_or_else(unanswered)?.await;
         };
-        let asked = Asked { policy, lookup, key };
+        let request = LookupRequest { policy, lookup, key };
         let fetching: BoxFuture<'_, Fetched> = match (hosted, &lookup.sql, &lookup.http) {
             (Some(hosted), ..) if host.keeps_time() => return hosted.await,
             (Some(hosted), ..) => hosted,
-            (_, Some(source), _) => Box::pin(self.query(source, asked)),
-            (_, _, Some(source)) => Box::pin(self.get(source, asked)),
+            (_, Some(source), _) => Box::pin(self.query(source, request)),
+            (_, _, Some(source)) => Box::pin(self.get(source, request)),
             _ => return Err(unanswered().into()),
         };
-        tokio::time::timeout(lookup.timeout, fetching).await.map_err(|_| asked.late())?
+        tokio::time::timeout(lookup.timeout, fetching).await.map_err(|_| request.late())?
     }
 
-    async fn query(&self, source: &SqlSource, asked: Asked<'_>) -> Fetched {
+    async fn query(&self, source: &SqlSource, request: LookupRequest<'_>) -> Fetched {
         let database = self.databases.get(&source.database).ok_or("the policy has changed")?;
-        let location = expand_variables(&source.database, &variable)?;
-        let folder = asked.policy.folder();
-        let given = if is_url(&location) {
-            let pool = || async { Pool::new(&location, folder, CONNECTIONS_PER_DATABASE) };
-            postgres::fetch(database.postgres.get_or_try_init(pool).await?, source, asked).await
+        let location = expand_variables(&source.database, &variable).map_err(LookupError::from)?;
+        let folder = request.policy.folder();
+        let rows = if is_url(&location) {
+            let new_pool = || async { Pool::new(&location, folder, CONNECTIONS_PER_DATABASE) };
+            let pool = database.postgres.get_or_try_init(new_pool).await;
+            postgres::fetch(pool.map_err(LookupError::from)?, source, request).await
         } else {
             let _reader = database.sqlite_readers.acquire().await;
-            sqlite::fetch(folder.join(sqlite::path(&location)?), source, asked).await
+            let file = sqlite::path(&location).map_err(LookupError::from)?;
+            sqlite::fetch(folder.join(file), source, request).await
         };
-        asked.fact_from(given).map_err(|error| conceal(error, &[&source.database]))
+        request.fact_from_rows(rows, source)
     }
 
-    async fn get(&self, source: &HttpSource, asked: Asked<'_>) -> Fetched {
+    async fn get(&self, source: &HttpSource, request: LookupRequest<'_>) -> Fetched {
         let client =
             self.http.get_or_try_init(|| async { forestall_net::tls::client_builder().build() });
         let client =
             client.await.map_err(|why| format!("cannot set up HTTP: {}", root_cause(&why)))?;
         let templates: Vec<_> = source.headers.values().chain([&source.url]).collect();
-        http::fetch(client, source, asked).await.map_err(|error| conceal(error, &templates))
+        http::fetch(client, source, request).await.map_err(|error| conceal(error, &templates))
     }
 }
 
 /// Each lookup whose database is plainly not there, and why. No server is contacted.
-pub fn missing_databases(policy: &Policy) -> impl Iterator<Item = (&str, String)> {
+pub fn missing_databases(policy: &Policy) -> impl Iterator<Item = (&str, LookupError)> {
     let folder = policy.folder();
     let find = |source: &SqlSource| {
         let location = expand_variables(&source.database, &variable)?;
         if is_url(&location) || folder.join(sqlite::path(&location)?).is_file() {
             return Ok(());
         }
-        Err(sqlite::cannot_open(source))
+        Err(LookupError::CannotOpen(source.database.clone()))
     };
     let lookups = policy.lookups().iter();
     lookups
         .filter_map(move |lookup| Some((lookup.name.as_str(), find(lookup.sql.as_ref()?).err()?)))
 }
 
-impl Asked<'_> {
+impl LookupRequest<'_> {
     /// Numbers have one spelling, so that `7.0` finds the record `7`.
-    fn argument(self, name: &str) -> Answer {
+    fn argument(self, name: &str) -> Result<Json, SourceError> {
         let mut arguments = self.lookup.params.iter().zip(&self.key.args);
         let found = arguments.find(|(param, _)| *param == name).map(|(_, json)| canonical(json));
-        found.ok_or_else(|| format!("`{name}` has no value"))
+        found.ok_or_else(|| SourceError::NoArgument(name.to_owned()))
     }
 
-    fn late(self) -> String {
-        format!("the lookup `{}` took longer than {:?}", self.lookup.name, self.lookup.timeout)
+    fn late(self) -> LookupError {
+        LookupError::Late { lookup: self.lookup.name.clone(), timeout: self.lookup.timeout }
     }
 
     fn fact_from(self, given: Answer) -> Fetched {
         self.lookup.fact_from(self.key, given, self.policy.settings())
     }
+
+    fn fact_from_rows(self, rows: Result<Json, LookupError>, source: &SqlSource) -> Fetched {
+        let fact = self.fact_from(rows.map_err(|why| why.to_string()));
+        fact.map_err(|error| conceal(error, &[&source.database]))
+    }
 }
 
 /// A string without its quotes, and anything else as JSON.
-fn plain(json: &Json) -> String {
+fn unquoted_text(json: &Json) -> String {
     json.as_str().map_or_else(|| json.to_string(), str::to_owned)
-}
-
-fn too_large() -> String {
-    format!("the answer passes the limit of {} MiB", MAX_BYTES >> 20)
 }

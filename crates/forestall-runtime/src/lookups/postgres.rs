@@ -3,9 +3,9 @@
 use std::pin::pin;
 
 use bytes::BytesMut;
-use forestall_core::facts::Answer;
 use forestall_core::policy::file::SqlSource;
-use forestall_net::postgres::{Pool, describe};
+use forestall_core::policy::placeholders::NumberedQuery;
+use forestall_net::postgres::Pool;
 use futures_util::TryStreamExt;
 use futures_util::future::join3;
 use serde_json::Value as Json;
@@ -13,11 +13,15 @@ use tokio_postgres::Client;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
 use super::rows::Rows;
-use super::{Asked, MAX_BYTES, plain, too_large};
+use super::{LookupError, LookupRequest, MAX_BYTES, unquoted_text};
 
-pub(super) async fn fetch(pool: &Pool, source: &SqlSource, asked: Asked<'_>) -> Answer {
-    let (query, names) = source.numbered('$');
-    let values = names.iter().map(|name| asked.argument(name)).collect::<Result<Vec<_>, _>>()?;
+pub(super) async fn fetch(
+    pool: &Pool,
+    source: &SqlSource,
+    request: LookupRequest<'_>,
+) -> Result<Json, LookupError> {
+    let NumberedQuery { query, names } = source.numbered('$');
+    let values = names.iter().map(|name| request.argument(name)).collect::<Result<Vec<_>, _>>()?;
     let rows = Rows::new(source.many);
     // One more of each than is allowed shows that a limit was passed, without sending the rest.
     let characters = MAX_BYTES + 1;
@@ -26,15 +30,15 @@ pub(super) async fn fetch(pool: &Pool, source: &SqlSource, asked: Asked<'_>) -> 
         "SELECT left(to_json(found.*)::text, {characters}) FROM ({query}) found LIMIT {count}"
     );
     // The server keeps the time too, so a query stops even if this process is gone.
-    let millis = asked.lookup.timeout.as_millis().clamp(1, i32::MAX.unsigned_abs().into());
+    let millis = request.lookup.timeout.as_millis().clamp(1, i32::MAX.unsigned_abs().into());
     let begin = format!(
         "BEGIN READ ONLY; SET LOCAL statement_timeout = {millis}; SET LOCAL timezone = 'UTC'"
     );
     let connection = pool.get().await?;
     // A failure here drops the connection. A pooler then closes its own to the server, and with
     // it any statement that `parameter_types` left there.
-    connection.batch_execute(&begin).await.map_err(|error| describe(&error))?;
-    let types = parameter_types(&connection, &query).await.map_err(|error| describe(&error))?;
+    connection.batch_execute(&begin).await?;
+    let types = parameter_types(&connection, &query).await?;
     let arguments = values.iter().zip(&types).map(|(value, wanted)| Argument::new(value, wanted));
     let given = read(&connection, &query, arguments.collect(), rows).await;
     if connection.batch_execute("ROLLBACK").await.is_ok() {
@@ -66,16 +70,20 @@ async fn parameter_types(
     row.try_get(0)
 }
 
-async fn read(client: &Client, query: &str, arguments: Vec<Argument>, mut rows: Rows) -> Answer {
-    let failed = |error| describe(&error);
+async fn read(
+    client: &Client,
+    query: &str,
+    arguments: Vec<Argument>,
+    mut rows: Rows,
+) -> Result<Json, LookupError> {
     let arguments = arguments.into_iter().map(|argument| (argument, Type::UNKNOWN));
-    let mut found = pin!(client.query_typed_raw(query, arguments).await.map_err(failed)?);
-    while let Some(row) = found.try_next().await.map_err(failed)? {
-        let text: &str = row.try_get(0).map_err(failed)?;
+    let mut found = pin!(client.query_typed_raw(query, arguments).await?);
+    while let Some(row) = found.try_next().await? {
+        let text: &str = row.try_get(0)?;
         if text.len() > MAX_BYTES {
-            return Err(too_large());
+            return Err(LookupError::TooLarge);
         }
-        let row = serde_json::from_str(text).map_err(|why| format!("cannot read a row: {why}"))?;
+        let row = serde_json::from_str(text).map_err(LookupError::UnreadableRow)?;
         rows.push_measured(row, text.len())?;
     }
     Ok(rows.into_fact())
@@ -91,7 +99,7 @@ impl Argument {
             Json::Null => None,
             json if matches!(wanted_type, "json" | "jsonb") => Some(json.to_string()),
             Json::Array(_) if wanted_type.ends_with("[]") => Some(array_literal(value)),
-            json => Some(plain(json)),
+            json => Some(unquoted_text(json)),
         })
     }
 }
@@ -126,6 +134,6 @@ fn array_literal(json: &Json) -> String {
         Json::Array(items) => {
             format!("{{{}}}", items.iter().map(array_literal).collect::<Vec<_>>().join(","))
         }
-        item => format!("\"{}\"", plain(item).replace('\\', "\\\\").replace('"', "\\\"")),
+        item => format!("\"{}\"", unquoted_text(item).replace('\\', "\\\\").replace('"', "\\\"")),
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::{MAX_BYTES, too_large};
+use super::{LookupError, MAX_BYTES};
 
-const MAX_ROWS: usize = 10_000;
+pub(super) const MAX_ROWS: usize = 10_000;
 
 pub(super) struct Rows {
     many: bool,
@@ -21,20 +21,18 @@ impl Rows {
         if self.many { MAX_ROWS } else { 1 }
     }
 
-    pub(super) fn push(&mut self, row: Json) -> Result<(), String> {
+    pub(super) fn push(&mut self, row: Json) -> Result<(), LookupError> {
         let bytes = row.to_string().len();
         self.push_measured(row, bytes)
     }
 
     /// Adds a row that takes `bytes` as JSON.
-    pub(super) fn push_measured(&mut self, row: Json, bytes: usize) -> Result<(), String> {
+    pub(super) fn push_measured(&mut self, row: Json, bytes: usize) -> Result<(), LookupError> {
         self.bytes += bytes;
         match self.found.len() {
-            1 if !self.many => {
-                Err("the query gave more than one row; set `many: true` for a list".into())
-            }
-            MAX_ROWS => Err(format!("the query passes the limit of {MAX_ROWS} rows")),
-            _ if self.bytes > MAX_BYTES => Err(too_large()),
+            1 if !self.many => Err(LookupError::SeveralRows),
+            MAX_ROWS => Err(LookupError::TooManyRows),
+            _ if self.bytes > MAX_BYTES => Err(LookupError::TooLarge),
             _ => {
                 self.found.push(row);
                 Ok(())

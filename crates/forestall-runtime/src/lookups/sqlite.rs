@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use forestall_core::facts::Answer;
 use forestall_core::policy::file::SqlSource;
+use forestall_core::policy::placeholders::{NumberedQuery, SourceError};
 use rusqlite::limits::Limit;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, ErrorCode, params_from_iter};
@@ -14,53 +14,52 @@ use serde_json::{Map, Number, Value as Json};
 use tokio_util::sync::CancellationToken;
 
 use super::rows::Rows;
-use super::{Asked, MAX_BYTES, closed_wal, too_large};
+use super::{LookupError, LookupRequest, MAX_BYTES, closed_wal};
 
-pub(super) const ONLY_READ: &str = "the query must only read";
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 
 /// The file that `location` names. As in `SQLAlchemy`, `sqlite:///` is followed by the whole path.
-pub(super) fn path(location: &str) -> Result<&str, &'static str> {
+pub(super) fn path(location: &str) -> Result<&str, SourceError> {
     let mut schemes = ["sqlite:///", "sqlite://", "sqlite:"].into_iter();
     let path = schemes.find_map(|scheme| location.strip_prefix(scheme)).unwrap_or(location);
     if path.contains("://") {
-        return Err("`database` must be a SQLite file's path or a `postgres://` URL");
+        return Err(SourceError::UnknownDatabase);
     }
     Ok(path)
 }
 
-pub(super) fn cannot_open(source: &SqlSource) -> String {
-    format!("cannot open the SQLite file `{}`", source.database)
-}
-
-pub(super) async fn fetch(path: PathBuf, source: &SqlSource, asked: Asked<'_>) -> Answer {
-    let (query, names) = source.numbered('?');
-    let arguments = names.iter().map(|name| asked.argument(name).map(|json| bound(&json)));
+pub(super) async fn fetch(
+    path: PathBuf,
+    source: &SqlSource,
+    request: LookupRequest<'_>,
+) -> Result<Json, LookupError> {
+    let NumberedQuery { query, names } = source.numbered('?');
+    let arguments = names.iter().map(|name| request.argument(name).map(|json| to_sql_value(&json)));
     let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-    let timeout = asked.lookup.timeout;
+    let timeout = request.lookup.timeout;
     let many = source.many;
     // Dropping this future, as a timeout does, interrupts the query.
     let abandoned = CancellationToken::new();
     let _abandon = abandoned.clone().drop_guard();
     let run = move || {
         closed_wal::read(&path, &abandoned, |mut connection| {
-            confine(&mut connection, timeout, abandoned.clone())?;
+            apply_limits(&mut connection, timeout, abandoned.clone())?;
             read(&connection, &query, &arguments, Rows::new(many))
         })
     };
-    let outcome = tokio::task::spawn_blocking(run).await.map_err(|why| why.to_string())?;
+    let outcome = tokio::task::spawn_blocking(run).await?;
     outcome.map_err(|error| explain(error.sqlite_error_code(), error.to_string(), source))?
 }
 
-pub(super) fn explain(code: Option<ErrorCode>, message: String, source: &SqlSource) -> String {
+pub(super) fn explain(code: Option<ErrorCode>, message: String, source: &SqlSource) -> LookupError {
     match code {
-        Some(ErrorCode::CannotOpen) => cannot_open(source),
-        Some(ErrorCode::TooBig) => too_large(),
-        _ => message,
+        Some(ErrorCode::CannotOpen) => LookupError::CannotOpen(source.database.clone()),
+        Some(ErrorCode::TooBig) => LookupError::TooLarge,
+        _ => LookupError::Sqlite(message),
     }
 }
 
-fn confine(
+fn apply_limits(
     connection: &mut Connection,
     timeout: Duration,
     abandoned: CancellationToken,
@@ -75,17 +74,19 @@ fn read(
     query: &str,
     arguments: &[Value],
     mut rows: Rows,
-) -> rusqlite::Result<Answer> {
+) -> rusqlite::Result<Result<Json, LookupError>> {
     let mut statement = connection.prepare(query)?;
     // A read-only connection would still let `VACUUM INTO` write another file.
     if !statement.readonly() || statement.column_count() == 0 {
-        return Ok(Err(ONLY_READ.to_owned()));
+        return Ok(Err(LookupError::NotReadOnly));
     }
     let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let mut found = statement.query(params_from_iter(arguments))?;
     while let Some(row) = found.next()? {
-        let cells =
-            columns.iter().enumerate().map(|(at, name)| Ok((name.clone(), cell(row.get_ref(at)?))));
+        let cells = columns
+            .iter()
+            .enumerate()
+            .map(|(at, name)| Ok((name.clone(), to_json(row.get_ref(at)?))));
         let row = Json::Object(cells.collect::<rusqlite::Result<Map<_, _>>>()?);
         if let Err(why) = rows.push(row) {
             return Ok(Err(why));
@@ -94,7 +95,7 @@ fn read(
     Ok(Ok(rows.into_fact()))
 }
 
-pub(super) fn bound(argument: &Json) -> Value {
+pub(super) fn to_sql_value(argument: &Json) -> Value {
     match argument {
         Json::Null => Value::Null,
         Json::Bool(flag) => Value::from(*flag),
@@ -110,7 +111,7 @@ pub(super) fn bound(argument: &Json) -> Value {
 }
 
 /// Infinities and bytes are spelled as PostgreSQL spells them.
-pub(super) fn cell(value: ValueRef<'_>) -> Json {
+pub(super) fn to_json(value: ValueRef<'_>) -> Json {
     match value {
         ValueRef::Null => Json::Null,
         ValueRef::Integer(number) => number.into(),

@@ -172,7 +172,9 @@ impl Service {
 
     /// Checks who asks, and takes one of the places for requests in progress. Probes need none.
     fn admit(&self, headers: &HeaderMap, role: Role) -> Reply<Option<SemaphorePermit<'_>>> {
-        self.origins.check(headers).map_err(|why| ApiError::new(StatusCode::FORBIDDEN, why))?;
+        self.origins
+            .check(headers)
+            .map_err(|why| ApiError::new(StatusCode::FORBIDDEN, why.to_string()))?;
         self.settings.tokens.check(headers, role)?;
         (role != Role::Anyone).then(|| self.places.try_acquire()).transpose().map_err(|_| {
             let why =

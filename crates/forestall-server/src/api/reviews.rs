@@ -1,6 +1,6 @@
 //! The report on the gates, the review queue, and labels.
 
-use forestall_audit::advice::{self, Report, Subject};
+use forestall_audit::advice::{self, AdviceReport, Subject};
 use forestall_core::Timestamp;
 use forestall_expr::did_you_mean;
 use forestall_store::{Judgement, Label};
@@ -80,7 +80,10 @@ pub(super) fn checked_note(note: Option<&str>) -> Reply<Option<&str>> {
     }
 }
 
-pub(super) async fn report(Context { service, .. }: Context, query: ReportQuery) -> Reply<Report> {
+pub(super) async fn report(
+    Context { service, .. }: Context,
+    query: ReportQuery,
+) -> Reply<AdviceReport> {
     let threshold = query.threshold.unwrap_or(service.settings.threshold);
     if !(threshold > 0.0 && threshold < 1.0) {
         return Err(ApiError::invalid("`threshold` must be above 0 and below 1"));

@@ -62,7 +62,8 @@ impl Metrics {
         self.decisions.get_or_create(&labels([kind, verdict])).inc();
         self.decision_time.get_or_create(&labels([kind])).observe(seconds);
         for &(gate, verdict) in &observation.gates {
-            let (gate, verdict) = (("gate", gate), ("verdict", verdict.as_str()));
+            let gate = ("gate", gate);
+            let verdict = ("verdict", verdict.as_str());
             self.gate_verdicts.get_or_create(&labels([kind, gate, verdict])).inc();
             self.gate_time.get_or_create(&labels([kind, gate])).observe(seconds);
         }

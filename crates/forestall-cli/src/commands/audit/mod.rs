@@ -14,7 +14,7 @@ use forestall_audit::html::AuditPage;
 use forestall_audit::{Action, expected_actions};
 use forestall_core::Policy;
 
-use super::recordings::{Manner, RecordingFlags};
+use super::recordings::{RecordingFlags, ReplayOptions};
 use crate::exit::Exit;
 use crate::flags::{self, PolicyFlags};
 use crate::terminal;
@@ -51,14 +51,14 @@ impl Audit {
             table::print(&report)?;
         }
         report.warnings.iter().for_each(terminal::warn);
-        Ok(self.min_precision.map_or(Exit::Clean, |least| hold_to(least, &report)))
+        Ok(self.min_precision.map_or(Exit::Clean, |least| check_precision(least, &report)))
     }
 
     fn report(&self, policy: &Policy) -> Result<AuditReport> {
         let tasks = self.tasks.as_deref().map(read_tasks).transpose()?;
         let mut auditor = Auditor::new(policy, self.html.is_some());
-        let manner = Manner { explain: true, show_progress: true };
-        let remarks = self.recordings.replay(policy, manner, |replayed| {
+        let options = ReplayOptions { explain: true, show_progress: true };
+        let notes = self.recordings.replay(policy, options, |replayed| {
             let conversation = &replayed.conversation;
             let expected = match &tasks {
                 Some(tasks) => conversation.task.as_ref().and_then(|task| tasks.get(task)),
@@ -71,7 +71,7 @@ impl Audit {
             Some(path) => anyhow!("{why}; none has a `task_id` that is in `{}`", path.display()),
             None => anyhow!("{why}; give them with `--tasks FILE`, or use `forestall replay`"),
         })?;
-        report.warnings.extend(remarks.warnings);
+        report.warnings.extend(notes.warnings);
         Ok(report)
     }
 }
@@ -92,7 +92,7 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
 }
 
 /// Names each gate whose precision is below `least`. One that never fired has none.
-fn hold_to(least: f64, report: &AuditReport) -> Exit {
+fn check_precision(least: f64, report: &AuditReport) -> Exit {
     let mut exit = Exit::Clean;
     for gate in &report.gates {
         if let Some(precision) = gate.precision.filter(|&precision| precision < least) {

@@ -14,7 +14,7 @@ use forestall_core::{GateError, Verdict};
 use forestall_store::Store;
 use serde::Serialize;
 
-use super::recordings::{Manner, RecordingFlags};
+use super::recordings::{RecordingFlags, ReplayOptions};
 use crate::exit::Exit;
 use crate::flags::PolicyFlags;
 use crate::terminal;
@@ -49,18 +49,18 @@ impl Replay {
         }
         // A bar would be drawn through lines of JSON on the same terminal.
         let show_progress = !(self.json && io::stdout().is_terminal());
-        let manner = Manner { explain: false, show_progress };
+        let options = ReplayOptions { explain: false, show_progress };
         let mut summary = Summary::new(&policy, self.examples);
-        let remarks = self.recordings.replay(&policy, manner, |replayed| {
+        let notes = self.recordings.replay(&policy, options, |replayed| {
             summary.add(&replayed);
             if self.json {
                 print_json(&replayed)?;
             }
             Ok(())
         })?;
-        remarks.warnings.iter().for_each(terminal::warn);
+        notes.warnings.iter().for_each(terminal::warn);
         if !self.json {
-            summary::print(&summary, remarks.skipped, self.recordings.state.now(&policy)?)?;
+            summary::print(&summary, notes.skipped, self.recordings.state.now(&policy)?)?;
         }
         Ok(Exit::Clean)
     }

@@ -14,7 +14,8 @@ use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, Plain};
 pub(super) fn print(summary: &Summary, skipped: usize, now: Option<Timestamp>) -> io::Result<()> {
     let out = &mut terminal::out();
     for gate in &summary.gates {
-        let (name, calls) = (Plain(&gate.name), counted(gate.calls, "call"));
+        let name = Plain(&gate.name);
+        let calls = counted(gate.calls, "call");
         writeln!(out, "{BOLD}{name}{BOLD:#} judged {calls}")?;
         print_tally(out, "stopped", BAD, &gate.stopped)?;
         print_tally(out, "warned of", CAUTION, &gate.warned)?;
@@ -24,7 +25,8 @@ pub(super) fn print(summary: &Summary, skipped: usize, now: Option<Timestamp>) -
     if !summary.lacked.is_empty() {
         writeln!(out, "{BOLD}Facts that the replay lacked{BOLD:#}")?;
         for (lookup, lacked) in &summary.lacked {
-            let (times, first) = (counted(lacked.count, "time"), lacked.first.to_string());
+            let times = counted(lacked.count, "time");
+            let first = lacked.first.to_string();
             writeln!(out, "  {}: {times}, first {}", Plain(lookup), Plain(&first))?;
         }
         writeln!(out, "  Give `--state FILE`, and each of these lookups a `snapshot` path.\n")?;

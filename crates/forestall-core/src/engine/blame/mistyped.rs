@@ -46,7 +46,7 @@ pub(in crate::engine) fn against_schema(
     host: &mut DecisionHost<'_>,
 ) -> Option<EvaluationError> {
     let schema = schema_of_call(host)?;
-    let (path, value, declared) = misfit(&host.question.call.args, &schema)?;
+    let Misfit { path, value, declared } = misfit(&host.question.call.args, &schema)?;
     Some(error(why.to_owned(), &path, value, declared))
 }
 
@@ -54,11 +54,18 @@ fn schema_of_call(host: &mut DecisionHost<'_>) -> Option<Shape> {
     host.schema(&host.question.call.tool).ok()?.map(Shape::of_schema)
 }
 
-/// The first value in `json` of a kind that `shape` does not allow, and the kinds that it does.
-fn misfit<'j>(json: &'j Json, shape: &Shape) -> Option<(Path<'j>, Value<'j>, Kinds)> {
+/// A value of a kind that its schema does not allow.
+struct Misfit<'j> {
+    path: Path<'j>,
+    value: Value<'j>,
+    declared: Kinds,
+}
+
+/// The first in `json`.
+fn misfit<'j>(json: &'j Json, shape: &Shape) -> Option<Misfit<'j>> {
     let value = Value::from_json(json).ok()?;
     if let Some(declared) = shape.kinds().filter(|kinds| !kinds.overlaps(value.kind())) {
-        return Some((Vec::new(), value, declared));
+        return Some(Misfit { path: Vec::new(), value, declared });
     }
     let fields = json.as_object().into_iter().flatten();
     let items = (0..).zip(json.as_array().into_iter().flatten());
@@ -66,8 +73,9 @@ fn misfit<'j>(json: &'j Json, shape: &Shape) -> Option<(Path<'j>, Value<'j>, Kin
         .map(|(name, field)| (Value::String(name), field))
         .chain(items.map(|(index, item)| (Value::Int(index), item)));
     parts.find_map(|(key, part)| {
-        let (path, value, declared) = misfit(part, shape.at(&[key])?)?;
-        Some(([vec![key], path].concat(), value, declared))
+        let mut found = misfit(part, shape.at(&[key])?)?;
+        found.path.insert(0, key);
+        Some(found)
     })
 }
 

@@ -14,7 +14,7 @@ use forestall_expr::{
 
 pub(crate) use self::lookups::cause_in_lookup;
 pub(super) use self::mistyped::{against_schema, in_comparison};
-use self::source::{Path, Source, has_path, spell};
+use self::source::{Path, Source, has_path, path_name};
 use super::evaluation_error::EvaluationError;
 use super::host::DecisionHost;
 use crate::decision::Cause;
@@ -37,7 +37,8 @@ pub(super) fn blame<'a>(
         return EvaluationError::too_large(failure.to_string());
     }
     let faults = diagnose(expression, &[], wanted, host, workspace);
-    let mut errors: Vec<_> = faults.iter().map(|fault| Inquiry { host, fault }.error()).collect();
+    let mut errors: Vec<_> =
+        faults.iter().map(|fault| CauseSearch { host, fault }.error()).collect();
     let lacks_input = errors.iter().any(|error| error.lacks_input);
     // A bug in one part of a rule must not excuse a bad argument in another.
     errors.sort_by_key(|error| std::cmp::Reverse(error.cause));
@@ -47,12 +48,20 @@ pub(super) fn blame<'a>(
 }
 
 /// The search for the cause of one fault. Each step gives `None` where it finds only the gate.
-struct Inquiry<'i, 'a> {
+struct CauseSearch<'i, 'a> {
     host: &'i mut DecisionHost<'a>,
     fault: &'i Fault<'a>,
 }
 
-impl<'a> Inquiry<'_, 'a> {
+/// The error if one operand is the one of the wrong kind, and how likely it is to be.
+struct Explained {
+    error: EvaluationError,
+    /// It breaks its schema, or is no record at all.
+    is_certain: bool,
+    wants_number: bool,
+}
+
+impl<'a> CauseSearch<'_, 'a> {
     fn error(mut self) -> EvaluationError {
         if self.fault.failure.kind() == FailureKind::Limit {
             return EvaluationError::too_large(self.message());
@@ -79,7 +88,7 @@ impl<'a> Inquiry<'_, 'a> {
                 let full = with_field(&path);
                 let schema = match self.schema(entry) {
                     Ok(schema) => schema,
-                    Err(why) => return Some(EvaluationError::outside(why)),
+                    Err(error) => return Some(error),
                 };
                 let is_known = match schema.as_ref().and_then(|schema| schema.at(&path)) {
                     Some(shape) if shape.field(field).is_some() => true,
@@ -90,7 +99,7 @@ impl<'a> Inquiry<'_, 'a> {
                             || entry.is_some() && history.iter().any(|it| has_path(&it.args, &full))
                     }
                 };
-                let problem = format!("{} is missing", spell(&full, ALL_ARGUMENTS));
+                let problem = format!("{} is missing", path_name(&full, ALL_ARGUMENTS));
                 is_known.then(|| self.bad_argument(entry, &problem, "Add it"))
             }
             Source::Result(entry, path) => {
@@ -111,49 +120,46 @@ impl<'a> Inquiry<'_, 'a> {
     /// In `args.a <= args.b` either side may be wrong. One that breaks the schema is. Failing that,
     /// a number that came as text is far likelier than text that came as a number.
     fn wrong_kind(&mut self, suspects: &[Suspect<'a>]) -> Option<EvaluationError> {
-        let mut found = Vec::new();
-        for &suspect in suspects {
-            let Suspect { operand, wanted } = match suspect.operand.origin {
-                // A loop over a map gives its keys, where the rule expected a list's items.
-                Origin::Key(&map) if map.value.kind() == Kinds::MAP => {
-                    Suspect { operand: map, wanted: Kinds::LIST }
+        let explained = suspects.iter().filter_map(|&suspect| self.explain_suspect(suspect));
+        let likeliest = explained.min_by_key(|it| (!it.is_certain, !it.wants_number))?;
+        Some(likeliest.error)
+    }
+
+    fn explain_suspect(&mut self, suspect: Suspect<'a>) -> Option<Explained> {
+        let Suspect { operand, wanted } = match suspect.operand.origin {
+            // A loop over a map gives its keys, where the rule expected a list's items.
+            Origin::Key(&map) if map.value.kind() == Kinds::MAP => {
+                Suspect { operand: map, wanted: Kinds::LIST }
+            }
+            _ => suspect,
+        };
+        let own = operand.value.kind();
+        let (error, is_certain) = match self.source(operand) {
+            Source::Argument(entry, path) => {
+                let schema = self.schema(entry).unwrap_or_default();
+                let declared = schema.as_ref().and_then(|schema| schema.at(&path)?.kinds());
+                let error =
+                    self.argument_of_wrong_kind(entry, &path, operand.value, wanted, declared)?;
+                (error, declared.is_some_and(|kinds| !kinds.overlaps(own)))
+            }
+            Source::Result(entry, _) => (self.bad_result(entry), false),
+            Source::WholeFact(lookup, arguments) => match operand.value {
+                Value::Null | Value::JsonList([]) => (self.no_record(arguments), true),
+                // Many tools report a failure as prose, with no flag.
+                Value::String(text) if lookup.means_not_found(text) => {
+                    (self.no_record(arguments), true)
                 }
-                _ => suspect,
-            };
-            let own = operand.value.kind();
-            let (error, breaks_schema) = match self.source(operand) {
-                Source::Argument(entry, path) => {
-                    let schema = self.schema(entry).unwrap_or_default();
-                    let declared = schema.as_ref().and_then(|schema| schema.at(&path)?.kinds());
-                    let error =
-                        self.argument_of_wrong_kind(entry, &path, operand.value, wanted, declared);
-                    (error, declared.is_some_and(|kinds| !kinds.overlaps(own)))
-                }
-                Source::Result(entry, _) => (Some(self.bad_result(entry)), false),
-                Source::WholeFact(_, arguments)
-                    if matches!(operand.value, Value::Null | Value::JsonList([])) =>
+                Value::String(text)
+                    if wanted.overlaps(Kinds::MAP) || self.host.policy.is_error_text(text) =>
                 {
-                    (Some(self.no_record(arguments)), true)
+                    (self.outside(), true)
                 }
-                Source::WholeFact(lookup, arguments) if let Value::String(text) = operand.value => {
-                    // Many tools report a failure as prose, with no flag.
-                    let wants_record = wanted.overlaps(Kinds::MAP);
-                    let error = if lookup.means_not_found(text) {
-                        Some(self.no_record(arguments))
-                    } else {
-                        (wants_record || self.host.policy.is_error_text(text))
-                            .then(|| self.outside())
-                    };
-                    (error, true)
-                }
-                Source::Session if own == Kinds::NULL => (Some(self.outside()), true),
-                _ => (None, false),
-            };
-            found.extend(
-                error.map(|error| ((!breaks_schema, !wanted.overlaps(Kinds::NUMBER)), error)),
-            );
-        }
-        found.into_iter().min_by_key(|(doubt, _)| *doubt).map(|(_, error)| error)
+                _ => return None,
+            },
+            Source::Session if own == Kinds::NULL => (self.outside(), true),
+            _ => return None,
+        };
+        Some(Explained { error, is_certain, wants_number: wanted.overlaps(Kinds::NUMBER) })
     }
 
     fn argument_of_wrong_kind(
@@ -182,7 +188,7 @@ impl<'a> Inquiry<'_, 'a> {
         let mut sources = operands.iter().flat_map(|operand| operand.sources());
         sources.find_map(|traced| match self.source(traced) {
             Source::Argument(entry, path) => {
-                let name = spell(&path, ALL_ARGUMENTS);
+                let name = path_name(&path, ALL_ARGUMENTS);
                 let failure = &self.fault.failure;
                 // A mismatch between two operands quotes both, and the other may be private.
                 let problem = if failure.kind() == FailureKind::Mismatch
@@ -219,7 +225,7 @@ impl<'a> Inquiry<'_, 'a> {
         let mut named = Vec::new();
         for traced in arguments.iter().flat_map(|argument| argument.sources()) {
             if let Source::Argument(entry, path) = self.source(traced) {
-                let name = spell(&path, ALL_ARGUMENTS);
+                let name = path_name(&path, ALL_ARGUMENTS);
                 named.push((entry, format!("{name} is `{}`", traced.value.quoted(60))));
             }
         }
@@ -277,14 +283,15 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     /// The shape of the arguments of an earlier call, or of this one.
-    fn schema(&mut self, entry: Option<&PastCall>) -> Result<Option<Shape>, String> {
+    fn schema(&mut self, entry: Option<&PastCall>) -> Result<Option<Shape>, EvaluationError> {
         let tool = entry.map_or(&self.host.question.call.tool, |entry| &entry.tool);
-        Ok(self.host.schema(tool)?.map(Shape::of_schema))
+        let schema = self.host.schema(tool).map_err(EvaluationError::outside)?;
+        Ok(schema.map(Shape::of_schema))
     }
 }
 
 fn problem(path: &[Value<'_>], value: Value<'_>) -> String {
-    format!("{} is {}", spell(path, ALL_ARGUMENTS), value.describe())
+    format!("{} is {}", path_name(path, ALL_ARGUMENTS), value.describe())
 }
 
 fn remedy(value: Value<'_>, wanted: Kinds) -> String {

@@ -58,16 +58,16 @@ impl<'a> Source<'a> {
 }
 
 /// Such as `` `items[0].price` ``. An empty path is the `whole`.
-pub(super) fn spell(path: &[Value<'_>], whole: &str) -> String {
-    let mut spelt = String::new();
+pub(super) fn path_name(path: &[Value<'_>], whole: &str) -> String {
+    let mut text = String::new();
     for key in path {
         let _ = match key {
-            Value::String(name) if spelt.is_empty() => write!(spelt, "{}", shorten(name, 60)),
-            Value::String(name) => write!(spelt, ".{}", shorten(name, 60)),
-            index => write!(spelt, "[{}]", index.quoted(20)),
+            Value::String(name) if text.is_empty() => write!(text, "{}", shorten(name, 60)),
+            Value::String(name) => write!(text, ".{}", shorten(name, 60)),
+            index => write!(text, "[{}]", index.quoted(20)),
         };
     }
-    if spelt.is_empty() { whole.to_owned() } else { format!("`{spelt}`") }
+    if text.is_empty() { whole.to_owned() } else { format!("`{text}`") }
 }
 
 /// Whether `json` has something at `path`, where an index stands for any item.

@@ -69,7 +69,10 @@ pub async fn run(proxy: Arc<Proxy>, options: Options) -> io::Result<()> {
 
 async fn handle(State(relay): State<Arc<Relay>>, request: Request) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
-    relay.origins.check(&head.headers).map_err(|why| Refusal::new(StatusCode::FORBIDDEN, &why))?;
+    relay
+        .origins
+        .check(&head.headers)
+        .map_err(|why| Refusal::new(StatusCode::FORBIDDEN, &why.to_string()))?;
     let bytes = body::read(body, relay.proxy.settings.max_message_bytes).await?;
     let route = relay.server.route(&head);
     let payload = body::payload(&head.headers, &bytes, route.is_endpoint)?;

@@ -2,28 +2,34 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use forestall_core::diagnostic::Source;
 use forestall_core::document::Place;
 use forestall_core::{Diagnostic, LoadError, StatusGate, Timestamp};
 use forestall_expr::{did_you_mean, shorten};
 
-use super::prompt::Spelling;
-use super::{Report, allowances, listed, schema, similar_agent};
+use super::prompt::StatusFinder;
+use super::{ContractReport, allowances, listed, schema, similar_agent};
 
 /// A status, and where a prompt teaches it or a schema offers it.
 #[derive(Clone, Debug)]
-pub(super) struct Lesson {
+pub(super) struct TaughtStatus {
     pub(super) status: String,
     pub(super) source: Source,
     pub(super) span: Range<usize>,
 }
 
 /// What each agent is taught, by its id in the registry.
-pub(super) type Lessons = BTreeMap<String, Vec<Lesson>>;
+pub(super) type TaughtByAgent = BTreeMap<String, Vec<TaughtStatus>>;
 
-impl Lesson {
+#[derive(Clone, Copy)]
+enum FileKind {
+    Prompt,
+    Schema,
+}
+
+impl TaughtStatus {
     pub(super) fn at(&self, message: impl Into<String>) -> Diagnostic {
         self.source.at(self.span.clone(), message)
     }
@@ -32,11 +38,12 @@ impl Lesson {
 pub(super) fn check(
     gate: &StatusGate,
     now: Timestamp,
-    report: &mut Report,
+    report: &mut ContractReport,
 ) -> Result<(), LoadError> {
-    let (settings, place) = (gate.settings(), gate.settings_place());
-    let spelling = Spelling::new(settings.status_pattern.as_deref())
-        .map_err(|why| place.field("status_pattern").error(why))?;
+    let settings = gate.settings();
+    let place = gate.settings_place();
+    let finder = StatusFinder::new(settings.status_pattern.as_deref())
+        .map_err(|why| place.field("status_pattern").error(why.to_string()))?;
     if settings.agents.is_empty() {
         report.notes.push("no `agents` are configured, so no prompt or schema was read".to_owned());
     }
@@ -45,24 +52,10 @@ pub(super) fn check(
         let place = place.field("agents").field(name);
         let id = files.registry_id.as_ref().unwrap_or(name);
         let prompts = read_each(gate, place.field("prompts"), &mut mistakes, |path| {
-            let source = Source::read(&path)?;
-            let taught = spelling.lessons(&source);
-            if taught.is_empty() && !gate.is_exempt(id) {
-                let file = &source.name;
-                report.notes.push(format!(
-                    "no status was recognised in `{file}`: if it teaches one, set `status_pattern`"
-                ));
-            }
-            report.prompts.entry(id.clone()).or_default().push(source);
-            Ok(taught)
+            read_prompt(gate, &finder, id, &path, report)
         });
         let schemas = read_each(gate, place.field("schema"), &mut mistakes, |path| {
-            let offers = schema::offers(&path, &settings.status_path)?;
-            if offers.is_empty() {
-                let (file, key) = (path.display(), &settings.status_path);
-                report.notes.push(format!("`{file}` lists no values for `{key}`"));
-            }
-            Ok(offers)
+            read_schema(&path, &settings.status_path, report)
         });
         if gate.is_exempt(id) {
             continue;
@@ -70,14 +63,45 @@ pub(super) fn check(
         if gate.vocabulary(id).is_none() {
             report_unknown(gate, id, place, report);
         }
-        report_drift(gate, now, id, ("prompt-drift", "a prompt teaches"), &prompts, report);
-        report_drift(gate, now, id, ("schema-drift", "a schema offers"), &schemas, report);
-        report.lessons.entry(id.clone()).or_default().extend(prompts.into_iter().chain(schemas));
+        report_drift(gate, now, id, FileKind::Prompt, &prompts, report);
+        report_drift(gate, now, id, FileKind::Schema, &schemas, report);
+        report.taught.entry(id.clone()).or_default().extend(prompts.into_iter().chain(schemas));
     }
     LoadError::check(mistakes)
 }
 
-fn report_unknown(gate: &StatusGate, id: &str, place: Place<'_>, report: &mut Report) {
+fn read_prompt(
+    gate: &StatusGate,
+    finder: &StatusFinder,
+    agent: &str,
+    path: &Path,
+    report: &mut ContractReport,
+) -> Result<Vec<TaughtStatus>, Diagnostic> {
+    let source = Source::read(path)?;
+    let taught = finder.statuses(&source);
+    if taught.is_empty() && !gate.is_exempt(agent) {
+        let file = &source.name;
+        report.notes.push(format!(
+            "no status was recognised in `{file}`: if it teaches one, set `status_pattern`"
+        ));
+    }
+    report.prompts.entry(agent.to_owned()).or_default().push(source);
+    Ok(taught)
+}
+
+fn read_schema(
+    path: &Path,
+    status_path: &str,
+    report: &mut ContractReport,
+) -> Result<Vec<TaughtStatus>, Diagnostic> {
+    let offers = schema::offers(path, status_path)?;
+    if offers.is_empty() {
+        report.notes.push(format!("`{}` lists no values for `{status_path}`", path.display()));
+    }
+    Ok(offers)
+}
+
+fn report_unknown(gate: &StatusGate, id: &str, place: Place<'_>, report: &mut ContractReport) {
     let message = format!("`{id}` is not in the registry, so the gate would pass any status of it");
     let renamed = place.field("registry_id");
     let finding =
@@ -90,13 +114,17 @@ fn report_drift(
     gate: &StatusGate,
     now: Timestamp,
     agent: &str,
-    (code, origin): (&'static str, &str),
-    lessons: &[Lesson],
-    report: &mut Report,
+    kind: FileKind,
+    taught: &[TaughtStatus],
+    report: &mut ContractReport,
 ) {
     let Some(vocabulary) = gate.vocabulary(agent) else { return };
-    for lesson in lessons {
-        let status = &lesson.status;
+    let (code, origin) = match kind {
+        FileKind::Prompt => ("prompt-drift", "a prompt teaches"),
+        FileKind::Schema => ("schema-drift", "a schema offers"),
+    };
+    for taught_status in taught {
+        let status = &taught_status.status;
         if gate.always_allows(&vocabulary, status)
             || allowances::in_force(gate, now)
                 .any(|one| one.agent == agent && one.status == *status)
@@ -107,7 +135,7 @@ fn report_drift(
         let message = format!("{origin} `{shown}`, which the gate would reject from `{agent}`");
         let help = did_you_mean(status, vocabulary.iter().map(String::as_str))
             .unwrap_or_else(|| format!("its vocabulary is {}", listed(&vocabulary)));
-        report.add(code, lesson.at(message), help);
+        report.add(code, taught_status.at(message), help);
     }
 }
 
@@ -116,8 +144,8 @@ fn read_each(
     gate: &StatusGate,
     globs: Place<'_>,
     mistakes: &mut Vec<Diagnostic>,
-    mut read: impl FnMut(PathBuf) -> Result<Vec<Lesson>, Diagnostic>,
-) -> Vec<Lesson> {
+    mut read: impl FnMut(PathBuf) -> Result<Vec<TaughtStatus>, Diagnostic>,
+) -> Vec<TaughtStatus> {
     let mut paths = Vec::new();
     for glob in globs.items() {
         match files(gate, glob) {
@@ -132,7 +160,8 @@ fn read_each(
 }
 
 fn files(gate: &StatusGate, place: Place<'_>) -> Result<Vec<PathBuf>, Diagnostic> {
-    let (written, root) = (place.parse::<String>()?, gate.root());
+    let written = place.parse::<String>()?;
+    let root = gate.root();
     let mut pattern = PathBuf::from(glob::Pattern::escape(&root.to_string_lossy())).join(&written);
     // To `glob`, a final `**` means folders only.
     if pattern.ends_with("**") {

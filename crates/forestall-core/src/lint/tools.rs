@@ -1,4 +1,4 @@
-//! Checking the names in a policy: tools that do not exist, and things that nothing uses.
+//! Checking a policy against the definitions of its tools.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +7,23 @@ use serde_json::Value as Json;
 
 use super::Linter;
 use crate::document::Place;
-use crate::policy::{Check, Lookup, ToolPatterns};
+use crate::policy::{Lookup, ToolPatterns};
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 
 impl<'p> Linter<'p> {
     pub(super) fn check_tools(&mut self, tools: &'p ToolDefinitions) {
+        self.check_tool_names(tools);
+        let lookups = self.policy.document.root().field("lookups");
+        for lookup in self.policy.lookups.iter() {
+            if let Some(tool) = lookup.tool.as_ref().and_then(|name| tools.get(name)) {
+                self.check_lookup_call(lookup, tool, lookups.field(&lookup.name));
+            }
+        }
+        tools.0.iter().for_each(|tool| self.explain_calls_of(tool));
+        self.check_redacted(tools);
+    }
+
+    fn check_tool_names(&mut self, tools: &ToolDefinitions) {
         let root = self.policy.document.root();
         let of_gates = root.field("gates").items().map(|gate| gate.field("tools"));
         let of_lookups = root
@@ -31,13 +43,6 @@ impl<'p> Linter<'p> {
                 self.report("unknown-tool", place.error(message).with_help(tools.suggest(name)));
             }
         }
-        for lookup in self.policy.lookups.iter() {
-            if let Some(tool) = lookup.tool.as_ref().and_then(|name| tools.get(name)) {
-                self.check_lookup_call(lookup, tool, root.field("lookups").field(&lookup.name));
-            }
-        }
-        tools.0.iter().for_each(|tool| self.explain_calls_of(tool));
-        self.check_redacted(tools);
     }
 
     /// A redacted field may be in results that no schema describes, so only a near miss is wrong.
@@ -109,50 +114,6 @@ impl<'p> Linter<'p> {
                 tool.name
             );
             self.report("missing-argument", place.field("tool").error(message));
-        }
-    }
-
-    /// Tools write if `writes` says so or, without it, if their server does.
-    pub(super) fn check_coverage(&mut self) {
-        let (policy, root) = (self.policy, self.policy.document.root());
-        let writes = &policy.settings.writes;
-        let defined = policy.tools.iter().flat_map(|tools| &tools.0);
-        let writing = defined.filter(|tool| {
-            if writes.is_empty() {
-                tool.read_only == Some(false)
-            } else {
-                writes.matches(&tool.name)
-            }
-        });
-        let named = writes.names.iter().filter(|_| policy.tools.is_none());
-        for tool in writing.map(|tool| &tool.name).chain(named) {
-            let names_it = |at: &Place<'_>| {
-                ToolPatterns::new(&[at.json.as_str().unwrap_or_default().to_owned()])
-                    .is_ok_and(|one| one.matches(tool))
-            };
-            if policy.gates_on(tool).next().is_none() {
-                let place =
-                    root.field("writes").items().find(names_it).unwrap_or(root.field("tools"));
-                let finding = place.error(format!("`{tool}` writes, but no gate covers it"));
-                self.report(
-                    "ungated-write",
-                    finding.with_help("add it to the `tools` of a gate that is not off".to_owned()),
-                );
-            } else if policy.gates_on(tool).all(|gate| matches!(gate.check, Check::Schema(_))) {
-                self.notes.push(format!("`{tool}` writes, and only its schema is checked"));
-            }
-        }
-    }
-
-    pub(super) fn check_unused(&mut self) {
-        let used: BTreeSet<_> =
-            self.policy.gates.iter().flat_map(|gate| &gate.uses.names).collect();
-        for lookup in self.policy.lookups.iter().filter(|lookup| !used.contains(&lookup.name)) {
-            let place = self.policy.document.root().field("lookups").field(&lookup.name);
-            self.report(
-                "unused-lookup",
-                place.key_error(format!("no gate uses the lookup `{}`", lookup.name)),
-            );
         }
     }
 }

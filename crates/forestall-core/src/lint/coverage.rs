@@ -1,0 +1,54 @@
+//! What no gate covers or uses: tools that write, and lookups.
+
+use std::collections::BTreeSet;
+
+use super::Linter;
+use crate::document::Place;
+use crate::policy::{Check, ToolPatterns};
+
+impl Linter<'_> {
+    /// Tools write if `writes` says so or, without it, if their server does.
+    pub(super) fn check_coverage(&mut self) {
+        let policy = self.policy;
+        let root = self.policy.document.root();
+        let writes = &policy.settings.writes;
+        let defined = policy.tools.iter().flat_map(|tools| &tools.0);
+        let writing = defined.filter(|tool| {
+            if writes.is_empty() {
+                tool.read_only == Some(false)
+            } else {
+                writes.matches(&tool.name)
+            }
+        });
+        let named = writes.names.iter().filter(|_| policy.tools.is_none());
+        for tool in writing.map(|tool| &tool.name).chain(named) {
+            let names_it = |at: &Place<'_>| {
+                ToolPatterns::new(&[at.json.as_str().unwrap_or_default().to_owned()])
+                    .is_ok_and(|one| one.matches(tool))
+            };
+            if policy.gates_on(tool).next().is_none() {
+                let place =
+                    root.field("writes").items().find(names_it).unwrap_or(root.field("tools"));
+                let finding = place.error(format!("`{tool}` writes, but no gate covers it"));
+                self.report(
+                    "ungated-write",
+                    finding.with_help("add it to the `tools` of a gate that is not off".to_owned()),
+                );
+            } else if policy.gates_on(tool).all(|gate| matches!(gate.check, Check::Schema(_))) {
+                self.notes.push(format!("`{tool}` writes, and only its schema is checked"));
+            }
+        }
+    }
+
+    pub(super) fn check_unused(&mut self) {
+        let used: BTreeSet<_> =
+            self.policy.gates.iter().flat_map(|gate| &gate.uses.names).collect();
+        for lookup in self.policy.lookups.iter().filter(|lookup| !used.contains(&lookup.name)) {
+            let place = self.policy.document.root().field("lookups").field(&lookup.name);
+            self.report(
+                "unused-lookup",
+                place.key_error(format!("no gate uses the lookup `{}`", lookup.name)),
+            );
+        }
+    }
+}
