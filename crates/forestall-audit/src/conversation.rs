@@ -71,6 +71,8 @@ pub struct RecordedCall {
     pub tool: String,
     /// Its arguments, or their text where they are not JSON.
     pub args: Json,
+    /// Why parsers could read the arguments in different ways, as with a repeated key.
+    pub ambiguity: Option<String>,
     /// The latest time that the recording gives up to this call. It stays as written, because only
     /// a policy knows the zone of a time with no offset.
     pub at: Option<Json>,

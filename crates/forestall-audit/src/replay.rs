@@ -1,7 +1,7 @@
 //! Judging the calls of a recorded conversation.
 
 use forestall_core::admission::ToolCall;
-use forestall_core::engine::{Finding, Options, Ruling, Setting, Trace};
+use forestall_core::engine::{EvaluationError, Finding, Options, Ruling, Setting, Trace};
 use forestall_core::facts::{FactKey, FactTable, KnownFacts};
 use forestall_core::json::parse_result;
 use forestall_core::record::ToolResult;
@@ -67,10 +67,15 @@ impl ReplayedCall {
     }
 }
 
+/// A recorded time in no known spelling.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the time `{0}`; give one with `--now`")]
+pub struct UnreadableTime(String);
+
 impl Replayer<'_> {
     /// Judges each of the agent's calls. The recorded call did run, so history and state move on as
     /// recorded whatever the verdict, before the next call is judged.
-    pub fn replay(&self, conversation: Conversation) -> Result<Replayed, String> {
+    pub fn replay(&self, conversation: Conversation) -> Result<Replayed, UnreadableTime> {
         let mut session = Session::new(&conversation.id);
         let mut seen = FactTable::new();
         let mut calls = Vec::new();
@@ -82,7 +87,8 @@ impl Replayer<'_> {
                 let at = self.time_of(recorded)?;
                 let call =
                     Call::new(&recorded.tool, recorded.args.clone(), at.unwrap_or(self.clock));
-                let (Ruling { decision, trace }, lacked) = self.judge(&call, &session, &seen);
+                let (Ruling { decision, trace }, lacked) =
+                    self.judge(&call, recorded, &session, &seen);
                 let undated = at.is_none();
                 let ok = outcome.as_ref().map(|outcome| outcome.ok);
                 entry = Some(session.begin(&call));
@@ -97,7 +103,13 @@ impl Replayer<'_> {
         Ok(Replayed { conversation, calls })
     }
 
-    fn judge(&self, call: &Call, session: &Session, seen: &FactTable) -> (Ruling, Vec<FactKey>) {
+    fn judge(
+        &self,
+        call: &Call,
+        recorded: &RecordedCall,
+        session: &Session,
+        seen: &FactTable,
+    ) -> (Ruling, Vec<FactKey>) {
         let options = Options {
             every_gate: true,
             trace: true,
@@ -105,7 +117,11 @@ impl Replayer<'_> {
             setting: Setting::Recording,
             ..Options::default()
         };
-        let event = ToolCall::new(self.policy, call, KnownFacts::new(seen, self.state), options);
+        let unreadable = recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments);
+        let event = ToolCall {
+            unreadable: unreadable.as_ref(),
+            ..ToolCall::new(self.policy, call, KnownFacts::new(seen, self.state), options)
+        };
         let mut lacked = Vec::new();
         let ruling = event.rule_with(session, |key| {
             lacked.push(key.clone());
@@ -141,16 +157,14 @@ impl Replayer<'_> {
         }
     }
 
-    fn time_of(&self, call: &RecordedCall) -> Result<Option<Timestamp>, String> {
+    fn time_of(&self, call: &RecordedCall) -> Result<Option<Timestamp>, UnreadableTime> {
         let (None, Some(written)) = (self.now, &call.at) else { return Ok(self.now) };
         let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
         let time = match written {
             Json::Number(seconds) => seconds.as_f64().and_then(from_unix_seconds),
             _ => self.policy.parse_time(&text).ok(),
         };
-        time.map(Some).ok_or_else(|| {
-            format!("cannot read the time `{}`; give one with `--now`", shorten(&text, 40))
-        })
+        time.map(Some).ok_or_else(|| UnreadableTime(shorten(&text, 40).into_owned()))
     }
 }
 

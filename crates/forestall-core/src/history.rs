@@ -44,7 +44,9 @@ enum Side {
 impl History {
     pub(crate) fn begin(&mut self, call: &Call) -> usize {
         let Call { tool, args, at, .. } = call;
-        let (tool, args, result) = (tool.clone(), args.clone(), Json::Null);
+        let tool = tool.clone();
+        let args = args.clone();
+        let result = Json::Null;
         self.calls.push(PastCall { tool, args, result, at: *at, ok: false, pending: true });
         self.calls.len() - 1
     }
@@ -52,7 +54,9 @@ impl History {
     /// Only the first result counts.
     pub(crate) fn finish(&mut self, entry: usize, result: Json, ok: bool) {
         let Some(call) = self.calls.get_mut(entry).filter(|call| call.pending) else { return };
-        (call.result, call.ok, call.pending) = (result, ok, false);
+        call.result = result;
+        call.ok = ok;
+        call.pending = false;
         if !ok {
             return;
         }

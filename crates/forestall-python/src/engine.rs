@@ -124,7 +124,7 @@ impl Engine {
     ) -> PyResult<Admission> {
         let Live { keeper, policy } = self.live.with(|live| live.clone());
         let at = now.map_or_else(|| Ok(Timestamp::now()), |text| policy.parse_time(text));
-        let at = at.map_err(PyValueError::new_err)?;
+        let at = at.map_err(|why| PyValueError::new_err(why.to_string()))?;
         let call = Call::new(tool, read_json(args)?, at).with_context(read_json(context)?);
         let request = Request::new(call, SessionId::or_unknown(session, NO_SESSION));
         Ok(Admission::new(keeper, policy, request, PythonLookups::new(functions, has_state, post)))

@@ -59,7 +59,8 @@ impl Store {
                    LEFT JOIN sessions s ON s.kind = d.kind AND s.id = d.session
                    WHERE d.id > ?1 AND (s.active_at < ?2 OR (s.id IS NULL AND d.at < ?3))
                    ORDER BY d.id LIMIT ?4";
-        let (mut removed, mut last) = (0, 0_i64);
+        let mut removed = 0;
+        let mut last = 0_i64;
         loop {
             let select = Statement::new(old).bind(last).bind(live_since).bind(cutoff);
             let rows = self.rows([select.bind(ROWS_AT_ONCE)]).await?;
@@ -87,16 +88,19 @@ impl Store {
         let idle = "SELECT kind, id FROM sessions WHERE active_at < ?1 LIMIT ?2";
         let end =
             "DELETE FROM sessions WHERE kind = ?1 AND id = ?2 AND active_at < ?3 RETURNING id";
-        let (mut sessions, mut calls) = (0, 0);
+        let mut sessions = 0;
+        let mut calls = 0;
         loop {
             let select = Statement::new(idle).bind(live_since).bind(SESSIONS_AT_ONCE);
             let rows = self.rows([select]).await?;
             if rows.is_empty() {
                 return Ok((sessions, calls));
             }
-            let (batch, mut deletions) = (rows.len(), Vec::new());
+            let batch = rows.len();
+            let mut deletions = Vec::new();
             for mut row in rows {
-                let (kind, id) = (row.text()?, row.text()?);
+                let kind = row.text()?;
+                let id = row.text()?;
                 deletions
                     .push(Statement::new(end).bind(&*kind).bind(&*id).bind(live_since).guard());
                 if kind == Kind::Tool.as_str() {
@@ -118,7 +122,8 @@ impl Store {
 
     /// Repeats a deletion, whose last parameter is its batch's size, until nothing is left.
     async fn drain(&self, deletion: Statement) -> Result<usize, StoreError> {
-        let (deletion, mut removed) = (deletion.bind(ROWS_AT_ONCE), 0);
+        let deletion = deletion.bind(ROWS_AT_ONCE);
+        let mut removed = 0;
         loop {
             match self.rows([deletion.clone()]).await?.len() {
                 0 => return Ok(removed),

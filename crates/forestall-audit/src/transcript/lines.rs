@@ -5,8 +5,9 @@ use std::fmt::Display;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::ops::Range;
 
-use forestall_core::json::{json_mistake, mend_surrogates};
+use forestall_core::json::{json_mistake, mend_surrogates, parse_strictly};
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use super::Mistake;
 use crate::input::{DOCUMENT, Limit, read_document, read_line};
@@ -125,13 +126,20 @@ impl Chunk {
 
     /// Parses `part`, which is a slice of this chunk.
     pub(super) fn parse<'a, T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Mistake> {
-        serde_json::from_str(part.trim_ascii_end()).map_err(|error| {
-            // The parser counts lines from the start of `part`, so its own place would mislead.
-            let text = json_mistake(&error);
-            let why = text.rsplit_once(" at line ").map_or(text.as_str(), |(why, _)| why);
-            let mut mistake = self.mistake(part, format!("invalid JSON: {why}"));
-            mistake.line += error.line().saturating_sub(1);
-            mistake
-        })
+        serde_json::from_str(part.trim_ascii_end()).map_err(|error| self.invalid(part, &error))
+    }
+
+    /// Likewise for text that holds calls, which must read alike to every parser.
+    pub(super) fn parse_strictly(&self, part: &str) -> Result<Json, Mistake> {
+        parse_strictly(part.trim_ascii_end().as_bytes()).map_err(|error| self.invalid(part, &error))
+    }
+
+    fn invalid(&self, part: &str, error: &serde_json::Error) -> Mistake {
+        // The parser counts lines from the start of `part`, so its own place would mislead.
+        let text = json_mistake(error);
+        let why = text.rsplit_once(" at line ").map_or(text.as_str(), |(why, _)| why);
+        let mut mistake = self.mistake(part, format!("invalid JSON: {why}"));
+        mistake.line += error.line().saturating_sub(1);
+        mistake
     }
 }

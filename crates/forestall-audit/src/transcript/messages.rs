@@ -2,7 +2,7 @@
 //!
 //! The formats do not contradict each other, so one reader takes them all and none is guessed.
 
-use forestall_core::json::parse_result;
+use forestall_core::json::{parse_result, parse_strictly};
 use forestall_core::tool_output::text_of_block;
 use serde_json::Value as Json;
 
@@ -169,13 +169,18 @@ impl MessageReader {
 
     fn call(&mut self, speaker: Speaker, id: &str, body: &Json) -> Result<(), FormatError> {
         let tool = text_at(body, "name").ok_or(FormatError::UnnamedCall)?.to_owned();
+        let mut ambiguity = None;
         let args = match first_of(body, &["arguments", "input", "args"]) {
-            Some(Json::String(text)) if !text.trim().is_empty() => parse_result(text),
+            Some(Json::String(text)) if !text.trim().is_empty() => parse_strictly(text.as_bytes())
+                .unwrap_or_else(|why| {
+                    ambiguity = why.is_data().then(|| why.to_string());
+                    parse_result(text)
+                }),
             Some(Json::String(_)) | None => Json::Object(serde_json::Map::new()),
             Some(args) => args.clone(),
         };
         let at = self.time.clone();
-        self.pairing.call(id, RecordedCall { speaker, tool, args, at, result: None });
+        self.pairing.call(id, RecordedCall { speaker, tool, args, ambiguity, at, result: None });
         Ok(())
     }
 

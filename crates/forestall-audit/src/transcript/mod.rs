@@ -127,7 +127,7 @@ impl<R: Read> Transcript<R> {
         let document = self.lines.with_the_rest(first)?;
         let mut reader = MessageReader::default();
         for line in document.lines() {
-            let message = line.parse(&line.text)?;
+            let message = line.parse_strictly(&line.text)?;
             reader.read(&message).map_err(|why| line.mistake(&line.text, why))?;
         }
         let outcome = work(reader.finish(self.name.clone()));

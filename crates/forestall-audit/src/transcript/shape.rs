@@ -72,7 +72,7 @@ impl Conversations {
         let one = |Unread { span, number }| {
             let text = chunk.text.get(span).unwrap_or_default();
             let place = number.map_or_else(|| place.clone(), |number| format!("{place}#{number}"));
-            let read = conversation(&chunk.parse(text)?, place, tasks);
+            let read = conversation(&chunk.parse_strictly(text)?, place, tasks);
             let conversation = read.map_err(|why| chunk.mistake(text, why))?;
             work(conversation).map_err(|why| chunk.mistake(text, why))
         };

@@ -65,7 +65,10 @@ impl Loader<'_> {
     }
 
     fn time(&mut self, text: Option<&str>, place: Place<'_>) -> Option<Timestamp> {
-        self.policy.parse_time(text?).map_err(|why| self.mistakes.push(place.error(why))).ok()
+        self.policy
+            .parse_time(text?)
+            .map_err(|why| self.mistakes.push(place.error(why.to_string())))
+            .ok()
     }
 
     fn state(&mut self, written: Option<Json>, place: Place<'_>) -> Option<Rc<Json>> {

@@ -94,7 +94,8 @@ impl Case {
 
     fn decide(&self, policy: &Policy, options: Options) -> Ruling {
         let lacking = |key: &FactKey| {
-            let (lookup, args) = (&key.lookup, Json::from(key.args.clone()));
+            let lookup = &key.lookup;
+            let args = Json::from(key.args.clone());
             Err(format!(
                 "the case has no fact or state for `{key}`; add \
                  `facts: [{{lookup: {lookup}, args: {}, value: null}}]`, \

@@ -10,7 +10,8 @@ pub(super) fn if_enforced(decision: &Decision, trace: &Trace) -> Option<Decision
     let rejecting = binding().find(|outcome| outcome.finding == Finding::Objected);
     let first = rejecting.or_else(|| binding().next()).filter(|first| first.mode == Mode::Warn)?;
     let mut enforced = decision.clone();
-    (enforced.gate, enforced.message) = (Some(first.gate.clone()), first.message.clone());
+    enforced.gate = Some(first.gate.clone());
+    enforced.message.clone_from(&first.message);
     enforced.warnings.retain(|warning| binding().all(|outcome| outcome.gate != warning.gate));
     if rejecting.is_none() {
         enforced.verdict = Verdict::Hold;
@@ -20,7 +21,8 @@ pub(super) fn if_enforced(decision: &Decision, trace: &Trace) -> Option<Decision
         enforced.verdict = Verdict::Reject;
     }
     if let Some(last) = enforced.rejections.last_mut() {
-        (last.gate, last.message) = (first.gate.clone(), first.message.clone().unwrap_or_default());
+        last.gate.clone_from(&first.gate);
+        last.message = first.message.clone().unwrap_or_default();
     }
     let later = trace.gates.iter().skip_while(|outcome| outcome.gate != first.gate).skip(1);
     let unreached: Vec<_> = later.map(|GateOutcome { gate, .. }| gate).collect();

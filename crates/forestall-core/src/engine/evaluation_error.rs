@@ -1,5 +1,7 @@
 //! A rule that could not be evaluated, and what the agent is told if that blocks its call.
 
+use std::fmt::Display;
+
 use forestall_expr::shorten;
 use jiff::Timestamp;
 
@@ -68,6 +70,12 @@ impl EvaluationError {
         let advice =
             format!("{message}. Send a smaller or simpler call, or hand over to a person.");
         Self::new(Cause::Call, message, advice).as_limit()
+    }
+
+    /// Parsers could read the arguments in different ways. A model can bring that about, so it
+    /// counts as a limit, which not even `on_error: allow` excuses.
+    pub fn ambiguous_arguments(why: impl Display) -> Self {
+        Self::too_large(format!("the arguments cannot be read: {why}"))
     }
 
     #[must_use]

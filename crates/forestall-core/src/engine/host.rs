@@ -110,22 +110,22 @@ impl<'a> DecisionHost<'a> {
     }
 
     /// The JSON Schema of a tool's arguments, from the policy's `tools` or else from the host.
-    pub(super) fn schema(&mut self, tool: &str) -> Result<Option<&'a Json>, String> {
+    pub(super) fn schema(&mut self, tool: &str) -> Result<Option<&'a Json>, FactError> {
         if let Some(defined) = self.policy.tools.as_ref().and_then(|tools| tools.get(tool)) {
             return Ok(Some(&defined.input));
         }
         let key = FactKey::new(TOOL_SCHEMA, [&tool.into()]);
         match self.known(&key) {
             None if self.question.options.setting == Setting::Live => {
-                Err(self.pending(key).to_string())
+                Err(self.pending(key).to_string().into())
             }
             None | Some(Ok(Json::Null)) if self.policy.unread_tools.is_some() => {
-                Err("the policy's `tools` file could not be read".to_owned())
+                Err("the policy's `tools` file could not be read".into())
             }
             None | Some(Ok(Json::Null)) => Ok(None),
             Some(fetched) => {
                 self.schemas.push(key);
-                fetched.as_ref().map(Some).map_err(FactError::to_string)
+                fetched.as_ref().map(Some).map_err(FactError::clone)
             }
         }
     }

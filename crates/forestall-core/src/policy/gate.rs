@@ -8,6 +8,7 @@ use forestall_expr::{Expression, Scope, Symbol, Template, Uses};
 use super::file::{GateFile, Otherwise, RuleFile};
 use super::load::Loader;
 use super::names::Named;
+use super::routing::PatternError;
 use super::schema_gate::SchemaGate;
 use super::{Settings, ToolPatterns, fingerprint, version};
 use crate::custom_gate::{CustomGate, Predicate};
@@ -102,12 +103,12 @@ impl Gate {
         gate
     }
 
-    pub(super) fn custom(gate: CustomGate, settings: &Settings) -> Result<Self, String> {
+    pub(super) fn custom(gate: CustomGate, settings: &Settings) -> Result<Self, PatternError> {
         Ok(Self {
             description: None,
             version: fingerprint(&gate.name),
             name: gate.name,
-            tools: ToolPatterns::new(&gate.tools).map_err(|why| why.to_string())?,
+            tools: ToolPatterns::new(&gate.tools)?,
             mode: gate.mode.unwrap_or(settings.mode),
             enforce_percent: None,
             on_error: gate.on_error.or(settings.on_error),

@@ -133,7 +133,12 @@ impl Policy {
             return Err(SuiteError(format!("the name `{}` is already taken", gate.name)));
         }
         let at = gate.before.as_ref().map_or(Ok(self.gates.len()), |name| self.position(name))?;
-        self.gates.insert(at, Arc::new(Gate::custom(gate, &self.settings).map_err(SuiteError)?));
+        self.gates.insert(
+            at,
+            Arc::new(
+                Gate::custom(gate, &self.settings).map_err(|why| SuiteError(why.to_string()))?,
+            ),
+        );
         self.routing = Routing::new(&self.gates).map_err(|why| SuiteError(why.to_string()))?;
         Ok(())
     }
@@ -233,8 +238,8 @@ impl Policy {
     }
 
     /// Reads a time as the policy's rules would.
-    pub fn parse_time(&self, text: &str) -> Result<Timestamp, String> {
-        forestall_expr::parse_timestamp(text, &self.settings.zone).map_err(|why| why.to_string())
+    pub fn parse_time(&self, text: &str) -> Result<Timestamp, forestall_expr::Failure> {
+        forestall_expr::parse_timestamp(text, &self.settings.zone)
     }
 
     /// Whether a result is an error, in a format that has no flag to say so.

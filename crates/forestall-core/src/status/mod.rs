@@ -247,8 +247,8 @@ impl StatusGate {
         self.zone.to_datetime(now).date() > allowance.until
     }
 
-    pub fn parse_time(&self, text: &str) -> Result<Timestamp, String> {
-        forestall_expr::parse_timestamp(text, &self.zone).map_err(|why| why.to_string())
+    pub fn parse_time(&self, text: &str) -> Result<Timestamp, forestall_expr::Failure> {
+        forestall_expr::parse_timestamp(text, &self.zone)
     }
 }
 

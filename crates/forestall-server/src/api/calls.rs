@@ -59,13 +59,9 @@ pub(super) fn session_of(id: Option<String>) -> SessionId {
     SessionId::or_unknown(given(id).as_deref(), NO_SESSION)
 }
 
-fn check_facts(facts: &[Fact], policy: &Policy) -> Reply<()> {
-    facts.iter().enumerate().try_for_each(|(at, fact)| {
-        check_fact(fact, policy).map_err(|why| ApiError::invalid(format!("`facts[{at}]`: {why}")))
-    })
-}
-
-fn check_fact(fact: &Fact, policy: &Policy) -> Result<(), String> {
+/// `at` is the fact's place in the request.
+fn check_fact(at: usize, fact: &Fact, policy: &Policy) -> Reply<()> {
+    let refuse = |why: String| Err(ApiError::invalid(format!("`facts[{at}]`: {why}")));
     if fact.lookup == TOOL_SCHEMA {
         return Ok(());
     }
@@ -73,13 +69,14 @@ fn check_fact(fact: &Fact, policy: &Policy) -> Result<(), String> {
     let Some(lookup) = policy.lookup(&fact.lookup) else {
         let names = policy.lookups().iter().map(|lookup| lookup.name.as_str());
         let hint = did_you_mean(&name, names).map(|help| format!(": {help}"));
-        return Err(format!("the policy has no lookup `{name}`{}", hint.unwrap_or_default()));
+        return refuse(format!("the policy has no lookup `{name}`{}", hint.unwrap_or_default()));
     };
-    let (wanted, given) = (lookup.params.len(), fact.args.len());
+    let wanted = lookup.params.len();
+    let given = fact.args.len();
     if wanted == given {
         return Ok(());
     }
-    Err(format!("`{name}({})` takes {wanted} in `args`, not {given}", lookup.params.join(", ")))
+    refuse(format!("`{name}({})` takes {wanted} in `args`, not {given}", lookup.params.join(", ")))
 }
 
 pub(super) async fn decide(
@@ -88,7 +85,7 @@ pub(super) async fn decide(
 ) -> Reply<CallReply> {
     let start = Start::now(TraceParent::in_headers(&headers));
     let policy = service.policy.get();
-    check_facts(&input.facts, &policy)?;
+    input.facts.iter().enumerate().try_for_each(|(at, fact)| check_fact(at, fact, &policy))?;
     let call =
         Call::new(input.tool, input.args.into(), service.now()).with_context(input.context.into());
     let session = session_of(input.session);

@@ -22,19 +22,22 @@ pub(super) async fn of_decision(
     Context { service, .. }: Context,
     ById { id }: ById,
 ) -> Reply<Case> {
-    let (record, store) = (decisions::find(&service, id).await?, service.gatekeeper.store());
+    let record = decisions::find(&service, id).await?;
+    let store = service.gatekeeper.store();
     let Entry::Tool(entry) = &record.entry else {
         return Err(ApiError::conflict(format!(
             "decision {id} is about a status, and a case is a tool call"
         )));
     };
-    let (labels, seen) = (store.labels_on(id).await?, store.seen_by(&record).await?);
+    let labels = store.labels_on(id).await?;
+    let seen = store.seen_by(&record).await?;
     let is_wrong = |gate: &str| {
         labels.iter().any(|label| label.gate == gate && label.judgement == Judgement::Wrong)
     };
     let corrected =
         !labels.is_empty() && entry.trace.fired().all(|outcome| is_wrong(&outcome.gate));
-    let (name, session) = (&format!("decision {id}"), record.session.as_deref());
+    let name = &format!("decision {id}");
+    let session = record.session.as_deref();
     Ok(Case {
         yaml: StoredCase {
             name,

@@ -46,8 +46,7 @@ pub(super) async fn body<T: DeserializeOwned>(
         Err(Unread::TooLarge(_)) => return Err(too_large()),
         Err(Unread::Unfinished(status, why)) => return Err(ApiError::new(status, why)),
     };
-    let json = parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
-        .map_err(|why| ApiError::new(StatusCode::BAD_REQUEST, why))?;
+    let json = parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?;
     if json.is_object() {
         typed(json)
     } else {
@@ -55,11 +54,12 @@ pub(super) async fn body<T: DeserializeOwned>(
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Json, String> {
+fn parse(bytes: &[u8]) -> Reply<Json> {
+    let refuse = |why| Err(ApiError::new(StatusCode::BAD_REQUEST, why));
     match parse_strictly(bytes) {
         Ok(json) if depth(&json) <= MAX_DEPTH => Ok(json),
-        Err(why) if !is_too_deep(&why) => Err(format!("the body is not valid JSON: {why}")),
-        _ => Err(format!("the body passes the limit of {MAX_DEPTH} levels of nesting")),
+        Err(why) if !is_too_deep(&why) => refuse(format!("the body is not valid JSON: {why}")),
+        _ => refuse(format!("the body passes the limit of {MAX_DEPTH} levels of nesting")),
     }
 }
 

@@ -121,7 +121,8 @@ pub(super) async fn draw(context: Context, input: DrawRequest) -> Reply<Drawn> {
 }
 
 pub(super) async fn review(Context { service, .. }: Context, ById { id }: ById) -> Reply<Review> {
-    let (record, store) = (decisions::find(&service, id).await?, service.gatekeeper.store());
+    let record = decisions::find(&service, id).await?;
+    let store = service.gatekeeper.store();
     Ok(Review {
         decision: record.to_json(),
         labels: store.labels_on(id).await?,

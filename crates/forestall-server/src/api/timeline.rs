@@ -39,7 +39,8 @@ pub(super) async fn of_session(
     Context { service, .. }: Context,
     query: TimelineQuery,
 ) -> Reply<Timeline> {
-    let (store, session) = (service.gatekeeper.store(), session_key(&query.session));
+    let store = service.gatekeeper.store();
+    let session = session_key(&query.session);
     let filter = Filter { session: Some(session.clone()), ..Filter::default() };
     let decisions = store.newest(&filter, MAX_EVENTS + 1).await?;
     let mut events =

@@ -35,7 +35,7 @@ impl Proxy {
             }
             (Some(Awaited::Call(call)), Err(why)) => {
                 if !is_giving_up(message.0.get("error")) {
-                    finish(call, ToolOutput::failed(why)).await;
+                    finish(call, ToolOutput::failed(why.to_string())).await;
                 }
             }
             (Some(Awaited::TaskResult(task)), Ok(result)) => {

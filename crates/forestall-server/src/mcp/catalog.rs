@@ -9,7 +9,8 @@ use forestall_expr::did_you_mean;
 use serde_json::{Map, Value as Json};
 
 use super::message::Message;
-use super::tool_lookups::{Upstream, in_name_of};
+use super::tool_lookups::in_name_of;
+use super::upstream::{Upstream, UpstreamError};
 
 /// Guards against a server whose cursor never ends.
 const MAX_PAGES: usize = 1000;
@@ -36,8 +37,9 @@ fn read_page(page: &Json) -> (&[Json], Option<&Json>) {
 pub(super) async fn list_tools(
     upstream: &dyn Upstream,
     caller: &Message,
-) -> Result<Vec<Json>, String> {
-    let (mut all, mut params) = (Vec::new(), Map::new());
+) -> Result<Vec<Json>, UpstreamError> {
+    let mut all = Vec::new();
+    let mut params = Map::new();
     for _ in 0..MAX_PAGES {
         let page = upstream.request("tools/list", in_name_of(caller, params.clone())).await?;
         let (tools, next) = read_page(&page);
@@ -45,7 +47,7 @@ pub(super) async fn list_tools(
         let Some(cursor) = next else { return Ok(all) };
         params.insert("cursor".to_owned(), cursor.clone());
     }
-    Err(format!("the list of tools goes on past {MAX_PAGES} pages"))
+    Err(UpstreamError::EndlessList(MAX_PAGES))
 }
 
 impl Catalog {

@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
+use super::upstream::UpstreamError;
 use crate::telemetry::TraceParent;
 
 const PARSE_ERROR: i32 = -32700;
@@ -34,6 +35,19 @@ pub(super) struct Message(pub(super) Json);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Id(String);
 
+/// Why a message that is valid JSON is not passed on.
+#[derive(Debug, thiserror::Error)]
+enum Malformed {
+    #[error("a batch cannot hold a batch")]
+    NestedBatch,
+    #[error("`method` must be a string")]
+    Method,
+    #[error("`params.name` must be the tool's name")]
+    ToolName,
+    #[error("the key `{0}` must be in lower case")]
+    KeyCase(String),
+}
+
 impl Id {
     pub(super) fn of(id: &Json) -> Self {
         Self(canonical(id).to_string())
@@ -52,7 +66,8 @@ impl Payload {
         let json = parse_strictly(bytes).map_err(|why| {
             refuse(if why.is_data() { INVALID_REQUEST } else { PARSE_ERROR }, json_mistake(&why))
         })?;
-        let checked = |json| Message(json).checked().map_err(|why| refuse(INVALID_REQUEST, why));
+        let checked =
+            |json| Message(json).checked().map_err(|why| refuse(INVALID_REQUEST, why.to_string()));
         let Json::Array(items) = json else { return checked(json).map(Self::Single) };
         if items.len() > MAX_BATCH {
             return Err(refuse(
@@ -76,17 +91,17 @@ impl Payload {
 }
 
 impl Message {
-    fn checked(self) -> Result<Self, String> {
+    fn checked(self) -> Result<Self, Malformed> {
         if self.0.is_array() {
-            return Err("a batch cannot hold a batch".to_owned());
+            return Err(Malformed::NestedBatch);
         }
         exact_keys(&self.0, MESSAGE_KEYS)?;
         if self.0.get("method").is_some_and(|method| !method.is_string()) {
-            return Err("`method` must be a string".to_owned());
+            return Err(Malformed::Method);
         }
         if self.is_tool_call() {
             exact_keys(self.0.get("params").unwrap_or(&Json::Null), CALL_KEYS)?;
-            self.tool().ok_or("`params.name` must be the tool's name")?;
+            self.tool().ok_or(Malformed::ToolName)?;
         }
         Ok(self)
     }
@@ -133,8 +148,8 @@ impl Message {
     }
 
     /// A response's result, or its error's text.
-    pub(super) fn outcome(&self) -> Result<&Json, String> {
-        self.0.get("result").ok_or_else(|| error_text(self.0.get("error")))
+    pub(super) fn outcome(&self) -> Result<&Json, UpstreamError> {
+        self.0.get("result").ok_or_else(|| UpstreamError::Refused(error_text(self.0.get("error"))))
     }
 
     /// The messages in a line or an event from a server, each with its text. The server is trusted,
@@ -162,11 +177,11 @@ fn items_of(batch: &[u8]) -> Vec<&RawValue> {
 }
 
 /// Some parsers, such as Go's, match keys in any case, and fold `ſ` and `K` too.
-fn exact_keys(object: &Json, known: [&str; 3]) -> Result<(), String> {
+fn exact_keys(object: &Json, known: [&str; 3]) -> Result<(), Malformed> {
     let keys = object.as_object().into_iter().flat_map(serde_json::Map::keys);
     let mut others = keys.filter(|key| key.len() < 32 && !known.contains(&key.as_str()));
     match others.find(|key| known.contains(&key.to_uppercase().to_lowercase().as_str())) {
-        Some(key) => Err(format!("the key `{key}` must be in lower case")),
+        Some(key) => Err(Malformed::KeyCase(key.clone())),
         None => Ok(()),
     }
 }

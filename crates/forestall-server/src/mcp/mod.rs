@@ -13,6 +13,7 @@ mod screening;
 mod sessions;
 pub mod stdio;
 mod tool_lookups;
+mod upstream;
 
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 
@@ -26,7 +27,7 @@ use tokio::sync::Semaphore;
 use self::catalog::Catalog;
 use self::in_flight::{InFlight, Scope};
 pub use self::sessions::SessionSources;
-use self::tool_lookups::Upstream;
+use self::upstream::Upstream;
 use crate::telemetry::{Telemetry, TraceParent};
 
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 16 << 20;

@@ -13,15 +13,10 @@ use tokio::time::timeout;
 
 use super::catalog::Catalog;
 use super::message::Message;
+use super::upstream::Upstream;
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-
-/// The server, as one caller reaches it.
-pub(super) trait Upstream: Send + Sync {
-    /// Makes a request of the proxy's own, which the client never sees, and gives its result.
-    fn request(&self, method: &'static str, params: Json) -> BoxFuture<'_, Result<Json, String>>;
-}
 
 pub(super) struct ToolLookups<'c> {
     pub(super) upstream: &'c dyn Upstream,
@@ -77,7 +72,7 @@ impl ToolLookups<'_> {
             .await
         {
             Ok(result) => result,
-            Err(why) => return absence(tool, why, fact),
+            Err(why) => return absence(tool, why.to_string(), fact),
         };
         if result.get("resultType").is_some_and(|kind| kind != "complete") {
             return Err(

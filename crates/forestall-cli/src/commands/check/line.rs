@@ -54,9 +54,7 @@ impl Line {
             bail!("`tool` must be the tool's name")
         };
         let at = match take("now") {
-            Some(time) => policy
-                .parse_time(time.as_str().context("`now` must be a string")?)
-                .map_err(anyhow::Error::msg)?,
+            Some(time) => policy.parse_time(time.as_str().context("`now` must be a string")?)?,
             None => now.unwrap_or_else(Timestamp::now),
         };
         let mut object =

@@ -90,7 +90,8 @@ fn print(call: &Call, decision: &Decision) -> std::io::Result<()> {
         writeln!(out, "         {BOLD}{gate}{BOLD:#}: {}", Plain(message))?;
     }
     for warning in &decision.warnings {
-        let (gate, message) = (&warning.gate, Plain(&warning.message));
+        let gate = &warning.gate;
+        let message = Plain(&warning.message);
         writeln!(out, "         {BOLD}{gate}{BOLD:#} warns: {message}")?;
     }
     for error in &decision.errors {

@@ -285,7 +285,7 @@ impl<'a> CauseSearch<'_, 'a> {
     /// The shape of the arguments of an earlier call, or of this one.
     fn schema(&mut self, entry: Option<&PastCall>) -> Result<Option<Shape>, EvaluationError> {
         let tool = entry.map_or(&self.host.question.call.tool, |entry| &entry.tool);
-        let schema = self.host.schema(tool).map_err(EvaluationError::outside)?;
+        let schema = self.host.schema(tool).map_err(|why| EvaluationError::outside(why.message))?;
         Ok(schema.map(Shape::of_schema))
     }
 }

@@ -13,11 +13,11 @@ use super::client::Client;
 use super::events::{Events, read_body};
 use super::headers;
 use super::remote::Remote;
-use super::server::failure_text;
 use crate::mcp::batch::{self, Portion, Screening};
 use crate::mcp::in_flight::Key;
 use crate::mcp::message::{self, INTERNAL_ERROR, Id, Message, Payload};
 use crate::mcp::screening::Screened;
+use crate::mcp::upstream::UpstreamError;
 use crate::mcp::{Caller, Proxy};
 
 pub(super) struct Exchange {
@@ -92,22 +92,26 @@ impl Exchange {
         match self.send(bytes, calls).await {
             Ok(response) => self.relay_response(response, calls).await,
             Err(why) => {
-                let answer = message::error(id, INTERNAL_ERROR, &why);
+                let answer = message::error(id, INTERNAL_ERROR, &why.to_string());
                 self.client.answer(StatusCode::BAD_GATEWAY, answer.to_string()).await;
             }
         }
     }
 
     /// Sends a body, and settles the `calls` in it that will get no answer.
-    async fn send(&self, bytes: Bytes, calls: &[Id]) -> Result<Response, String> {
-        const CANCELLED: &str = "the request was cancelled";
+    async fn send(&self, bytes: Bytes, calls: &[Id]) -> Result<Response, UpstreamError> {
         if self.cancelled.is_cancelled() {
             self.withdraw(calls).await;
-            return Err(CANCELLED.to_owned());
+            return Err(UpstreamError::Cancelled);
         }
         let route = &self.remote.route;
         let sending = route.send(route.method.clone(), route.headers.clone(), bytes);
-        let response = match self.cancelled.run_until_cancelled(sending).await.ok_or(CANCELLED)? {
+        let response = match self
+            .cancelled
+            .run_until_cancelled(sending)
+            .await
+            .ok_or(UpstreamError::Cancelled)?
+        {
             Ok(response) => response,
             Err(failure) => {
                 if failure.is_connect() {
@@ -115,7 +119,7 @@ impl Exchange {
                 } else {
                     self.abandon(calls);
                 }
-                let why = failure_text(failure);
+                let why = UpstreamError::from(failure);
                 tracing::warn!("{why}");
                 return Err(why);
             }
@@ -235,7 +239,8 @@ impl Exchange {
             };
             self.stop_renewing(&portion.ids);
             screening.answers.extend(answers.unwrap_or_else(|why| {
-                let failed = |id: &Id| message::error(&id.to_json(), INTERNAL_ERROR, &why);
+                let failed =
+                    |id: &Id| message::error(&id.to_json(), INTERNAL_ERROR, &why.to_string());
                 portion.ids.iter().map(|id| failed(id).to_string()).collect()
             }));
             is_first = false;
@@ -256,7 +261,7 @@ impl Exchange {
         &mut self,
         mut response: Response,
         portion: &Portion,
-    ) -> Result<Vec<String>, String> {
+    ) -> Result<Vec<String>, UpstreamError> {
         let status = response.status();
         if status.is_success() && headers::is_event_stream(response.headers()) {
             let mut headers = self.remote.route.headers_of(&response);
@@ -268,10 +273,7 @@ impl Exchange {
         let Some((bytes, true)) = self.read(&mut response).await.filter(|_| status.is_success())
         else {
             self.abandon(&portion.calls);
-            return Err(format!(
-                "the server's response, HTTP {}, holds no answer",
-                status.as_u16()
-            ));
+            return Err(UpstreamError::NoAnswer(status.as_u16()));
         };
         self.observe(&bytes).await;
         // An event's data must be one line, and JSON has line breaks only between its tokens.

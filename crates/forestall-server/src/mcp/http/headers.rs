@@ -34,7 +34,8 @@ fn lower_case(headers: &HeaderMap, name: &str) -> String {
 }
 
 pub(super) fn end_to_end(headers: &HeaderMap) -> HeaderMap {
-    let (mut kept, named) = (headers.clone(), lower_case(headers, CONNECTION.as_str()));
+    let mut kept = headers.clone();
+    let named = lower_case(headers, CONNECTION.as_str());
     for name in named.split(',').map(str::trim).chain(HOP_BY_HOP) {
         kept.remove(name);
     }

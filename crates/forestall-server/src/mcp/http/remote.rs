@@ -11,10 +11,10 @@ use serde_json::{Value as Json, json};
 
 use super::events::{Events, read_body};
 use super::headers;
-use super::server::{Route, failure_text};
+use super::server::Route;
 use crate::mcp::Proxy;
 use crate::mcp::message::Message;
-use crate::mcp::tool_lookups::Upstream;
+use crate::mcp::upstream::{Upstream, UpstreamError};
 
 pub(super) struct Remote {
     pub(super) proxy: Arc<Proxy>,
@@ -22,22 +22,22 @@ pub(super) struct Remote {
 }
 
 impl Upstream for Remote {
-    fn request(&self, method: &'static str, params: Json) -> BoxFuture<'_, Result<Json, String>> {
+    fn request(
+        &self,
+        method: &'static str,
+        params: Json,
+    ) -> BoxFuture<'_, Result<Json, UpstreamError>> {
         Box::pin(async move {
             let id = Json::from(format!("forestall-{}", new_id()));
             let headers = self.headers_for(method, &params).await;
             let body = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-            let response = self.route.send(Method::POST, headers, body.to_string().into()).await;
-            let response = response.map_err(failure_text)?;
-            if !response.status().is_success() {
-                // Only the number: "session not found" must not read as "record not found".
-                return Err(format!(
-                    "the server answered with HTTP {}",
-                    response.status().as_u16()
-                ));
+            let response = self.route.send(Method::POST, headers, body.to_string().into()).await?;
+            let status = response.status();
+            if !status.is_success() {
+                return Err(UpstreamError::Status(status.as_u16()));
             }
-            let answer = answer_in(response, &id).await.map_err(failure_text)?;
-            answer.ok_or("the server's response holds no answer")?.outcome().cloned()
+            let answer = answer_in(response, &id).await?;
+            answer.ok_or(UpstreamError::NoAnswer(status.as_u16()))?.outcome().cloned()
         })
     }
 }

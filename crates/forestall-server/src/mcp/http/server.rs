@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, EXPECT, HOST, LOCATION, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method};
-use forestall_net::{root_cause, tls};
+use forestall_net::tls;
 use reqwest::{Response, Url};
 
 use super::headers;
@@ -123,9 +123,4 @@ impl Route {
         }
         headers
     }
-}
-
-/// The root cause, without the URL, which may hold a secret.
-pub(super) fn failure_text(failure: reqwest::Error) -> String {
-    format!("no answer from the server: {}", root_cause(&failure.without_url()))
 }

@@ -11,13 +11,27 @@ use tokio::time::timeout;
 use super::lines::{self, Line};
 use super::server::{self, GRACE, Server};
 use crate::mcp::message::{self, Message};
-use crate::mcp::tool_lookups::Upstream;
+use crate::mcp::upstream::{Upstream, UpstreamError};
 use crate::mcp::{MAX_SERVER_MESSAGE_BYTES, catalog};
 use crate::shutdown;
 
 const LAST_WITH_HANDSHAKE: &str = "2025-11-25";
 const STATELESS: &str = "2026-07-28";
 const METHOD_NOT_FOUND: i32 = -32601;
+
+#[derive(Debug, thiserror::Error)]
+enum ListingError {
+    #[error(transparent)]
+    Server(#[from] UpstreamError),
+    #[error("{listing} (`initialize`: {handshake})")]
+    EitherWay { listing: UpstreamError, handshake: UpstreamError },
+    #[error("no answer came within {0:?}")]
+    Late(Duration),
+    #[error("an answer is longer than {MAX_SERVER_MESSAGE_BYTES} bytes")]
+    TooLong,
+    #[error("interrupted")]
+    Interrupted,
+}
 
 /// Starts `command`, reads every page of its tools within `patience`, and stops it.
 pub async fn list_tools(command: &[OsString], patience: Duration) -> io::Result<Vec<Json>> {
@@ -26,10 +40,10 @@ pub async fn list_tools(command: &[OsString], patience: Duration) -> io::Result<
     let listed = tokio::select! {
         biased;
         listed = timeout(patience, ask(&server)) => {
-            listed.unwrap_or_else(|_| Err(format!("no answer came within {patience:?}")))
+            listed.unwrap_or(Err(ListingError::Late(patience)))
         }
         why = listen(&server, output) => Err(why),
-        () = stop => Err("interrupted".to_owned()),
+        () = stop => Err(ListingError::Interrupted),
     };
     process.stop(&server, GRACE).await?;
     listed.map_err(|why| io::Error::other(format!("cannot list the server's tools: {why}")))
@@ -37,29 +51,33 @@ pub async fn list_tools(command: &[OsString], patience: Duration) -> io::Result<
 
 /// The handshake comes first, since some older servers exit at any other first request. A server
 /// that refuses it is taken to be stateless.
-async fn ask(server: &Server) -> Result<Vec<Json>, String> {
+async fn ask(server: &Server) -> Result<Vec<Json>, ListingError> {
     let client = json!({"name": "forestall", "version": env!("CARGO_PKG_VERSION")});
     let greeting =
         json!({"protocolVersion": LAST_WITH_HANDSHAKE, "capabilities": {}, "clientInfo": client});
-    let Err(refusal) = server.request("initialize", greeting).await else {
+    let Err(handshake) = server.request("initialize", greeting).await else {
         send(server, &json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
-        return catalog::list_tools(server, &Message(Json::Null)).await;
+        return Ok(catalog::list_tools(server, &Message(Json::Null)).await?);
     };
     let caller = Message(json!({"params": {"_meta": {
         "io.modelcontextprotocol/protocolVersion": STATELESS,
         "io.modelcontextprotocol/clientCapabilities": {},
         "io.modelcontextprotocol/clientInfo": client,
     }}}));
-    let explain =
-        |why| if why == refusal { why } else { format!("{why} (`initialize`: {refusal})") };
-    catalog::list_tools(server, &caller).await.map_err(explain)
+    catalog::list_tools(server, &caller).await.map_err(|listing| {
+        if listing == handshake {
+            listing.into()
+        } else {
+            ListingError::EitherWay { listing, handshake }
+        }
+    })
 }
 
 /// Hands answers to their requests until no more can come, and then says why.
-async fn listen(server: &Server, mut output: impl AsyncBufRead + Unpin) -> String {
+async fn listen(server: &Server, mut output: impl AsyncBufRead + Unpin) -> ListingError {
     while let Ok(Some(line)) = lines::read(&mut output, MAX_SERVER_MESSAGE_BYTES).await {
         let Line::Whole(bytes) = line else {
-            return format!("an answer is longer than {MAX_SERVER_MESSAGE_BYTES} bytes");
+            return ListingError::TooLong;
         };
         for (message, _) in Message::from_server(&bytes) {
             match (message.method(), message.id()) {
@@ -75,7 +93,7 @@ async fn listen(server: &Server, mut output: impl AsyncBufRead + Unpin) -> Strin
     }
     // The last answer may have come just before the end, and has yet to be read.
     tokio::task::yield_now().await;
-    "the server has stopped".to_owned()
+    UpstreamError::Stopped.into()
 }
 
 /// A server that has gone is noticed by the next request.

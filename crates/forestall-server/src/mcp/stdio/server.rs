@@ -19,14 +19,14 @@ use tokio::time::timeout;
 
 use super::lines::Outlet;
 use crate::mcp::message::Message;
-use crate::mcp::tool_lookups::Upstream;
+use crate::mcp::upstream::{Upstream, UpstreamError};
 
 /// How long the server gets to exit after its input is closed.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 /// And after SIGTERM. Clients give the proxy itself two seconds at each step, so this is shorter.
 const LAST_GRACE: Duration = Duration::from_secs(1);
 
-type Waiting = HashMap<String, oneshot::Sender<Result<Json, String>>>;
+type Waiting = HashMap<String, oneshot::Sender<Result<Json, UpstreamError>>>;
 
 /// The server's input, and the proxy's own requests to it.
 pub(super) struct Server {
@@ -86,7 +86,11 @@ impl Server {
 }
 
 impl Upstream for Server {
-    fn request(&self, method: &'static str, params: Json) -> BoxFuture<'_, Result<Json, String>> {
+    fn request(
+        &self,
+        method: &'static str,
+        params: Json,
+    ) -> BoxFuture<'_, Result<Json, UpstreamError>> {
         let id = format!("{}{}", self.prefix, self.sent.fetch_add(1, Ordering::Relaxed));
         let line =
             json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string();
@@ -109,7 +113,7 @@ impl Upstream for Server {
                 () = asker.closed() => input.send(cancellation.to_string().into_bytes()).await.ok(),
             }
         });
-        Box::pin(async move { outcome.await.map_err(|_| "the server has stopped".to_owned())? })
+        Box::pin(async move { outcome.await.map_err(|_| UpstreamError::Stopped)? })
     }
 }
 
