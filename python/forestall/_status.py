@@ -77,7 +77,9 @@ class StatusGate:
     async def adispatch(self, agent: str, output: object, *, run: str) -> Route:
         """Like `dispatch`, without blocking the event loop."""
         with AsyncMailbox() as mailbox:
-            self._engine.decide(agent, self._engine.status_of(to_json(output)), run, None, mailbox.post)
+            self._engine.decide(
+                agent, self._engine.status_of(to_json(output)), run, None, mailbox.post
+            )
             return _read_route(await mailbox.next())
 
     def _route(self, agent: str, status: str | None, run: str | None) -> Route:

@@ -36,6 +36,33 @@ def test_a_cancelled_call_stays_pending_unless_its_answer_comes(rig):
     rig.assert_history([["pay", "ok", "paid"]])
 
 
+@pytest.mark.parametrize(
+    ("is_cancelled", "answer"),
+    [
+        (False, {"error": {"code": 0, "message": "Request cancelled"}}),
+        (False, {"error": {"code": -32800, "message": "cancelled"}}),
+        (False, {"error": {"code": -32001, "message": "Request timed out"}}),
+        (True, {"error": {"code": -32603, "message": "aborted"}}),
+        (True, {"result": text("context canceled", isError=True)}),
+    ],
+)
+def test_an_error_that_only_ends_the_wait_leaves_the_call_pending(rig, is_cancelled, answer):
+    rig.forward(call(1, "pay", amount=1))
+    if is_cancelled:
+        rig.forward(notification("notifications/cancelled", requestId=1))
+    rig.server.send({"jsonrpc": "2.0", "id": 1, **answer})
+    rig.client.receive()
+    rig.assert_history([["pay", "pending", None]])
+
+
+def test_a_task_that_has_expired_stays_pending(rig):
+    rig.exchange(call(1, "pay", amount=1), {"task": {"taskId": "t", "status": "working"}})
+    rig.forward(request(2, "tasks/result", taskId="t"))
+    rig.server.send({"jsonrpc": "2.0", "id": 2, "error": {"code": -32602, "message": "expired"}})
+    rig.client.receive()
+    rig.assert_history([["pay", "pending", None]])
+
+
 def test_a_call_that_needs_input_enters_the_history_once(rig):
     rig.exchange(call(1, "edit", account="a"), {"resultType": "input_required"})
     rig.assert_history([])
@@ -60,7 +87,8 @@ def test_a_task_of_2025_enters_the_history_once(rig):
     [
         ({"status": "completed", "result": text("paid")}, ["pay", "ok", "paid"]),
         ({"status": "failed", "error": {"message": "broken"}}, ["pay", "failed", "broken"]),
-        ({"status": "cancelled"}, ["pay", "failed", "the task was cancelled"]),
+        ({"status": "cancelled"}, ["pay", "pending", None]),
+        ({"status": "failed", "error": {"code": -32001}}, ["pay", "pending", None]),
     ],
 )
 def test_a_task_of_2026_enters_the_history_once(rig, end, entry, by_notification):
@@ -107,16 +135,25 @@ def test_each_process_is_a_session_of_its_own(start):
 
 def test_history_and_rejection_counts_survive_a_restart(start):
     policy = POLICY.replace("max_rejections: 1000", "max_rejections: 3")
-    before = start(policy, ["--session", "s"])
+    before = start(policy, ["--session", "s", "--server-name", "bank"])
     before.exchange(call(1, "read"), text("first"))
     for id in [2, 3]:
         assert verdict_of(before.ask(call(id, "pay", amount=500 + id))) == "reject"
     assert before.stop() == 0
 
-    after = start(policy, ["--session", "s"])
+    after = start(policy, ["--session", "s", "--server-name", "bank"])
     after.assert_history([["read", "ok", "first"]])
     third = after.ask(call(1, "pay", amount=500))
     assert verdict_of(third) == "escalate"
     assert len(third["result"]["_meta"]["forestall/rejections"]) == 3
     after.exchange(call(2, "pay", amount=1), text("paid"))
     assert verdict_of(after.ask(call(3, "pay", amount=500))) == "reject"
+
+
+def test_servers_in_one_session_see_each_other_only_by_name(start):
+    """Each rig's server has a command of its own."""
+    start(flags=["--session", "s"]).exchange(call(1, "run_tests"), text("first"))
+    start(flags=["--session", "s", "--server-name", "ci"]).exchange(call(1, "lint"), text("second"))
+    other = start(flags=["--session", "s"])
+    other.assert_history([["ci/lint", "ok", "second"]])
+    other.log.until("--server-name")

@@ -4,7 +4,9 @@ from collections import Counter
 
 import pytest
 
-from stdio_rig import POLICY, call, notification, response, text, verdict_of
+from stdio_rig import POLICY, call, notification, request, text, text_of, verdict_of
+
+BRIEF = POLICY.replace("lock_timeout: 10m", "lock_timeout: 1s")
 
 
 def test_of_fifty_refunds_against_a_balance_that_covers_one_exactly_one_goes_through(rig):
@@ -43,12 +45,31 @@ def test_a_lock_is_held_until_the_answer(rig, outcome):
     assert rig.server.receive() == waiting
 
 
-def test_a_lock_is_freed_on_cancellation(rig):
+def assert_lapses(rig):
+    """The next call on the account is told, and the one after it goes ahead."""
+    assert "may have run" in text_of(rig.ask(call("told", "edit", account="a")))
+    rig.forward(call("next", "edit", account="a"))
+
+
+def test_a_cancelled_call_keeps_its_lock_until_its_result(rig):
     rig.forward(call(1, "edit", account="a"))
+    rig.forward(notification("notifications/cancelled", requestId=1))
     waiting = queue_behind(rig, 2)
-    cancel = notification("notifications/cancelled", requestId=1)
-    rig.forward(cancel)
+    rig.reply(1, text("done"))
     assert rig.server.receive() == waiting
+
+
+def test_a_cancelled_call_with_no_result_lets_its_lock_lapse(start):
+    rig = start(BRIEF)
+    rig.forward(call(1, "edit", account="a"))
+    rig.forward(notification("notifications/cancelled", requestId=1))
+    assert_lapses(rig)
+
+
+def test_a_call_that_the_server_is_working_on_keeps_its_lock(start):
+    rig = start(BRIEF)
+    rig.forward(call(1, "edit", account="a"))
+    assert "other calls kept its lock" in text_of(rig.ask(call(2, "edit", account="a")))
 
 
 def test_a_call_that_is_cancelled_while_it_waits_never_runs(rig):
@@ -59,32 +80,38 @@ def test_a_call_that_is_cancelled_while_it_waits_never_runs(rig):
     rig.forward(call(3, "edit", account="a"))
 
 
-@pytest.mark.parametrize("ending", ["disconnect", "signal", "crash"])
-def test_a_lock_binds_another_proxy_until_its_holder_ends(start, ending):
-    holder, other = start(), start()
+@pytest.mark.parametrize("ending", ["disconnect", "signal", "crash", "kill"])
+def test_the_lock_of_a_proxy_that_ends_lapses_in_another(start, ending):
+    holder = start(BRIEF)
     holder.forward(call(1, "edit", account="a"))
-    waiting = queue_behind(other, 1)
     endings = {
         "disconnect": holder.stop,
         "signal": holder.process.terminate,
         "crash": lambda: holder.server.write(b"crash\n"),
+        "kill": holder.close,
     }
     endings[ending]()
-    assert other.server.receive() == waiting
+    assert_lapses(start(BRIEF))
 
 
-def test_the_lock_of_a_killed_proxy_is_freed_by_its_timeout(start):
-    holder = start(POLICY.replace("lock_timeout: 10m", "lock_timeout: 500ms"))
-    holder.forward(call(1, "edit", account="a"))
-    holder.close()
-    start().forward(call(1, "edit", account="a"))
+WORKING = {"task": {"taskId": "t", "status": "working"}}
 
 
 def test_a_task_holds_its_lock_until_it_ends(rig):
-    rig.exchange(call(1, "edit", account="a"), {"task": {"taskId": "t", "status": "working"}})
+    rig.exchange(call(1, "edit", account="a"), WORKING)
     waiting = queue_behind(rig, 2)
-    rig.server.send(response("poll", {"taskId": "t", "status": "cancelled"}))
+    failed = {"taskId": "t", "status": "failed", "statusMessage": "no"}
+    rig.exchange(request(3, "tasks/get", taskId="t"), failed)
     assert rig.server.receive() == waiting
+
+
+def test_a_task_keeps_its_lock_while_its_result_is_awaited(start):
+    rig = start(BRIEF)
+    rig.exchange(call(1, "edit", account="a"), WORKING)
+    rig.forward(request(2, "tasks/result", taskId="t"))
+    assert "other calls kept its lock" in text_of(rig.ask(call(3, "edit", account="a")))
+    rig.forward(notification("notifications/cancelled", requestId=2))
+    assert_lapses(rig)
 
 
 def test_a_call_that_is_cancelled_while_its_batch_is_judged_never_runs(rig):

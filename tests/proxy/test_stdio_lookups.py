@@ -102,10 +102,10 @@ def test_a_lookup_times_out_and_its_late_answer_stays_unseen(start):
 def test_the_agents_own_call_outlives_every_timeout(start):
     rig = start(POLICY.replace("timeout: 10m", "timeout: 50ms"))
     rig.forward(call(1, "edit", account="a"))
-    rig.forward(call(2, "edit", account="a"))
+    rig.ask(call(2, "edit", account="a"))
     rig.ask(call(3, "compare_fact", expected=None))
     rig.reply(1, text("done"))
-    rig.assert_history([["edit", "ok", "done"], ["edit", "pending", None]])
+    rig.assert_history([["edit", "ok", "done"]])
 
 
 def test_a_call_that_is_cancelled_during_its_lookup_never_runs(rig):

@@ -495,3 +495,34 @@
     - {args: {id: A}, expect: reject}
     - {args: {id: B}, expect: reject}
     - {args: {id: C}, expect: reject outside}
+
+# Locks and results mean the same everywhere
+
+- name: a lock with no key, where errors reject
+  policy: |
+    on_error: reject
+    gates: [{name: g, tools: pay, lock: args.account, rules: [{require: true}]}]
+  calls:
+    - {args: {}, expect: reject gate, says: could not be checked}
+    - {args: {account: a}, expect: allow}
+
+- name: a lock whose key the call spoils
+  policy: |
+    gates: [{name: g, tools: pay, lock: args.account.lowerAscii(), rules: [{require: true}]}]
+  calls:
+    - {args: {account: 7}, expect: reject call}
+    - {args: {account: A}, expect: allow}
+
+- name: a result that is a number as text
+  require: "history.all(h, type(h.result) != string) && history.exists(h, h.result == 42)"
+  calls:
+    - {tool: read, args: {}, answer: {text: "42"}, expect: allow}
+    - {tool: read, args: {}, answer: {value: "42"}, expect: allow}
+    - {tool: read, args: {}, answer: {text: "true"}, expect: allow}
+    - {args: {}, expect: allow}
+
+- name: a result that only looks like a number
+  require: called('read', {}, '007')
+  calls:
+    - {tool: read, args: {}, answer: {text: "007"}, expect: allow}
+    - {args: {}, expect: allow}

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pytest
 
@@ -109,7 +110,7 @@ def test_only_the_first_result_of_a_known_call_counts(service):
 
 @pytest.mark.parametrize(
     ("ending", "verdict"),
-    [({}, "reject"), ({"no_result": "not_run"}, "allow"), ({"no_result": "unknown"}, "allow")],
+    [({}, "reject"), ({"no_result": "not_run"}, "allow")],
 )
 def test_a_lock_is_held_until_the_result_even_through_repeats(service, ending, verdict):
     at_once(lambda: decide(service, "edit", {"account": 5}, call_id="first"))
@@ -120,6 +121,38 @@ def test_a_lock_is_held_until_the_result_even_through_repeats(service, ending, v
             second.result(timeout=0.3)
         report(service, "first", **ending)
         assert second.result()["verdict"] == verdict
+
+
+def renew(service, call_id):
+    return ok(service.post("/v1/renewals", {"call_id": call_id, "session": "s"}))["locked_until"]
+
+
+def test_a_lock_is_renewed_until_its_call_ends(service):
+    first = decide(service, "edit", {"account": 5}, call_id="c")["locked_until"]
+    assert datetime.fromisoformat(renew(service, "c")) > datetime.fromisoformat(first)
+    report(service, "c")
+    assert renew(service, "c") is None
+    assert "locked_until" not in decide(service, "pay", {"amount": 1})
+
+
+def test_a_call_whose_outcome_is_unknown_lets_its_lock_lapse(binary, policy):
+    policy.write_text(policy.read_text().replace("lock_timeout: 10m", "lock_timeout: 300ms"))
+    with Service(binary, policy) as service:
+        decide(service, "edit", {"account": 5}, call_id="c")
+        assert report(service, "c", no_result="unknown")
+        assert "may have run" in decide(service, "edit", {"account": 5})["message"]
+        assert renew(service, "c") is None
+        assert decide(service, "edit", {"account": 5})["verdict"] == "allow"
+
+
+@pytest.mark.parametrize("tool", ["pay", "read"])
+def test_a_result_loses_the_redacted_values_of_its_call(binary, policy, tool):
+    policy.write_text(policy.read_text() + "redact: [card]\n")
+    with Service(binary, policy) as service:
+        decide(service, tool, {"amount": 1, "card": "4111111111111111"}, call_id="c")
+    with Service(binary, policy) as restarted:
+        report(restarted, "c", result="Refunded to 4111111111111111")
+        assert_history(restarted, [[tool, "ok", "Refunded to [redacted]"]])
 
 
 @pytest.mark.parametrize(

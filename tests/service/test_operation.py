@@ -106,3 +106,25 @@ def test_schemathesis_finds_no_server_error(service, policy, tmp_path):
     assert ended.returncode == 0, ended.stdout + ended.stderr
     assert len(service.get("/v1/decisions").json["decisions"]) > 3
     assert "panicked" not in service.log
+
+
+def test_a_service_whose_store_is_deleted_is_not_ready_and_gives_no_ids(service, store):
+    assert service.post("/v1/calls", CALL).json["id"] == 1
+    for file in store.parent.glob(f"{store.name}*"):
+        file.unlink()
+    for _ in range(2):
+        assert service.get("/readyz").status == 503
+        assert service.post("/v1/calls", CALL).json["id"] is None
+    service.wait_for("its file is gone")
+
+
+def test_a_service_whose_store_is_made_anew_writes_to_that(service, store, binary):
+    assert service.post("/v1/calls", CALL).json["id"] == 1
+    for file in store.parent.glob(f"{store.name}*"):
+        file.unlink()
+    registry = store.with_name("registry.yaml")
+    subprocess.run([binary, "status", "--registry", registry, "--agent", "nobody"], check=True)
+    assert service.post("/v1/calls", CALL).json["id"] is None
+    assert service.post("/v1/calls", CALL).json["id"] == 2
+    service.close()
+    assert len(subprocess.check_output([binary, "log", "--json"]).splitlines()) == 2

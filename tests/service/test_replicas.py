@@ -110,8 +110,9 @@ def test_the_lock_of_a_killed_replica_runs_out(replicas, postgres):
     one.process.kill()
     end = postgres.execute("SELECT expires_at FROM forestall.locks")
     decision = decide(other, "refund", "another")
-    assert (decision["verdict"], decision["errors"]) == ("allow", [])
+    assert "may have run" in decision["message"]
     assert time.time() * 1e6 >= int(end)
+    assert decide(other, "refund", "another")["verdict"] == "allow"
 
 
 @pytest.mark.parametrize("outage", [Postgres.crashed, Postgres.hung])

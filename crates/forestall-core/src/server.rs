@@ -48,6 +48,14 @@ impl Server {
         &self.0
     }
 
+    pub fn is_unnamed(&self) -> bool {
+        self.0.starts_with(UNNAMED)
+    }
+
+    fn is_hook(&self) -> bool {
+        self.0.starts_with(HOOK)
+    }
+
     pub fn qualify(&self, tool: &str) -> String {
         format!("{}/{tool}", self.0)
     }
@@ -58,8 +66,7 @@ impl Server {
             return Some(tool.to_owned());
         }
         // A hook sees every call of its agent by itself.
-        let is_hidden = self.0.starts_with([UNNAMED, HOOK])
-            || reader.is_some_and(|reader| reader.0.starts_with(HOOK));
+        let is_hidden = self.is_unnamed() || self.is_hook() || reader.is_some_and(Self::is_hook);
         (!is_hidden).then(|| self.qualify(tool))
     }
 }

@@ -18,24 +18,22 @@ pub(super) struct StoredCall {
     pub(super) result: Option<ToolResult>,
 }
 
-impl StoredCall {
-    /// Those that are in the history of `reader`, under the names that they have there.
-    pub(super) fn read_all(
-        rows: Vec<Row>,
-        reader: Option<&Server>,
-    ) -> Result<Vec<Self>, StoreError> {
-        rows.into_iter().filter_map(|row| Self::read(row, reader).transpose()).collect()
-    }
+/// A call to this server, which the reader's history does not have.
+pub(super) struct Hidden(pub(super) Server);
 
-    fn read(mut row: Row, reader: Option<&Server>) -> Result<Option<Self>, StoreError> {
+impl StoredCall {
+    /// The call under the name that it has in the history of `reader`.
+    pub(super) fn read(
+        mut row: Row,
+        reader: Option<&Server>,
+    ) -> Result<Result<Self, Hidden>, StoreError> {
         let server = row.maybe_text()?.map(Server::from_stored);
-        let tool = row.text()?;
-        let name = match server {
-            Some(server) => server.name_for(reader, &tool),
-            None => Some(tool),
-        };
-        let Some(name) = name else { return Ok(None) };
-        Ok(Some(Self {
+        let mut name = row.text()?;
+        if let Some(server) = server {
+            let Some(seen) = server.name_for(reader, &name) else { return Ok(Err(Hidden(server))) };
+            name = seen;
+        }
+        Ok(Ok(Self {
             began: row.integer()?,
             changed: row.integer()?,
             call: Call::new(name, row.json()?, row.time()?),

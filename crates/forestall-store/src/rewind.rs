@@ -63,7 +63,10 @@ impl Store {
         server: Option<&Server>,
         revision: i64,
     ) -> Result<Rewind, StoreError> {
-        let calls = StoredCall::read_all(self.rows([changed_calls(id, 0)]).await?, server)?;
+        let mut calls = Vec::new();
+        for row in self.rows([changed_calls(id, 0)]).await? {
+            calls.extend(StoredCall::read(row, server)?.ok());
+        }
         let mut to_come = Vec::new();
         for (entry, StoredCall { began, changed, call, result }) in calls.into_iter().enumerate() {
             to_come.push((began, Event::Began(call)));

@@ -10,7 +10,7 @@ use forestall_core::rejection_cap::Streak;
 use forestall_core::server::Server;
 use forestall_core::{Session, Timestamp};
 
-use super::calls::{StoredCall, changed_calls};
+use super::calls::{Hidden, StoredCall, changed_calls};
 use super::statement::{Row, Statement, to_json};
 use super::{Store, StoreError, new_id};
 
@@ -31,6 +31,7 @@ pub struct SessionCopy {
     read_up_to: i64,
     /// Where each call stands in the history, by the revision at which it began.
     entries: HashMap<i64, usize>,
+    omits_unnamed_server: bool,
 }
 
 #[derive(Debug, Default)]
@@ -65,8 +66,20 @@ impl SessionCopy {
         &self.session
     }
 
-    fn apply(&mut self, rows: Vec<Row>, server: Option<&Server>) -> Result<(), StoreError> {
-        for StoredCall { began, call, result, .. } in StoredCall::read_all(rows, server)? {
+    /// Whether the history leaves out calls to some other server, for want of a name for that.
+    pub fn omits_unnamed_server(&self) -> bool {
+        self.omits_unnamed_server
+    }
+
+    fn apply(&mut self, rows: Vec<Row>, reader: Option<&Server>) -> Result<(), StoreError> {
+        for row in rows {
+            let StoredCall { began, call, result, .. } = match StoredCall::read(row, reader)? {
+                Ok(call) => call,
+                Err(Hidden(server)) => {
+                    self.omits_unnamed_server |= server.is_unnamed();
+                    continue;
+                }
+            };
             let entry = *self.entries.entry(began).or_insert_with(|| self.session.begin(&call));
             if let Some(result) = result {
                 self.session.finish(entry, result);

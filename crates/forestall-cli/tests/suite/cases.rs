@@ -234,3 +234,18 @@ fn a_stored_case_is_appended_in_the_files_own_layout() {
     folder.run(&append).exits(1).complains("cannot add to `gates.test.yaml`");
     assert_eq!(std::fs::read_to_string(folder.path().join("gates.test.yaml")).unwrap(), flow);
 }
+
+#[test]
+fn a_case_sees_the_same_bare_message_at_any_stage_of_a_trial() {
+    let case =
+        "{name: a, call: {tool: t}, expect: {verdict: reject, message: The call was rejected.}}";
+    for percent in [1, 100] {
+        let gate =
+            format!("{{name: g, tools: t, enforce_percent: {percent}, rules: [require: false]}}");
+        Folder::new()
+            .with("gates.yaml", format!("{{version: 1, messages: bare, gates: [{gate}]}}"))
+            .with("gates.test.yaml", format!("cases: [{case}]"))
+            .run(&["test", "gates.yaml"])
+            .exits(0);
+    }
+}

@@ -57,11 +57,12 @@ fn assert_keeps(now: &Json, saved: &Json, path: &str) {
 }
 
 /// Decides one more refund, at the time of the last saved decision, and gives its line in the log.
+/// A proxy must find what was stored before calls had servers.
 fn refund(version: &Folder, session: &str, amount: u32) -> Json {
     let policy = Policy::load(version.path().join("gates.yaml")).unwrap();
     let store = Store::at(version.path().join("store.db").to_str()).unwrap();
     let state = saved(version, "state.json").pop();
-    let keeper = Gatekeeper::new(store).with_state(state);
+    let keeper = Gatekeeper::new(store).with_state(state).with_server("shop".parse().unwrap());
     let last = saved(version, "log.jsonl").pop().unwrap();
     let now = last["at"].as_str().unwrap().parse().unwrap();
     let call = Call::new("refund", json!({"order_id": "A1", "amount": amount}), now);
@@ -138,5 +139,19 @@ fn stored_history_is_read() {
         assert_eq!(refund(&version, "new", 5)["message"], "Call get_order first.");
         assert_eq!(refund(&version, "refunded", 20)["message"], "Refund at most 10 more.");
         assert_eq!(refund(&version, "refunded", 10)["verdict"], "allow");
+    }
+}
+
+/// `serve` wrote this store under each policy in turn, and gave both gates one version.
+#[test]
+fn gates_that_shared_a_version_each_keep_their_own_labels() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/shared_version");
+    let copy = |folder: Folder, name| folder.with(name, fs::read(fixture.join(name)).unwrap());
+    let folder = ["plain.yaml", "spaced.yaml", "store.db"].into_iter().fold(Folder::new(), copy);
+    for (policy, right, wrong) in [("spaced.yaml", 2, 0), ("plain.yaml", 0, 1)] {
+        let report =
+            run(&folder, &format!("report {policy} --json")).exits(0).json_lines().remove(0);
+        let counts = json!({"fires": right + wrong, "labels": {"right": right, "wrong": wrong}});
+        assert_keeps(&report["gates"][0], &counts, policy);
     }
 }

@@ -287,3 +287,19 @@ fn the_public_recordings_are_read_whole() {
         folder.run(&["replay", "gates.yaml", path.to_str().unwrap()]).exits(0).prints(total);
     }
 }
+
+#[test]
+fn a_repeated_key_is_never_read_as_its_last_value() {
+    let policy = "{version: 1, gates: [{name: g, tools: pay, rules: [require: args.amount < 5]}]}";
+    let repeated = r#"{"amount": 500, "amount": 1}"#;
+    let replay = |arguments: &str| {
+        let call =
+            format!(r#"{{"id": "1", "function": {{"name": "pay", "arguments": {arguments}}}}}"#);
+        let recording = format!(r#"[{{"role": "assistant", "tool_calls": [{call}]}}]"#);
+        let folder = Folder::new().with("gates.yaml", policy).with("run.json", recording);
+        folder.run(&["replay", "gates.yaml", "run.json", "--json"])
+    };
+    let by_the_model = replay(&json!(repeated).to_string()).prints("`amount` is repeated");
+    assert_eq!(by_the_model.json_lines()[0]["verdict"], "reject");
+    replay(repeated).exits(1).complains("`amount` is repeated");
+}

@@ -96,7 +96,7 @@ impl<'a, E: Event> Driver<'a, E> {
             }
             // The commit has freed the leases.
             Ok(Ruled { id: Some(_), is_repeat: false, .. }) if self.leases.is_some() => {
-                self.keeper.queues.lock_freed.notify_waiters();
+                self.keeper.shared.lock_freed.notify_waiters();
             }
             _ => self.release_leases().await,
         }
@@ -186,7 +186,10 @@ impl<'a, E: Event> Driver<'a, E> {
         {
             let mut copy = self.keeper.turn_in(session.kind, session.id).await;
             match self.keeper.store.refresh(session, &mut copy, self.reads_history).await {
-                Ok(()) => return View::Stored(copy),
+                Ok(()) => {
+                    self.keeper.warn_of_omitted_calls(&copy);
+                    return View::Stored(copy);
+                }
                 Err(failure) => self.note_store_failure(&failure),
             }
         }
@@ -261,7 +264,7 @@ impl<'a, E: Event> Driver<'a, E> {
         if self.leases.take().is_some() {
             let released = self.keeper.store.release_leases(&self.ticket.call_id).await;
             log_store_error("a lock stays until its timeout", released).ok();
-            self.keeper.queues.lock_freed.notify_waiters();
+            self.keeper.shared.lock_freed.notify_waiters();
         }
     }
 

@@ -31,7 +31,7 @@ impl Gatekeeper {
         let arrived = Instant::now();
         let mut turns = Vec::new();
         for key in keys {
-            turns.push(self.queues.locks.take(key).await);
+            turns.push(self.shared.locks.take(key).await);
         }
         let waiting_since = turns.iter().filter_map(|turn| **turn).fold(arrived, Instant::max);
         Waiter { keeper: self, keys, term, turns, waiting_since }
@@ -45,7 +45,7 @@ impl Waiter<'_> {
         call_id: &str,
         cancellation: &CancellationToken,
     ) -> Result<Option<LeaseOutcome>, StoreError> {
-        let freed = self.keeper.queues.lock_freed.notified();
+        let freed = self.keeper.shared.lock_freed.notified();
         if let Some(outcome) = self.keeper.store.take_leases(self.keys, call_id, self.term).await? {
             return Ok(Some(outcome));
         }

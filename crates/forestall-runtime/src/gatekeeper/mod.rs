@@ -7,6 +7,7 @@ mod queues;
 mod request;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use forestall_core::admission::{Admission, EmittedStatus, Event, ToolCall};
 use forestall_core::engine::{Options, Ruling, Setting};
@@ -40,20 +41,21 @@ pub struct Gatekeeper {
     store: Store,
     state: Option<Arc<Json>>,
     server: Option<Server>,
-    queues: Arc<Queues>,
+    shared: Arc<Shared>,
 }
 
 #[derive(Debug, Default)]
-struct Queues {
+struct Shared {
     sessions: KeyedQueues<SessionCopy>,
     /// For each lock key, when a call of this process last got it.
     locks: KeyedQueues<Option<Instant>>,
     lock_freed: Notify,
+    has_warned_of_omissions: AtomicBool,
 }
 
 impl Gatekeeper {
     pub fn new(store: Store) -> Self {
-        Self { store, state: None, server: None, queues: Arc::default() }
+        Self { store, state: None, server: None, shared: Arc::default() }
     }
 
     /// Sets a snapshot that answers lookups in place of their live sources.
@@ -65,7 +67,7 @@ impl Gatekeeper {
     /// Sets whose tools the calls are to.
     #[must_use]
     pub fn with_server(self, server: Server) -> Self {
-        Self { server: Some(server), queues: Arc::default(), ..self }
+        Self { server: Some(server), shared: Arc::default(), ..self }
     }
 
     pub fn store(&self) -> &Store {
@@ -148,8 +150,20 @@ impl Gatekeeper {
         Ok(alike.map(|(id, _)| self.reopen(policy, id)).collect())
     }
 
+    /// The other server may be this one, under an earlier command or at another address.
+    fn warn_of_omitted_calls(&self, copy: &SessionCopy) {
+        if copy.omits_unnamed_server()
+            && !self.shared.has_warned_of_omissions.swap(true, Ordering::Relaxed)
+        {
+            tracing::warn!(
+                "rules do not see this session's calls through a proxy with another command or URL; \
+                 if that is the same server, give both proxies the same `--server-name`"
+            );
+        }
+    }
+
     async fn turn_in(&self, kind: Kind, session: &str) -> OwnedMutexGuard<SessionCopy> {
-        self.queues.sessions.take(&format!("{} {session}", kind.as_str())).await
+        self.shared.sessions.take(&format!("{} {session}", kind.as_str())).await
     }
 
     /// A call that no gate looks at only enters the history.

@@ -48,7 +48,7 @@ impl OpenCall {
             self.keeper.store.finish_call(&self.id, &result).await
         };
         let finished = finishing.await;
-        self.keeper.queues.lock_freed.notify_waiters();
+        self.keeper.shared.lock_freed.notify_waiters();
         log_store_error("a result is missing from the history", finished)
     }
 
@@ -56,7 +56,7 @@ impl OpenCall {
     /// False if the call is not pending.
     pub async fn withdraw(self) -> Result<bool, StoreError> {
         let withdrawn = self.keeper.store.withdraw_call(&self.id).await;
-        self.keeper.queues.lock_freed.notify_waiters();
+        self.keeper.shared.lock_freed.notify_waiters();
         log_store_error("a call that did not run stays pending", withdrawn)
     }
 

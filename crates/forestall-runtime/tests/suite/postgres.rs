@@ -1,6 +1,6 @@
 //! What is particular to a store in PostgreSQL.
 
-use forestall_core::Verdict::Allow;
+use forestall_core::Verdict::{Allow, Reject};
 use forestall_store::Store;
 use futures_util::future::join_all;
 
@@ -48,4 +48,21 @@ async fn a_restart_costs_no_call_and_a_failure_shows_no_password() {
     assert!(!format!("{error} {store:?}").contains("hunter2"));
     server.resume();
     store.ping().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_store_of_the_first_schema_is_upgraded_with_its_history() {
+    let server = Postgres::start();
+    let tables = include_str!("../../../forestall-store/src/migrations/1.sql")
+        .replace("$GENERATED_ID", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
+    let extras = include_str!("../../../forestall-store/src/migrations/1_postgres.sql");
+    server.execute(&format!(
+        r#"CREATE SCHEMA forestall; SET search_path = forestall; {tables} {extras}
+        UPDATE forestall_version SET version = 1;
+        INSERT INTO sessions VALUES ('tool', 'a', 'epoch', 2, '{{}}', 0, NULL);
+        INSERT INTO calls VALUES ('id', 'a', 1, 2, 0, 'pay', '{{"amount": 60}}', 1, 'null')"#
+    ));
+    let desk = Desk::open(&server.url(), BUDGET);
+    assert_eq!([desk.pay("a", 41).await, desk.pay("a", 40).await], [Reject, Allow]);
+    assert_eq!(server.execute("TABLE forestall.forestall_version"), "2");
 }
