@@ -41,6 +41,8 @@ ECHO_SERVER = """
 import json, sys
 request = json.loads(sys.stdin.readline() or sys.exit())
 result = {"content": [{"type": "text", "text": "Refunded."}]}
+if "inputResponses" not in request["params"]:
+    result = {"resultType": "input_required"}
 print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}))
 """
 
@@ -296,21 +298,22 @@ def test_the_agent_cannot_approve(service):
     assert refund(service)["verdict"] == "hold"
 
 
-def test_a_call_held_by_the_proxy_is_approved_through_the_service(binary, policy, service):
-    params = {"name": "refund", "arguments": ARGS}
-    call = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+def test_an_approval_in_the_proxy_lasts_until_the_calls_last_leg(binary, policy, service):
     state = policy.with_name("state.json")
     state.write_text(json.dumps({"A": ACCOUNT}))
     flags = ["--session", "s", "--state", state]
     proxy = [binary, "proxy", policy, *flags, "--", sys.executable, "-c", ECHO_SERVER]
 
-    def attempt():
-        return json.loads(run(*proxy, input=call + "\n").stdout)["result"]["content"][0]["text"]
+    def attempt(**more):
+        params = {"name": "refund", "arguments": ARGS, **more}
+        call = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+        return run(*proxy, input=call + "\n").stdout
 
     assert "approval by a person is pending" in attempt()
     assert answer(service, *waiting(service)).status == 200
-    assert attempt() == "Refunded."
-    assert "approval by a person is pending" in attempt()
+    assert "input_required" in attempt()
+    assert "Refunded." in attempt(inputResponses={})
+    assert "approval by a person is pending" in attempt(inputResponses={})
 
 
 def test_a_call_held_in_python_is_approved_through_the_service(policy, service):

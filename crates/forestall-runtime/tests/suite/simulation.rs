@@ -24,7 +24,8 @@ use tokio_util::task::TaskTracker;
 use crate::desk::{Clock, Desk, request};
 
 const SEEDS: u64 = 12;
-const AGENTS: usize = 90;
+const AGENTS: usize = 120;
+const BURSTS: u64 = 8;
 const CAP: u64 = 100;
 /// The `lock_timeout`, in milliseconds like every time below.
 const TERM: u64 = 900;
@@ -94,9 +95,12 @@ impl World {
 
     /// One agent's call. A crash drops it wherever it is waiting, in mid-commit too.
     async fn agent(self: &Arc<Self>, mut rng: Rng) {
-        sleep(millis(rng.u64(..SPAN))).await;
+        // Most come in bursts, so that they race.
+        let burst = rng.u64(..BURSTS);
+        let lateness = if rng.u8(..3) == 0 { rng.u64(..SPAN / BURSTS) } else { 0 };
+        sleep(millis(burst * SPAN / BURSTS + lateness)).await;
         let mut polls_left = if rng.u8(..5) == 0 { rng.usize(1..16) } else { usize::MAX };
-        let mut call = pin!(self.call(rng));
+        let mut call = pin!(self.call(burst, rng));
         let crashing = poll_fn(|context| {
             if polls_left == 0 {
                 self.ledger().crashes += 1;
@@ -108,14 +112,18 @@ impl World {
         crashing.await;
     }
 
-    async fn call(self: &Arc<Self>, mut rng: Rng) {
-        let session = format!("session {}", rng.u8(..3));
+    async fn call(self: &Arc<Self>, burst: u64, mut rng: Rng) {
+        let session = format!("session {}", burst / 2);
         let (tool, of, amount) = match rng.u8(..4) {
-            0 => ("pay", session.clone(), rng.u64(20..60)),
+            0 => ("pay", session.clone(), rng.u64(30..70)),
             1 => ("wire", String::new(), 1),
             _ => ("refund", format!("order {}", rng.u8(..12)), rng.u64(40..90)),
         };
-        let request = request(&session, tool, json!({"of": of, "amount": amount}));
+        let request = request(
+            if tool == "wire" { "wires" } else { &session },
+            tool,
+            json!({"of": of, "amount": amount}),
+        );
         let cancel_after = if rng.u8(..6) == 0 { rng.u64(..TERM) } else { 100 * SPAN };
         let desk = &self.replicas[rng.usize(..3)];
         let mut admitting = pin!(desk.keeper.admit_call(&desk.policy, &request, &**self));
@@ -244,6 +252,5 @@ async fn no_cap_is_passed_no_approval_is_used_twice_and_no_decision_is_lost() {
         in_all(&ran("pay")),
         in_all(&ran("wire")),
     ];
-    println!("{counts:?}");
     assert!(counts.iter().all(|count| *count >= 8), "too little was exercised: {counts:?}");
 }

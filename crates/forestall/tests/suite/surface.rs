@@ -138,3 +138,16 @@ fn no_name_is_exported_but_those_that_are_pinned() {
         names(include_str!("surface.rs"), "use forestall::{")
     );
 }
+
+/// These would keep the library from building for `wasm32-unknown-unknown`, or bring I/O into it.
+#[test]
+fn it_depends_on_no_runtime_database_network_or_c_compiler() {
+    let tree = "tree --locked --package forestall --edges no-dev --prefix none";
+    let output = std::process::Command::new(env!("CARGO")).args(tree.split(' ')).output().unwrap();
+    let listed = String::from_utf8(output.stdout).unwrap();
+    let crates: Vec<_> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert!(crates.contains(&"forestall-core"), "{}", String::from_utf8_lossy(&output.stderr));
+    for unwanted in ["tokio", "mio", "socket2", "rusqlite", "reqwest", "rustix", "cc"] {
+        assert!(!crates.contains(&unwanted), "`{unwanted}` is a dependency");
+    }
+}

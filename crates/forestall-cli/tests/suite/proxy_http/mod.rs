@@ -111,6 +111,18 @@ fn a_call_that_did_not_run_leaves_no_history_or_lock() {
 }
 
 #[test]
+fn an_approval_outlasts_a_leg_that_must_sign_in() {
+    let rig = Rig::start(&[]);
+    rig.post(LEGACY, &call(1, "wire")).gets(200, "approval by a person is pending");
+    rig.approve(1);
+    let client = rig.post(LEGACY, &call(2, "wire"));
+    rig.receive().0.reply("401 Unauthorized", "sign in");
+    client.gets(401, "sign in");
+    rig.passes(LEGACY, "wire");
+    rig.post(LEGACY, &call(3, "wire")).gets(200, "approval by a person is pending");
+}
+
+#[test]
 fn closing_a_stateless_response_cancels() {
     let rig = Rig::start(&[]);
     let client = rig.post(STATELESS, &call(1, "pay"));

@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Child;
 use std::time::Duration;
 
+use forestall_store::Store;
 use serde_json::{Value as Json, json};
 
 use crate::harness::Folder;
@@ -20,6 +21,7 @@ gates:
   - {name: after_read, tools: edit, rules: [{require: "called('read')", message: Read first.}]}
   - {name: once, tools: pay, lock: "'till'", rules: [{require: "size(history) == 0", message: Paid.}]}
   - {name: open, tools: ship, rules: [{require: "order(args.id).open", message: Closed.}]}
+  - {name: asks, tools: wire, rules: [{require: "false", otherwise: ask}]}
   - {name: admin, tools: grant, rules: [{require: "context.user == 'root'", message: Not root.}]}
 "#;
 
@@ -28,7 +30,7 @@ pub(super) struct Rig {
     address: String,
     pub(super) server: Option<TcpListener>,
     log: Option<std::thread::JoinHandle<String>>,
-    _folder: Folder,
+    folder: Folder,
 }
 
 pub(super) struct Peer(BufReader<TcpStream>);
@@ -43,14 +45,29 @@ impl Rig {
         let server = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/mcp", server.local_addr().unwrap());
         let folder = Folder::new().with("gates.yaml", POLICY);
-        let arguments = ["proxy", "gates.yaml", "--listen", "127.0.0.1:0", "--upstream", &url];
+        let arguments = [
+            "proxy",
+            "gates.yaml",
+            "--listen",
+            "127.0.0.1:0",
+            "--upstream",
+            &url,
+            "--store",
+            "s.db",
+        ];
         let mut proxy = folder.command(&arguments).args(flags).spawn().unwrap();
         let mut log = BufReader::new(proxy.stderr.take().unwrap()).lines().map(Result::unwrap);
         let line = log.find(|line| line.contains("listening on")).unwrap();
         let shown = log.inspect(|line| eprintln!("{line}"));
         let log = Some(std::thread::spawn(move || shown.collect()));
         let address = line.split('/').nth(2).unwrap().to_owned();
-        Self { proxy, address, server: Some(server), log, _folder: folder }
+        Self { proxy, address, server: Some(server), log, folder }
+    }
+
+    pub(super) fn approve(&self, decision: i64) {
+        let store = Store::existing(self.folder.path().join("s.db").to_str()).unwrap();
+        let answering = store.answer(decision, true, None);
+        assert!(tokio::runtime::Runtime::new().unwrap().block_on(answering).unwrap());
     }
 
     /// Ends the proxy, and gives what it logged while it served.
