@@ -2,12 +2,12 @@
 
 #![no_main]
 
-use forestall_core::document::Document;
-use forestall_core::lint::Lint;
 use forestall_core::admission::ToolCall;
+use forestall_core::diagnostic::Source;
+use forestall_core::document::Document;
 use forestall_core::engine::Options;
 use forestall_core::facts::KnownFacts;
-use forestall_core::diagnostic::Source;
+use forestall_core::lint::Lint;
 use forestall_core::{Call, Facts, Policy, Session, Timestamp};
 use serde_json::json;
 

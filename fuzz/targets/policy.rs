@@ -2,9 +2,9 @@
 
 #![no_main]
 
+use forestall_core::diagnostic::Source;
 use forestall_core::document::Document;
 use forestall_core::lint::Lint;
-use forestall_core::diagnostic::Source;
 use forestall_core::{Call, Facts, Policy, Session, Timestamp};
 use serde_json::json;
 

@@ -4,9 +4,9 @@
 
 use std::sync::LazyLock;
 
-use forestall_core::{Policy, Timestamp};
 use forestall_audit::compare::Arm;
 use forestall_audit::{Replayer, Transcript};
+use forestall_core::{Policy, Timestamp};
 
 static POLICY: LazyLock<Policy> =
     LazyLock::new(|| Policy::from_yaml(include_str!("../../examples/airline/gates.yaml")).unwrap());
