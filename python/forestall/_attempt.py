@@ -1,7 +1,8 @@
 """One call on its way through the engine: the facts that it asks for, and how it ends.
 
 Only `Exception` is ever caught for good. Whatever leaves the `with` block of an `Attempt`, such as
-an interrupt between any two steps, frees the call's locks and goes on.
+an interrupt between any two steps, ends the call and goes on. Dropping the admission is not enough:
+a traceback keeps it alive, and it renews its locks for as long as it lives.
 """
 
 from __future__ import annotations
@@ -15,12 +16,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from forestall._decision import Decision, read_decision
 from forestall._mailbox import AsyncMailbox, Event, Mailbox, log
+from forestall._outcome import NoResult, Outcome, Result
 from forestall._sqlite import run_query
 from forestall._values import follow, to_json
 
 if TYPE_CHECKING:
     from forestall._gates import Gates
-    from forestall._native import Admission
+    from forestall._native import Admission, Post
 
 
 class Attempt:
@@ -39,8 +41,8 @@ class Attempt:
         self._gates, self._tool, self._args = gates, tool, args
         self._for_rules = args if for_rules is None else for_rules
         self._session, self._context = session, context
-        self._admission: Admission
-        self._may_hold_locks = False
+        # Set for as long as the call is this object's to end.
+        self._admission: Admission | None = None
         self.may_have_run = False
 
     def __enter__(self) -> Self:
@@ -93,30 +95,37 @@ class Attempt:
             mailbox.deliver('{"event": "cancelled"}')
             raise
 
-    def finish(self, result: object, *, ok: bool | None) -> None:
-        mailbox = Mailbox()
-        self._report(result, ok, mailbox)
-        mailbox.next()
-        self._may_hold_locks = False
+    def end(self, outcome: Outcome) -> None:
+        """Does nothing for a call that has ended."""
+        if admission := self._admission:
+            mailbox = Mailbox()
+            self._report(admission, outcome, mailbox.post)
+            mailbox.next()
+            self._admission = None
 
-    async def afinish(self, result: object, *, ok: bool | None) -> None:
-        with AsyncMailbox() as mailbox:
-            self._report(result, ok, mailbox)
-            await mailbox.next()
-        self._may_hold_locks = False
-
-    def _report(self, result: object, ok: bool | None, mailbox: Mailbox | AsyncMailbox) -> None:
-        if ok is None:
-            ok = not (isinstance(result, str) and self._gates._engine.is_error_text(result))
-        self._admission.finish(_recordable(result), ok, mailbox.post)
+    async def aend(self, outcome: Outcome) -> None:
+        if admission := self._admission:
+            with AsyncMailbox() as mailbox:
+                self._report(admission, outcome, mailbox.post)
+                await mailbox.next()
+            self._admission = None
 
     def give_up(self) -> None:
         """Waits for the store even in a coroutine, because the process may be about to exit."""
-        if self._may_hold_locks:
-            mailbox = Mailbox()
-            self._admission.give_up(self.may_have_run, mailbox.post)
-            mailbox.next()
-            self._may_hold_locks = False
+        self.end(NoResult.MAY_HAVE_RUN if self.may_have_run else NoResult.NOT_RUN)
+
+    def let_go(self) -> None:
+        """Leaves the call for a copy of this object to end."""
+        self._admission = None
+
+    def _report(self, admission: Admission, outcome: Outcome, post: Post) -> None:
+        if not isinstance(outcome, Result):
+            admission.give_up(outcome is NoResult.MAY_HAVE_RUN, post)
+            return
+        value, ok = outcome.value, outcome.ok
+        if ok is None:
+            ok = not (isinstance(value, str) and self._gates._engine.is_error_text(value))
+        admission.finish(_recordable(value), ok, post)
 
     def _start(self, mailbox: Mailbox | AsyncMailbox) -> None:
         gates = self._gates
@@ -130,7 +139,6 @@ class Attempt:
             gates._state is not None,
             mailbox.post,
         )
-        self._may_hold_locks = True
         self._admission.start()
 
     def _ask(self, need: Event) -> Any:
@@ -149,7 +157,8 @@ class Attempt:
     def _answer(self, need: Event, value: object) -> None:
         if need["source"] == "predicate":
             value = _objection(need["name"], value)
-        self._admission.answer(need["token"], to_json(value))
+        if self._admission:
+            self._admission.answer(need["token"], to_json(value))
 
     def _timeout(self, need: Event) -> float | None:
         # A query keeps its own time, so that waiting for a thread does not count.
@@ -163,11 +172,13 @@ class Attempt:
             # A lookup's error may only mean "not found". If not, the decision reports it.
             if need["source"] == "predicate":
                 log.exception("gate %s raised on a call of %s", need["name"], self._tool)
-            self._admission.fail(need["token"], f"{type(error).__name__}: {error}")
+            if self._admission:
+                self._admission.fail(need["token"], f"{type(error).__name__}: {error}")
 
     def _conclude(self, event: Event) -> Decision:
         decision = read_decision(event)
-        self._may_hold_locks = decision.allowed
+        if not decision.allowed:
+            self._admission = None
         for error in decision.errors:
             log.warning(
                 "gate %s could not be evaluated: %s (cause: %s)",

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from forestall._attempt import Attempt
 from forestall._decision import Decision, Rejected
+from forestall._execution import Execution
+from forestall._outcome import NoResult, Result
 
 if TYPE_CHECKING:
     from forestall._gates import Gates
@@ -52,18 +54,7 @@ class Session:
         with self._attempt(tool, args) as attempt:
             if not (decision := attempt.decide()):
                 return _blocked(decision, raises)
-            attempt.may_have_run = True
-            try:
-                result = handler(**args)
-                if inspect.iscoroutine(result):
-                    # It would run after its locks were freed.
-                    result.close()
-                    raise TypeError(_ASYNC_HANDLER)
-            except Exception as error:
-                attempt.finish(str(error), ok=False)
-                raise
-            attempt.finish(result, ok=None)
-            return result
+            return Execution(attempt).run(lambda: _not_async(handler(**args)))
 
     async def acall(
         self,
@@ -77,47 +68,58 @@ class Session:
         with self._attempt(tool, args) as attempt:
             if not (decision := await attempt.adecide()):
                 return _blocked(decision, raises)
-            attempt.may_have_run = True
-            try:
-                started = handler(**args)
-                result: T = await started if inspect.isawaitable(started) else started
-            except Exception as error:
-                await attempt.afinish(str(error), ok=False)
-                raise
-            await attempt.afinish(result, ok=None)
-            return result
+            return await Execution(attempt).arun(lambda: handler(**args))
 
     def decide(self, tool: str, args: Mapping[str, Any]) -> Decision:
         """Decides a call. An allowed one holds its locks until you `record` or `abandon` it."""
-        with self._attempt(tool, args) as attempt:
+        attempt = self._attempt(tool, args)
+        # Not `with`: an interrupt as that block ends would leave the call open.
+        try:
             return self._keep(attempt.decide(), attempt)
+        except BaseException:
+            attempt.give_up()
+            raise
 
     async def adecide(self, tool: str, args: Mapping[str, Any]) -> Decision:
         """Like `decide`, without blocking the event loop."""
-        with self._attempt(tool, args) as attempt:
+        attempt = self._attempt(tool, args)
+        try:
             return self._keep(await attempt.adecide(), attempt)
+        except BaseException:
+            attempt.give_up()
+            raise
 
     def record(self, decision: Decision, result: object = None, *, ok: bool | None = None) -> None:
         """Records what the tool returned. Does nothing for a call that was blocked.
 
         Without `ok`, the call succeeded unless its result is text that matches `error_pattern`.
         """
-        if attempt := self._take(decision):
-            with attempt:
-                attempt.finish(result, ok=ok)
+        try:
+            if attempt := self._kept(decision):
+                attempt.end(Result(result, ok))
+        finally:
+            self.abandon(decision)
 
     async def arecord(
         self, decision: Decision, result: object = None, *, ok: bool | None = None
     ) -> None:
         """Like `record`, without blocking the event loop."""
-        if attempt := self._take(decision):
-            with attempt:
-                await attempt.afinish(result, ok=ok)
+        try:
+            if attempt := self._kept(decision):
+                await attempt.aend(Result(result, ok))
+        finally:
+            self.abandon(decision)
 
     def abandon(self, decision: Decision, *, may_have_run: bool = True) -> None:
-        """Frees the locks of a call with no result. One that may have run stays pending."""
-        if attempt := self._take(decision, may_have_run):
-            attempt.give_up()
+        """Ends a call that has no result.
+
+        One that may have run stays pending, and its locks run out after `lock_timeout`. Any other
+        leaves the history, and gives back its locks and its approval.
+        """
+        outcome = NoResult.MAY_HAVE_RUN if may_have_run else NoResult.NOT_RUN
+        if attempt := self._kept(decision):
+            attempt.end(outcome)
+            self._gates._open.pop(id(decision), None)
 
     def _attempt(
         self, tool: str, args: Mapping[str, Any], for_rules: Mapping[str, Any] | None = None
@@ -133,11 +135,17 @@ class Session:
             open_calls[id(decision)] = attempt, weakref.ref(decision, forget)
         return decision
 
-    def _take(self, decision: Decision, may_have_run: bool = True) -> Attempt | None:
-        attempt, _ = self._gates._open.pop(id(decision), (None, None))
-        if attempt:
-            attempt.may_have_run = may_have_run
+    def _kept(self, decision: Decision) -> Attempt | None:
+        attempt, _ = self._gates._open.get(id(decision), (None, None))
         return attempt
+
+
+def _not_async(result: T) -> T:
+    if inspect.iscoroutine(result):
+        # It would run after its locks were freed.
+        result.close()
+        raise TypeError(_ASYNC_HANDLER)
+    return result
 
 
 def _blocked(decision: Decision, raises: bool) -> Decision:

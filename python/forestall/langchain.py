@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 from forestall import Decision, Gates
 from forestall._attempt import Attempt
+from forestall._execution import Execution
+from forestall._outcome import Result
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
@@ -13,7 +15,6 @@ try:
     from langchain_core.tools import BaseTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
     from langchain_core.utils.pydantic import get_fields, is_basemodel_subclass
-    from langgraph.errors import GraphBubbleUp, GraphInterrupt
     from langgraph.types import Command
 
     from forestall._models import by_schema_names, schema_name
@@ -41,15 +42,9 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
         with self._attempt(request) as attempt:
             if not (decision := attempt.decide()):
                 return _refusal(request, decision)
-            attempt.may_have_run = True
-            try:
-                reply = handler(request)
-            except Exception as error:
-                _note_raised(attempt, error)
-                raise
-            result, ok = _outcome(request, reply)
-            attempt.finish(result, ok=ok)
-            return reply
+            execution = Execution(attempt, functools.partial(_outcome, request))
+            watched = _watched(request, execution)
+            return execution.run(functools.partial(handler, watched))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
@@ -57,15 +52,9 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
         with self._attempt(request) as attempt:
             if not (decision := await attempt.adecide()):
                 return _refusal(request, decision)
-            attempt.may_have_run = True
-            try:
-                reply = await handler(request)
-            except Exception as error:
-                _note_raised(attempt, error)
-                raise
-            result, ok = _outcome(request, reply)
-            await attempt.afinish(result, ok=ok)
-            return reply
+            execution = Execution(attempt, functools.partial(_outcome, request))
+            watched = _watched(request, execution)
+            return await execution.arun(functools.partial(handler, watched))
 
     def _attempt(self, request: ToolCallRequest) -> Attempt:
         name = request.tool_call["name"]
@@ -115,12 +104,49 @@ def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:
     return ToolMessage(str(decision), name=call["name"], tool_call_id=call["id"], status="error")
 
 
-def _outcome(request: ToolCallRequest, reply: object) -> tuple[object, bool | None]:
-    """The call's result, and False if it is marked as an error."""
+def _watched(request: ToolCallRequest, execution: Execution) -> ToolCallRequest:
+    """The request with a watched copy of its tool.
+
+    `handle_tool_error` gives the same kind of message for a timeout as for a failure, and tells no
+    callback. `_run` and `_arun` are the methods that LangChain asks every tool to implement.
+    """
+    tool = request.tool
+    if tool is None or not _is_safe_to_copy(tool):
+        return request
+    read = functools.partial(_own_outcome, request)
+    watched = tool.model_copy()
+    vars(watched)["_run"] = execution.watch(tool._run, read)
+    # The default `_arun` calls the copy's `_run` in a thread.
+    if type(tool)._arun is not BaseTool._arun:
+        vars(watched)["_arun"] = execution.watch(tool._arun, read)
+    return request.override(tool=watched)
+
+
+def _is_safe_to_copy(tool: BaseTool) -> bool:
+    """A class with its own way in may keep state there, which a copy would lose."""
+    entries = (tool.invoke, tool.ainvoke, tool.run, tool.arun)
+    return all(getattr(one, "__module__", "").startswith("langchain_core.") for one in entries)
+
+
+def _own_outcome(request: ToolCallRequest, value: object) -> Result:
+    """The outcome of what the tool's function returned, before LangChain has made it a reply."""
+    if any(isinstance(item, ToolMessage) for item in _messages(value)):
+        return _outcome(request, value)
+    has_artifact = request.tool and request.tool.response_format == "content_and_artifact"
+    match value:
+        case tuple((content, artifact)) if has_artifact:
+            return Result(_result(content, artifact))
+        case Command():
+            return Result(None)
+    return Result(value)
+
+
+def _outcome(request: ToolCallRequest, reply: object) -> Result:
     for message in _messages(reply):
         if isinstance(message, ToolMessage) and message.tool_call_id == request.tool_call["id"]:
-            return _result(message), False if message.status == "error" else None
-    return None, None
+            result = _result(message.content, message.artifact)
+            return Result(result, False if message.status == "error" else None)
+    return Result(None)
 
 
 def _messages(reply: object) -> list[Any]:
@@ -133,17 +159,9 @@ def _messages(reply: object) -> list[Any]:
     return [reply]
 
 
-def _result(message: ToolMessage) -> object:
+def _result(content: object, artifact: object) -> object:
     """An MCP tool's result is put together again, so that it reads as it does behind the proxy."""
-    match message.artifact:
+    match artifact:
         case {"structured_content": structured}:
-            return {"content": message.content, "structuredContent": structured}
-    return message.content
-
-
-def _note_raised(attempt: Attempt, error: Exception) -> None:
-    if isinstance(error, GraphBubbleUp):
-        # An interrupted tool starts again when the graph resumes, and is decided again then.
-        attempt.may_have_run = not isinstance(error, GraphInterrupt)
-    else:
-        attempt.finish(str(error), ok=False)
+            return {"content": content, "structuredContent": structured}
+    return content

@@ -2,18 +2,23 @@
 
 import copy
 import json
+import traceback
 from collections.abc import Awaitable, Callable, Iterable
 from decimal import Decimal
+from functools import partial
 from importlib.metadata import version
+from itertools import pairwise
 from types import FunctionType
 from typing import Any, TypeAlias
 
 from forestall import Gates, Rejected
+from forestall._execution import Execution
+from forestall._outcome import Result
 from forestall._values import to_json
 
 try:
     import agents.tool
-    from agents import FunctionTool, ModelBehaviorError, Tool, function_tool
+    from agents import FunctionTool, ModelBehaviorError, Tool, UserError, function_tool
     from agents.function_schema import function_schema
     from agents.tool_context import ToolContext
     from pydantic import BaseModel
@@ -76,9 +81,11 @@ def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
         session = gates._current(context.run_config.group_id if context.run_config else None)
         args = _validated(model, arguments) or _parse(name, arguments)
         try:
-            return await session.acall(
-                name, args, lambda **_: invoke(context, arguments), raises=True
-            )
+            with session._attempt(name, args) as attempt:
+                if not (decision := await attempt.adecide()):
+                    raise Rejected(decision)
+                execution = Execution(attempt, read=Result, has_run=partial(_is_output_error, tool))
+                return await execution.arun(partial(invoke, context, arguments))
         except Rejected as rejected:
             # An error need not fit the tool's output schema.
             setattr(context, _ERROR_MARK, True)
@@ -88,6 +95,16 @@ def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
     if isinstance(invoke, FunctionType):
         vars(gated).update(vars(invoke))
     return gated
+
+
+def _is_output_error(tool: FunctionTool, error: BaseException) -> bool:
+    """Whether the tool ran and its result failed `output_type`. The SDK discards that result."""
+    if tool.output_json_schema is None:
+        return False
+    # What a validator raises is not always turned into the SDK's own error.
+    frames = traceback.walk_tb(error.__traceback__)
+    calls = pairwise(frame.f_globals.get("__name__") for frame, _ in frames)
+    return isinstance(error, UserError) or ("agents.tool", "pydantic.type_adapter") in calls
 
 
 def _parameters(tool: FunctionTool) -> type[BaseModel] | None:

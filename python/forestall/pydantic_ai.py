@@ -1,15 +1,18 @@
 """Gates for the tools of a Pydantic AI agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from forestall import Gates
+from forestall._execution import Execution
+from forestall._outcome import Result
 from forestall._values import plain
 
 try:
     from pydantic_ai import RunContext, ToolReturn
     from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-    from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ToolFailed
+    from pydantic_ai.exceptions import ToolFailed
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
     from forestall._models import by_schema_names
@@ -53,25 +56,36 @@ class _GatedToolset(WrapperToolset[Any]):
         with session._attempt(name, _as_declared(tool_args, tool), for_rules) as attempt:
             if not (decision := await attempt.adecide()):
                 raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
-            attempt.may_have_run = True
-            try:
-                reply = await super().call_tool(name, tool_args, ctx, tool)
-            except (ApprovalRequired, CallDeferred) as pause:
-                attempt.may_have_run = isinstance(pause, CallDeferred)
-                raise
-            except Exception as error:
-                await attempt.afinish(str(error), ok=False)
-                raise
-            result = reply.return_value if isinstance(reply, ToolReturn) else reply
-            await attempt.afinish(result, ok=None)
-            return reply
+            execution = Execution(attempt, _outcome)
+            watched = _watched(tool, execution)
+            return await execution.arun(partial(super().call_tool, name, tool_args, ctx, watched))
+
+
+def _outcome(reply: object) -> Result:
+    return Result(reply.return_value if isinstance(reply, ToolReturn) else reply)
+
+
+def _watched(tool: Any, execution: Execution) -> Any:
+    """A copy of the tool with its function watched, since a timeout leaves a thread running."""
+    if source := getattr(tool, "source_tool", None):
+        return replace(tool, source_tool=_watched(source, execution))
+    schema = _function_schema(tool)
+    if not hasattr(schema, "function") or schema.is_async:
+        return tool
+    function = execution.watch(schema.function, _outcome)
+    return replace(tool, call_func=replace(schema, function=function).call)
+
+
+def _function_schema(tool: ToolsetTool[Any]) -> Any:
+    """None for a tool that is not a function, such as an MCP server's."""
+    return getattr(getattr(tool, "call_func", None), "__self__", None)
 
 
 def _as_declared(args: dict[str, Any], tool: ToolsetTool[Any]) -> dict[str, Any]:
     """The arguments under the names in the tool's schema, in place of those in its function."""
     while source := getattr(tool, "source_tool", None):
         tool = source
-    function = getattr(getattr(tool, "call_func", None), "__self__", None)
+    function = _function_schema(tool)
     # A tool whose only parameter is an object shows the model its fields.
     if sole := getattr(function, "single_arg_name", None):
         fields = args[sole] if isinstance(args[sole], dict) else plain(args[sole])

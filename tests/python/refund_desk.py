@@ -6,6 +6,7 @@ POLICY = """
 version: 1
 on_error: reject
 max_rejections: 9
+lock_timeout: 1s
 gates:
   - name: limit
     tools: [refund]

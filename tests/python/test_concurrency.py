@@ -2,11 +2,9 @@
 
 import asyncio
 import signal
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 
 import pytest
 
@@ -14,11 +12,20 @@ from shop import SMALL, refund, shop
 
 # A lock that leaked must not be freed by its timeout while a test waits for it.
 PATIENT = "lock_timeout: 1h"
+# For a call that may have run, whose lock only runs out.
+BRIEF = "lock_timeout: 300ms"
+STARTED = ("tool", "result")
 
 
 def assert_lock_is_free(gates):
     call = gates.session().acall("refund", SMALL, refund)
     assert asyncio.run(asyncio.wait_for(call, 30)) == "refunded 10 to a"
+
+
+def assert_call_has_ended(gates, may_have_run):
+    if may_have_run:
+        assert "may have run" in str(gates.session().call("refund", SMALL, refund))
+    assert_lock_is_free(gates)
 
 
 def test_fifty_threads_cannot_overdraw():
@@ -56,7 +63,7 @@ async def test_fifty_tasks_cannot_overdraw():
 
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("stage", ["lookup", "predicate", "tool", "result"])
-def test_an_interrupt_goes_on_and_frees_the_lock(stage, is_async):
+def test_an_interrupt_goes_on_and_ends_the_call(stage, is_async):
     def reach(here, value):
         if here == stage:
             raise KeyboardInterrupt
@@ -66,38 +73,16 @@ def test_an_interrupt_goes_on_and_frees_the_lock(stage, is_async):
         def model_dump(self, **_):
             return reach("result", {})
 
-    gates = shop(PATIENT, lookups={"balance": lambda _: reach("lookup", 100)})
+    may_have_run = stage in STARTED
+    gates = shop(
+        BRIEF if may_have_run else PATIENT, lookups={"balance": lambda _: reach("lookup", 100)}
+    )
     gates.gate(name="extra")(lambda *_: reach("predicate", None))
     session, call = gates.session(), ("refund", SMALL, lambda **_: reach("tool", Receipt()))
     with pytest.raises(KeyboardInterrupt):
         asyncio.run(session.acall(*call)) if is_async else session.call(*call)
     stage = None
-    assert_lock_is_free(gates)
-
-
-@pytest.mark.parametrize("is_async", [False, True])
-def test_an_interrupt_at_any_step_of_a_call_frees_the_lock(is_async):
-    def interrupt(frame, event, _):
-        # Python handles signals as a function starts, and as a built-in one returns.
-        is_ours = frame.f_globals["__name__"].startswith("forestall.")
-        if is_ours and event in ("call", "c_return") and next(steps) == chosen:
-            raise KeyboardInterrupt
-
-    gates = shop(PATIENT, store=":memory:")
-    for chosen in count():
-        session, call, steps = gates.session(), ("refund", SMALL, refund), count()
-        sys.setprofile(interrupt)
-        try:
-            asyncio.run(session.acall(*call)) if is_async else session.call(*call)
-        except KeyboardInterrupt:
-            pass
-        else:
-            assert next(steps) <= chosen, "the interrupt was swallowed"
-            break
-        finally:
-            sys.setprofile(None)
-        assert_lock_is_free(gates)
-    assert chosen > 50
+    assert_call_has_ended(gates, may_have_run)
 
 
 def test_an_interrupt_cancels_the_async_lookup_of_a_plain_call():
@@ -125,7 +110,7 @@ def test_an_interrupt_cancels_the_async_lookup_of_a_plain_call():
 
 
 @pytest.mark.parametrize("stage", ["lookup", "predicate", "tool"])
-def test_a_cancellation_goes_on_and_frees_the_lock(stage):
+def test_a_cancellation_goes_on_and_ends_the_call(stage):
     reached = asyncio.Event()
 
     async def reach(here, value):
@@ -141,11 +126,14 @@ def test_a_cancellation_goes_on_and_frees_the_lock(stage):
         task.cancel()
         await task
 
-    gates = shop(PATIENT, lookups={"balance": lambda _: reach("lookup", 100)})
+    may_have_run = stage in STARTED
+    gates = shop(
+        BRIEF if may_have_run else PATIENT, lookups={"balance": lambda _: reach("lookup", 100)}
+    )
     gates.gate(name="extra")(lambda *_: reach("predicate", None))
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(cancel())
-    assert_lock_is_free(gates)
+    assert_call_has_ended(gates, may_have_run)
 
 
 def test_a_call_cancelled_while_it_waits_for_the_lock_never_takes_it():
@@ -156,3 +144,10 @@ def test_a_call_cancelled_while_it_waits_for_the_lock_never_takes_it():
         asyncio.run(asyncio.wait_for(session.acall("refund", SMALL, refund), 0.05))
     session.record(holder)
     assert_lock_is_free(gates)
+
+
+def test_a_call_keeps_its_lock_past_the_timeout_and_cannot_take_it_again():
+    session = shop(BRIEF).session()
+    inner = session.call("refund", SMALL, lambda **_: session.call("refund", SMALL, refund))
+    assert inner.verdict == "reject"
+    assert "may have run" not in inner.message

@@ -111,7 +111,7 @@ def test_an_interrupted_call_is_decided_again_on_resuming(desk, invoke):
     assert desk.paid == [50]
 
 
-def test_a_cancelled_call_frees_its_lock_and_stays_pending(desk, converse):
+def test_a_cancelled_call_stays_pending_and_its_lock_runs_out(desk, converse):
     async def refund(amount: int):
         """Refunds the order."""
         deadline.reschedule(0)
@@ -125,5 +125,6 @@ def test_a_cancelled_call_frees_its_lock_and_stays_pending(desk, converse):
     deadline, (agent, _) = None, build(desk, [[1]], refund)
     with pytest.raises(TimeoutError):
         asyncio.run(cancel())
+    assert "may have run" in converse([2])[0].content
     assert "may be under way" in converse([2])[0].content
     assert converse([3], thread="bob")[0].content == RECEIPT

@@ -61,12 +61,13 @@ def test_an_exception_that_the_sdk_turns_into_text_is_a_failure(desk):
     assert converse(desk, [BREAKS], [50])[1] == RECEIPT
 
 
-def test_a_cancelled_call_frees_its_lock_and_stays_pending(desk):
+def test_a_cancelled_call_stays_pending_and_its_lock_runs_out(desk):
     @function_tool(timeout=0.5)
     async def refund(amount: int):
         await asyncio.Event().wait()
 
     converse(desk, [1], tool=refund)
+    assert "may have run" in converse(desk, [2])[0]
     assert "may be under way" in converse(desk, [2])[0]
     assert converse(desk, [3], group="bob") == [RECEIPT]
 

@@ -72,7 +72,7 @@ def test_a_call_that_waits_for_approval_leaves_no_trace(desk):
     assert converse(desk, [3])[0].content == RECEIPT
 
 
-def test_a_cancelled_call_frees_its_lock_and_stays_pending(desk):
+def test_a_cancelled_call_stays_pending_and_its_lock_runs_out(desk):
     async def refund(amount: int):
         for task in asyncio.all_tasks():
             task.cancel()
@@ -80,6 +80,7 @@ def test_a_cancelled_call_frees_its_lock_and_stays_pending(desk):
 
     with pytest.raises(asyncio.CancelledError):
         converse(desk, [1], tool=refund)
+    assert "may have run" in converse(desk, [2])[0].content
     assert "may be under way" in converse(desk, [2])[0].content
     assert converse(desk, [3], conversation="bob")[0].content == RECEIPT
 
