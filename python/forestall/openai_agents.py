@@ -13,10 +13,11 @@ from typing import Any, TypeAlias
 
 from forestall import Gates, Rejected
 from forestall._execution import Execution
-from forestall._outcome import Result
+from forestall._outcome import NoResult, Outcome, Result
 from forestall._values import to_json
 
 try:
+    import agents.agent_tool_state as nested_runs
     import agents.tool
     from agents import FunctionTool, ModelBehaviorError, Tool, UserError, function_tool
     from agents.function_schema import function_schema
@@ -37,6 +38,12 @@ _Invoke: TypeAlias = Callable[[ToolContext[Any], str], Awaitable[Any]]
 # text, so a failure would pass for a result. Hence two private names, which `guard` checks.
 _INNER_INVOKE = "_invoke_tool_impl"
 _ERROR_MARK = "_function_tool_default_failure_handled"
+# Nor does it tell a tool's wrapper that an `as_tool` agent has paused, which only returns None.
+_NESTED_RUN_FUNCTIONS = (
+    "drop_agent_tool_run_result",
+    "get_agent_tool_state_scope",
+    "peek_agent_tool_run_result",
+)
 
 
 def guard(gates: Gates, tools: Iterable[FunctionTool]) -> list[Tool]:
@@ -52,7 +59,9 @@ def _check_sdk() -> None:
     sample = function_tool(lambda: None, name_override="sample")
     invoker = copy.copy(sample).on_invoke_tool
     can_wrap = hasattr(invoker, _INNER_INVOKE) and invoker is not sample.on_invoke_tool
-    if not can_wrap or getattr(agents.tool, "_DEFAULT_FAILURE_HANDLED_ATTR", None) != _ERROR_MARK:
+    can_mark = getattr(agents.tool, "_DEFAULT_FAILURE_HANDLED_ATTR", None) == _ERROR_MARK
+    sees_pauses = all(getattr(nested_runs, name, None) for name in _NESTED_RUN_FUNCTIONS)
+    if not (can_wrap and can_mark and sees_pauses):
         raise RuntimeError(
             f"this version of Forestall cannot gate the tools of `openai-agents` "
             f"{version('openai-agents')}: upgrade Forestall, or install `openai-agents==0.28.*`"
@@ -83,8 +92,10 @@ def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
         try:
             with session._attempt(name, args) as attempt:
                 if not (decision := await attempt.adecide()):
+                    _drop_paused_run(context)
                     raise Rejected(decision)
-                execution = Execution(attempt, read=Result, has_run=partial(_is_output_error, tool))
+                read = partial(_outcome, context)
+                execution = Execution(attempt, read, partial(_is_output_error, tool))
                 return await execution.arun(partial(invoke, context, arguments))
         except Rejected as rejected:
             # An error need not fit the tool's output schema.
@@ -95,6 +106,27 @@ def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
     if isinstance(invoke, FunctionType):
         vars(gated).update(vars(invoke))
     return gated
+
+
+def _outcome(context: ToolContext[Any], reply: object) -> Outcome:
+    # The SDK calls the tool again when the run resumes, perhaps in another process.
+    return NoResult.NOT_RUN if _is_paused(context) else Result(reply)
+
+
+def _is_paused(context: ToolContext[Any]) -> bool:
+    """Whether the tool is an agent whose run waits for an approval."""
+    if context.tool_call is None:
+        return False
+    scope = nested_runs.get_agent_tool_state_scope(context)
+    run = nested_runs.peek_agent_tool_run_result(context.tool_call, scope_id=scope)
+    return bool(run and run.interruptions)
+
+
+def _drop_paused_run(context: ToolContext[Any]) -> None:
+    """Otherwise the SDK pauses again, and the model never hears why the call was blocked."""
+    if context.tool_call and _is_paused(context):
+        scope = nested_runs.get_agent_tool_state_scope(context)
+        nested_runs.drop_agent_tool_run_result(context.tool_call, scope_id=scope)
 
 
 def _is_output_error(tool: FunctionTool, error: BaseException) -> bool:

@@ -1,7 +1,5 @@
 """A tool `pay(account)` that locks its account, and ways to see what its calls have left."""
 
-import json
-
 import forestall
 
 POLICY = """
@@ -15,12 +13,15 @@ gates:
         otherwise: ask
         message: A person must approve this.
   - name: show
-    tools: [show_states, show_results]
+    tools: show
     rules:
-      - require: tool != 'show_states'
+      - require: "false"
         message: "${history.map(h, h.pending ? 'pending' : h.ok ? 'ok' : 'failed').join(' ')}."
-      - require: tool != 'show_results'
-        message: "${[history.map(h, h.result)]}"
+  - name: find
+    tools: find
+    rules:
+      - require: "!history.exists(h, h.result == args.result)"
+        message: Found.
 """
 
 
@@ -32,10 +33,10 @@ class Ledger:
         self.gates = forestall.load(text=self.policy, store=store)
 
     def history(self, account="a"):
-        return self._show("show_states", account).removesuffix(".").split()
+        return self.gates.session(account).decide("show", {}).message.removesuffix(".").split()
 
-    def results(self, account="a"):
-        return json.loads(self._show("show_results", account))[0]
+    def has_result(self, result, account="a"):
+        return self.gates.session(account).decide("find", {"result": result}).message == "Found."
 
     def lock(self, account="a"):
         """Waits for the lock: it is `free`, `ran out`, or is still `held`."""
@@ -45,6 +46,3 @@ class Ledger:
         if not decision.errors:
             return "free"
         return "ran out" if "may have run" in decision.message else "held"
-
-    def _show(self, tool, account):
-        return self.gates.session(account).decide(tool, {}).message

@@ -122,11 +122,12 @@ def test_a_hosted_tool_is_refused(desk):
 @pytest.mark.parametrize(
     ("name", "changed"),
     [
-        ("_DEFAULT_FAILURE_HANDLED_ATTR", "_renamed"),
-        ("_with_context_function_tool_failure_error_handler", lambda invoke, _: invoke),
+        ("tool._DEFAULT_FAILURE_HANDLED_ATTR", "_renamed"),
+        ("agent_tool_state.peek_agent_tool_run_result", None),
+        ("tool._with_context_function_tool_failure_error_handler", lambda invoke, _: invoke),
     ],
 )
 def test_an_sdk_whose_private_names_have_changed_is_refused(desk, monkeypatch, name, changed):
-    monkeypatch.setattr(f"agents.tool.{name}", changed)
+    monkeypatch.setattr(f"agents.{name}", changed)
     with pytest.raises(RuntimeError, match="cannot gate the tools of `openai-agents` 0"):
         guard(desk.gates, [function_tool(desk.refund)])

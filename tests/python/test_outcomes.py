@@ -65,7 +65,7 @@ def test_on_every_interface_a_timeout_is_pending_and_an_error_is_failed(ledger, 
 @pytest.mark.parametrize("run", runners.PLAIN + runners.ASYNC)
 def test_on_every_interface_a_result_that_is_json_text_is_parsed(ledger, run):
     run(ledger.gates, lambda: "42")
-    assert ledger.results() == [42]
+    assert ledger.has_result(42)
 
 
 def answered(status):
