@@ -66,26 +66,37 @@ class StatusGate:
         """The statuses that `agent` may emit, besides skip forms. None for an unknown agent."""
         return self._engine.vocabulary(agent)
 
-    def decide(self, agent: str, status: str | None, *, run: str | None = None) -> StatusDecision:
-        """Decides and logs a status. With `run`, rejections count toward the agent's cap."""
-        return self._route(agent, status, run).decision
+    def decide(
+        self, agent: str, status: str | None, *, run: str | None = None, id: str | None = None
+    ) -> StatusDecision:
+        """Decides and logs a status. With `run`, rejections count toward the agent's cap.
 
-    def dispatch(self, agent: str, output: object, *, run: str) -> Route:
+        A status that is sent again with the same `id` in its run is logged and counted once.
+        """
+        return self._route(agent, status, run, id).decision
+
+    def dispatch(self, agent: str, output: object, *, run: str, id: str | None = None) -> Route:
         """Decides the status in an agent's output, and routes it by the same registry."""
-        return self._route(agent, self._engine.status_of(to_json(output)), run)
+        return self._route(agent, self._engine.status_of(to_json(output)), run, id)
 
-    async def adispatch(self, agent: str, output: object, *, run: str) -> Route:
+    async def adispatch(
+        self, agent: str, output: object, *, run: str, id: str | None = None
+    ) -> Route:
         """Like `dispatch`, without blocking the event loop."""
+        status = self._engine.status_of(to_json(output))
         with AsyncMailbox() as mailbox:
-            self._engine.decide(
-                agent, self._engine.status_of(to_json(output)), run, None, mailbox.post
-            )
+            self._engine.decide(agent, status, run, _engine_id(id, agent, status), mailbox.post)
             return _read_route(await mailbox.next())
 
-    def _route(self, agent: str, status: str | None, run: str | None) -> Route:
+    def _route(self, agent: str, status: str | None, run: str | None, id: str | None) -> Route:
         mailbox = Mailbox()
-        self._engine.decide(agent, status, run, None, mailbox.post)
+        self._engine.decide(agent, status, run, _engine_id(id, agent, status), mailbox.post)
         return _read_route(mailbox.next())
+
+
+def _engine_id(id: str | None, agent: str, status: str | None) -> str | None:
+    """The engine keeps one status for an id, but a step that runs again may give another."""
+    return None if id is None else to_json([id, agent, status])
 
 
 def _read_route(event: Event) -> Route:

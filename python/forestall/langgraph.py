@@ -4,9 +4,10 @@ import copy
 import uuid
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from forestall import Route, StatusGate
+from forestall._values import plain
 
 try:
     from langchain_core.messages import HumanMessage
@@ -20,6 +21,8 @@ __all__ = ["RoutingError", "route_by_status"]
 
 # The cap is counted in the store. This ends the retries where that cannot be used.
 _MAX_ATTEMPTS = 25
+
+_Writes: TypeAlias = Command[str] | list[Any]
 
 
 class RoutingError(Exception):
@@ -59,31 +62,34 @@ class _RoutedNode:
     node: Runnable[Any, Any]
     nodes: Container[str]
 
-    def run(self, state: Any, config: RunnableConfig) -> Command[str]:
+    def run(self, state: Any, config: RunnableConfig) -> _Writes:
         run = _run_id(config)
-        for _ in range(_MAX_ATTEMPTS):
+        for id in _attempt_ids(config):
             output = self.node.invoke(state, config)
-            route = self.gate.dispatch(self.agent, output, run=run)
+            route = self.gate.dispatch(self.agent, _update_of(output), run=run, id=id)
             if route.kind != "retry":
                 break
             state = _with_feedback(state, route)
         return self._follow(route, output)
 
-    async def arun(self, state: Any, config: RunnableConfig) -> Command[str]:
+    async def arun(self, state: Any, config: RunnableConfig) -> _Writes:
         run = _run_id(config)
-        for _ in range(_MAX_ATTEMPTS):
+        for id in _attempt_ids(config):
             output = await self.node.ainvoke(state, config)
-            route = await self.gate.adispatch(self.agent, output, run=run)
+            route = await self.gate.adispatch(self.agent, _update_of(output), run=run, id=id)
             if route.kind != "retry":
                 break
             state = _with_feedback(state, route)
         return self._follow(route, output)
 
-    def _follow(self, route: Route, output: Any) -> Command[str]:
+    def _follow(self, route: Route, output: Any) -> _Writes:
         if fault := self._fault(route):
             raise RoutingError(fault, route)
-        update = {"status": route.decision.event} if route.kind == "failed" else output
-        return Command(update=update, goto=route.agents)
+        if route.kind == "failed":
+            return Command(update={"status": route.decision.event}, goto=route.agents)
+        if parts := _with_commands(output):
+            return [*parts, Command(goto=route.agents)]
+        return Command(update=output, goto=route.agents)
 
     def _fault(self, route: Route) -> str | None:
         agent, decision = self.agent, route.decision
@@ -105,6 +111,38 @@ class _RoutedNode:
 
 def _run_id(config: RunnableConfig) -> str:
     return str(config.get("configurable", {}).get("thread_id") or uuid.uuid4().hex)
+
+
+def _attempt_ids(config: RunnableConfig) -> list[str]:
+    """They are the same when the node starts again, as it does after each `interrupt()`."""
+    task = config.get("configurable", {}).get("checkpoint_ns") or uuid.uuid4().hex
+    return [f"{task} {attempt}" for attempt in range(_MAX_ATTEMPTS)]
+
+
+def _with_commands(output: Any) -> list[Any]:
+    """A node may give a command, or a list of commands and updates. Empty for a bare update."""
+    parts = list(output) if isinstance(output, list | tuple) else [output]
+    return parts if any(isinstance(part, Command) for part in parts) else []
+
+
+def _update_of(output: Any) -> object:
+    """What the node writes to the graph's state, which is where its status is."""
+    if not (parts := _with_commands(output)):
+        return output
+    fields: dict[str, Any] = {}
+    for part in parts:
+        if isinstance(part, Command) and part.graph == Command.PARENT:
+            return None  # It leaves this graph at once, so no subscriber would run.
+        fields |= _fields(part.update if isinstance(part, Command) else part)
+    return fields
+
+
+def _fields(update: Any) -> dict[str, Any]:
+    """An update is a dict, a list of pairs or an object of the state's class."""
+    fields = update if type(update) in (dict, list, tuple) else plain(update)
+    if isinstance(fields, list | tuple):
+        return dict(pair for pair in fields if isinstance(pair, tuple) and len(pair) == 2)
+    return fields if isinstance(fields, dict) else {}
 
 
 def _with_feedback(state: Any, route: Route) -> Any:

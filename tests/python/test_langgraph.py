@@ -5,7 +5,9 @@ from typing import TypedDict
 
 import pytest
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
 from forestall import StatusGate
@@ -99,6 +101,79 @@ def test_a_dead_end_is_an_error(pipeline, answers, settings, fault):
         pipeline.run(*answers, **settings)
     assert str(raised.value) == fault
     assert pipeline.handed == []
+
+
+def compiled(pipeline, analyst, **settings):
+    """Gives the `invoke` of a graph on one thread."""
+    graph = StateGraph(State).add_node("analyst", analyst).add_edge(START, "analyst")
+    graph.add_node("engineer", lambda _: {"status": "BUILT"})
+    graph.add_node("audit", lambda state: pipeline.handed.append(state["status"]))
+    route_by_status(graph, pipeline.gate(), ["analyst", "engineer"])
+    app = graph.compile(**settings).with_config(configurable={"thread_id": "ann"})
+    return (lambda given: asyncio.run(app.ainvoke(given))) if pipeline.is_async else app.invoke
+
+
+def test_a_rejection_before_an_interrupt_counts_once(pipeline):
+    def analyst(state):
+        if "feedback" not in state:
+            return {"status": "SUCCESS"}
+        for question in range(3):
+            interrupt(question)
+        return {"status": "READY"}
+
+    invoke = compiled(pipeline, analyst, checkpointer=InMemorySaver())
+    invoke({"messages": []})
+    assert [invoke(Command(resume=True)) for _ in range(3)][-1]["status"] == "BUILT"
+
+
+def test_the_same_status_on_each_attempt_reaches_the_cap(pipeline):
+    with pytest.raises(RoutingError, match="reached the cap"):
+        pipeline.run("A", "A", "A")
+
+
+@pytest.mark.parametrize("checkpointer", [None, InMemorySaver])
+def test_each_run_on_a_thread_is_counted(pipeline, checkpointer):
+    def analyst(state):
+        if "feedback" in state:
+            raise ConnectionError
+        return {"status": "SUCCESS"}
+
+    invoke = compiled(pipeline, analyst, checkpointer=checkpointer and checkpointer())
+    for error in (ConnectionError, ConnectionError, RoutingError):
+        with pytest.raises(error):
+            invoke({"messages": []})
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda update: Command(update=update, goto="audit"),
+        lambda update: Command(update=list(update.items()), goto="audit"),
+        lambda update: Command(update=ModelState(**update), goto="audit"),
+        lambda update: [Command(update=update), Command(goto="audit")],
+        lambda update: [update, Command(goto="audit")],
+    ],
+)
+def test_a_command_is_routed_by_the_status_in_its_update(pipeline, wrap):
+    def analyst(state):
+        status = "READY" if "feedback" in state else "SUCCESS"
+        return wrap({"status": status, "messages": [status]})
+
+    assert compiled(pipeline, analyst)({}) == {"messages": ["READY"], "status": "BUILT"}
+    assert pipeline.handed == ["READY"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        Command(goto="audit"),
+        Command(update=["READY"]),
+        Command(graph=Command.PARENT, update={"status": "READY"}),
+    ],
+)
+def test_a_command_that_gives_this_graph_no_status_is_an_error(pipeline, command):
+    with pytest.raises(RoutingError, match="returned no status"):
+        compiled(pipeline, lambda _: command)({})
 
 
 def test_an_agent_must_be_in_the_graph_and_in_the_registry(pipeline):

@@ -49,6 +49,16 @@ def test_the_cap_and_the_message_are_shared_with_the_command_line(registry, bina
     assert [one.status for one in third.decision.rejections] == ["SUCCESS"] * 3
 
 
+def test_a_status_sent_again_with_its_id_counts_once(registry):
+    gate = forestall.StatusGate(registry)
+    for status in ("SUCCESS", "DONE"):
+        first = gate.decide("analyst", status, run="1", id="step")
+        again = gate.dispatch("analyst", Output(status), run="1", id="step")
+        assert (first.verdict, again.decision) == ("reject", first)
+        assert asyncio.run(gate.adispatch("analyst", Output(status), run="1", id="step")) == again
+    assert gate.decide("analyst", "SUCCESS", run="1", id="next step").verdict == "escalate"
+
+
 def test_warn_mode_passes(registry):
     decision = forestall.StatusGate(registry, mode="warn").decide("analyst", "SUCCESS")
     assert (decision.verdict, decision.reason) == ("warn", "REJECTED")
