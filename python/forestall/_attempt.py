@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from forestall._decision import Decision, read_decision
-from forestall._mailbox import AsyncMailbox, Event, Mailbox, log
+from forestall._mailbox import AsyncMailbox, Event, IfLoopCloses, Mailbox, log
 from forestall._outcome import NoResult, Outcome, Result
 from forestall._sqlite import run_query
 from forestall._values import follow, to_json
@@ -62,7 +62,7 @@ class Attempt:
         return self._conclude(event)
 
     async def adecide(self) -> Decision:
-        with AsyncMailbox() as mailbox:
+        with AsyncMailbox() as mailbox, IfLoopCloses(self.give_up):
             self._start(mailbox)
             return self._conclude(await self._serve(mailbox))
 

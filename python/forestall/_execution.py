@@ -9,6 +9,7 @@ from threading import get_ident
 from typing import Any, TypeAlias, TypeVar
 
 from forestall._attempt import Attempt
+from forestall._mailbox import IfLoopCloses
 from forestall._outcome import NoResult, Outcome, Result, of_error
 
 T = TypeVar("T")
@@ -49,15 +50,16 @@ class Execution:
 
     async def arun(self, tool: Callable[[], Awaitable[T] | T]) -> T:
         try:
-            self._attempt.may_have_run = True
-            started = tool()
-            reply: T = await started if inspect.isawaitable(started) else started
+            with IfLoopCloses(self._give_up):
+                self._attempt.may_have_run = True
+                started = tool()
+                reply: T = await started if inspect.isawaitable(started) else started
         except Exception as error:
             await self._attempt.aend(self._settle(self._of_error(error)))
             raise
-        except BaseException as error:
-            # The event loop may never run this task again.
-            self._attempt.end(self._settle(self._of_error(error)))
+        except BaseException:
+            # Not awaited, since the event loop may never run this task again.
+            self._give_up()
             raise
         await self._attempt.aend(self._settle(self._read(reply)))
         return reply
@@ -94,6 +96,10 @@ class Execution:
             return value
 
         return awatched if inspect.iscoroutinefunction(function) else watched
+
+    def _give_up(self) -> None:
+        outcome = NoResult.MAY_HAVE_RUN if self._attempt.may_have_run else NoResult.NOT_RUN
+        self._attempt.end(self._settle(outcome))
 
     def _of_error(self, error: BaseException) -> Outcome:
         return NoResult.MAY_HAVE_RUN if self._has_run(error) else of_error(error, self._earlier)

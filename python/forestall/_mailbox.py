@@ -6,6 +6,8 @@ import itertools
 import json
 import logging
 import os
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from threading import Thread
 from typing import Any, Self, TypeAlias
@@ -18,7 +20,7 @@ log = logging.getLogger("forestall")
 
 # Signal handlers run only between two waits.
 _SIGNAL_DELAY_MS = 50
-_HOUR_MS = 3_600_000
+_LOOP_CHECK_SECONDS = 1
 
 
 class Mailbox:
@@ -57,6 +59,23 @@ class AsyncMailbox:
         return _read(await self._events.get())
 
 
+class IfLoopCloses:
+    """Calls `end`, on another thread, if the event loop is closed during the `with` block.
+
+    A task that nobody cancelled, as after an interrupt inside asyncio, never leaves the block.
+    """
+
+    def __init__(self, end: Callable[[], object]) -> None:
+        self._entry = asyncio.get_running_loop(), end
+        self._courier = _courier_of(os.getpid())
+
+    def __enter__(self) -> None:
+        self._courier.watched[self] = self._entry
+
+    def __exit__(self, *_: object) -> None:
+        self._courier.watched.pop(self, None)
+
+
 class _Courier:
     """A thread that waits on behalf of every event loop."""
 
@@ -64,12 +83,21 @@ class _Courier:
         self.inbox = Inbox()
         self.addresses = itertools.count()
         self.mailboxes: dict[int, AsyncMailbox] = {}
+        self.watched: dict[object, tuple[asyncio.AbstractEventLoop, Callable[[], object]]] = {}
         Thread(target=self._run, name="forestall", daemon=True).start()
 
     def _run(self) -> None:
         while True:
-            if letter := self.inbox.take(_HOUR_MS):
-                self._deliver(*letter)
+            next_check = time.monotonic() + _LOOP_CHECK_SECONDS
+            while time.monotonic() < next_check:
+                if letter := self.inbox.take(_LOOP_CHECK_SECONDS * 1000):
+                    self._deliver(*letter)
+            self._check_loops()
+
+    def _check_loops(self) -> None:
+        for key, (loop, end) in self.watched.copy().items():
+            if loop.is_closed() and self.watched.pop(key, None) is not None:
+                end()
 
     def _deliver(self, address: int, event: str) -> None:
         if mailbox := self.mailboxes.get(address):

@@ -11,6 +11,7 @@ import pytest
 
 import runners
 from ledger import Ledger
+from service import wait_until
 
 # They only convert values, so an interrupt in one is the same as one on the line that called it.
 CONVERTERS = {"forestall._decision", "forestall._models", "forestall._values"}
@@ -151,3 +152,32 @@ def test_the_lock_of_a_dropped_decision_runs_out():
     ledger = Ledger()
     ledger.gates.session("a").decide("pay", {"account": "a"})
     assert (ledger.history(), ledger.lock()) == (["pending"], "ran out")
+
+
+@pytest.mark.parametrize(("stage", "history"), [("decision", []), ("tool", ["pending"])])
+def test_a_call_ends_if_its_loop_is_closed_without_cancelling_it(stage, history):
+    def reach(here):
+        if here == stage and not loop.is_closed():
+            loop.stop()
+            return loop.create_future()
+        return None
+
+    ledger = Ledger("300ms")
+    ledger.gates.gate("pay", name="slow")(lambda *_: reach("decision"))
+    loop = asyncio.new_event_loop()
+    loop.set_exception_handler(lambda *_: None)
+    call = ledger.gates.session("a").acall("pay", {"account": "a"}, lambda **_: reach("tool"))
+    task = loop.create_task(call)
+    loop.run_forever()
+    loop.close()
+    wait_until(lambda: ledger.lock() != "held")
+    assert (task.done(), ledger.history()) == (False, history)
+
+
+def test_a_decision_outlives_the_loop_that_made_it():
+    ledger = Ledger()
+    session = ledger.gates.session("a")
+    decision = asyncio.run(session.adecide("pay", {"account": "a"}))
+    assert ledger.lock() == "held"
+    session.record(decision)
+    assert ledger.history() == ["ok"]
