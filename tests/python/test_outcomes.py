@@ -12,11 +12,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import agents
+import fastmcp
 import httpx
 import httpx2
 import pydantic_ai
 import pytest
 import requests
+from fastmcp.client.transports import StdioTransport
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.types import Command
 from mcp import Client, MCPError, StdioServerParameters
@@ -191,8 +193,6 @@ def test_an_mcp_error_that_a_langchain_tool_handles(ledger, ending, seconds, sta
 @pytest.mark.filterwarnings("ignore:.*beta")
 @pytest.mark.parametrize(("ending", "seconds", "state"), MCP_ENDINGS)
 def test_langchains_own_mcp_tool(ledger, ending, seconds, state):
-    fastmcp = pytest.importorskip("fastmcp")
-    from fastmcp.client.transports import StdioTransport
     from langchain.mcp import as_langchain_tool
 
     async def converse():
