@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -171,9 +172,17 @@ class Attempt:
         except Exception as error:
             # A lookup's error may only mean "not found". If not, the decision reports it.
             if need["source"] == "predicate":
-                log.exception("gate %s raised on a call of %s", need["name"], self._tool)
+                self._log_raised(need["name"], error)
             if self._admission:
                 self._admission.fail(need["token"], f"{type(error).__name__}: {error}")
+
+    def _log_raised(self, gate: str, error: Exception) -> None:
+        if not self._gates._redacts:
+            log.error("gate %s raised on a call of %s", gate, self._tool, exc_info=error)
+            return
+        # The error's text may quote a secret. The decision's errors have it without.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        log.error("gate %s raised on a call of %s\n%s", gate, self._tool, frames)
 
     def _conclude(self, event: Event) -> Decision:
         decision = read_decision(event)

@@ -71,7 +71,9 @@ class Gates:
         self._schemas: dict[str, Callable[[], object]] = {}
         # Allowed calls that have not ended, by the `id()` of their decisions.
         self._open: dict[int, tuple[Attempt, weakref.ref[Decision]]] = {}
-        declared = json.loads(engine.describe())["lookups"]
+        described = json.loads(engine.describe())
+        self._redacts: bool = described["redacts"]
+        declared = described["lookups"]
         self._timeouts: dict[str, float] = {one["name"]: one["timeout"] for one in declared}
         for name in self._lookups.keys() - self._timeouts.keys():
             known = ", ".join(self._timeouts) or "none"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeAlias
 
-from forestall._unanswered import class_names, is_unanswered
+from forestall._unanswered import class_names, failed_to_connect, is_unanswered
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def of_error(error: BaseException, earlier: BaseException | None) -> Outcome:
     is_deferred = "pydantic_ai.CallDeferred" in names
     if is_deferred or not isinstance(error, Exception) or is_unanswered(error, earlier):
         return NoResult.MAY_HAVE_RUN
-    return Result(str(error), ok=False)
+    # The engine reads a bare "timed out" as an unknown outcome.
+    prefix = "Could not connect: " if failed_to_connect(error) else ""
+    return Result(prefix + str(error), ok=False)
 
 
 def _is_invalid_resume(error: BaseException) -> bool:

@@ -54,7 +54,6 @@ _NEVER_SENT = {
     "urllib.URLError",
     "urllib3.ConnectTimeoutError",
 }
-# As in the proxy's `answers.rs`.
 _MCP_CODES = (-32800, -32001, 408)
 _MCP_MESSAGES = ("Request cancelled", "Connection closed")
 _GATEWAY_TIMEOUT = 504
@@ -86,6 +85,10 @@ def is_unanswered(error: BaseException, earlier: BaseException | None) -> bool:
                 seen.add(id(inner))
                 waiting.append((inner, error))
     return False
+
+
+def failed_to_connect(error: BaseException) -> bool:
+    return any(map(_never_sent, (error, error.__cause__, error.__context__)))
 
 
 def _says_no_answer(error: Any) -> bool:

@@ -42,6 +42,7 @@ def test_a_cancelled_call_stays_pending_unless_its_answer_comes(rig):
         (False, {"error": {"code": 0, "message": "Request cancelled"}}),
         (False, {"error": {"code": -32800, "message": "cancelled"}}),
         (False, {"error": {"code": -32001, "message": "Request timed out"}}),
+        (False, {"error": {"code": -32603, "message": "Request timed out"}}),
         (True, {"error": {"code": -32603, "message": "aborted"}}),
         (True, {"result": text("context canceled", isError=True)}),
     ],

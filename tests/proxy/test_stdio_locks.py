@@ -69,7 +69,7 @@ def test_a_cancelled_call_with_no_result_lets_its_lock_lapse(start):
 def test_a_call_that_the_server_is_working_on_keeps_its_lock(start):
     rig = start(BRIEF)
     rig.forward(call(1, "edit", account="a"))
-    assert "other calls kept its lock" in text_of(rig.ask(call(2, "edit", account="a")))
+    assert "is still running" in text_of(rig.ask(call(2, "edit", account="a")))
 
 
 def test_a_call_that_is_cancelled_while_it_waits_never_runs(rig):
@@ -109,7 +109,7 @@ def test_a_task_keeps_its_lock_while_its_result_is_awaited(start):
     rig = start(BRIEF)
     rig.exchange(call(1, "edit", account="a"), WORKING)
     rig.forward(request(2, "tasks/result", taskId="t"))
-    assert "other calls kept its lock" in text_of(rig.ask(call(3, "edit", account="a")))
+    assert "is still running" in text_of(rig.ask(call(3, "edit", account="a")))
     rig.forward(notification("notifications/cancelled", requestId=2))
     assert_lapses(rig)
 

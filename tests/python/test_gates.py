@@ -203,3 +203,18 @@ def test_a_predicate_that_raises_is_at_fault_unless_the_call_breaks_the_signatur
     assert pay(50) == "Paid."
     [error] = gates.session().decide("pay", {"amount": 50}).errors
     assert (error.cause, error.message) == ("gate", "KeyError: 'note'")
+
+
+def test_a_predicates_traceback_shows_no_redacted_value(tmp_path, caplog):
+    policy = tmp_path / "redacting.yaml"
+    policy.write_text("{version: 1, redact: card}")
+    gates = forestall.load(policy)
+
+    @gates.gate("pay")
+    def is_number(_tool, args, _state):
+        return int(args["card"]) > 0
+
+    card = " ".join(["4111"] * 4)
+    assert gates.session().decide("pay", {"card": card}).errors
+    assert "in is_number" in caplog.text
+    assert card not in caplog.text

@@ -98,7 +98,7 @@ def cycle():
         (MCPError(-32000, "No such account"), "failed"),
         (answered(400), "failed"),
         (ExceptionGroup("", [ValueError()]), "failed"),
-        (ValueError("Connection closed"), "failed"),
+        (ValueError("Account closed"), "failed"),
         (cycle(), "failed"),
     ],
     ids=repr,

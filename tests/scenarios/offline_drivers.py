@@ -69,6 +69,7 @@ def _case(scenario, position):
             "args": it.args,
             "result": _fact(it.answer),
             "ok": "fails" not in it.answer,
+            "pending": "pending" in it.answer,
         }
         for it in earlier_calls(scenario, position)
     ]

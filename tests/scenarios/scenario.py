@@ -51,7 +51,8 @@ class Scenario:
         needs |= {f"{kind} results" for call in self.calls for kind in call.answer}
         needs |= {"models"} if self.model else set()
         needs |= {"select"} & self.lookup.keys()
-        return {need for need in needs if not need.startswith(("value", "text", "fails", "hangs"))}
+        plain = ("value", "text", "fails", "hangs", "pending")
+        return {need for need in needs if not need.startswith(plain)}
 
     @property
     def session(self):

@@ -16,7 +16,7 @@
 # An answer, of a source or of a tool, is one of
 #   value     JSON
 #   text      Text
-#   fails     An error, with this text
+#   fails     An error, with this text. Beside it, `pending` says how a test case would hold it
 #   hangs     None in time
 #   mcp       This result of `tools/call`
 #   http      This `status`, `type` and `body`, in this `encoding`
@@ -526,3 +526,14 @@
   calls:
     - {tool: read, args: {}, answer: {text: "007"}, expect: allow}
     - {args: {}, expect: allow}
+
+- name: a failure that only says that no answer came
+  require: history.filter(h, h.ok || h.pending).map(h, h.args.amount).sum() + args.amount <= 100
+  calls:
+    - {args: {amount: 60}, answer: {fails: The card was declined}, expect: allow}
+    - {args: {amount: 60}, answer: {fails: "timeout must be a number"}, expect: allow}
+    - {args: {amount: 60}, answer: {fails: "connect ETIMEDOUT 10.0.0.1:443"}, expect: allow}
+    - {args: {amount: 30}, answer: {fails: Request timed out, pending: true}, expect: allow}
+    - {args: {amount: 30}, answer: {fails: 504 Gateway Time-out, pending: true}, expect: allow}
+    - {args: {amount: 30}, answer: {fails: DEADLINE_EXCEEDED, pending: true}, expect: allow}
+    - {args: {amount: 30}, expect: reject}

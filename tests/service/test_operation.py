@@ -1,6 +1,8 @@
 """Running the service: probes, load, reload and shutdown."""
 
 import json
+import shutil
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing, contextmanager
@@ -128,3 +130,17 @@ def test_a_service_whose_store_is_made_anew_writes_to_that(service, store, binar
     assert service.post("/v1/calls", CALL).json["id"] == 2
     service.close()
     assert len(subprocess.check_output([binary, "log", "--json"]).splitlines()) == 2
+
+
+def test_a_backup_that_is_copied_over_the_store_is_not_written_to_in_silence(service, store):
+    backup = store.with_name("backup.db")
+    service.post("/v1/calls", CALL)
+    with closing(sqlite3.connect(store)) as database:
+        database.execute("VACUUM INTO ?", [str(backup)])
+    # Enough for the log to be folded into the file, and to start again.
+    for _ in range(20):
+        service.post("/v1/calls", {"tool": "pay", "args": {"amount": 1, "note": "x" * 150_000}})
+    shutil.copyfile(backup, store)
+    assert [service.post("/v1/calls", CALL).json["id"] for _ in range(2)] == [None, None]
+    assert service.get("/readyz").status == 503
+    service.wait_for("was written over while it was open|malformed")

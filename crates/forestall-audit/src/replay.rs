@@ -96,7 +96,7 @@ impl Replayer<'_> {
             }
             let Some(outcome) = outcome else { continue };
             self.learn(recorded, &outcome, &mut seen);
-            if let Some(entry) = entry {
+            if let Some(entry) = entry.filter(|_| !outcome.leaves_outcome_unknown()) {
                 session.finish(entry, ToolResult::new(outcome.value, outcome.ok));
             }
         }

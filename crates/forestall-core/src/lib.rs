@@ -26,6 +26,7 @@ mod session;
 pub mod status;
 pub mod tool_definitions;
 pub mod tool_output;
+mod tool_result;
 mod verdict;
 
 // The names at the root are the public API, which `forestall` exports. Their methods that are

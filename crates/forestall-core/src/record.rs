@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::engine::Trace;
-use crate::json::{canonical, parse_result};
+use crate::json::canonical;
 use crate::policy::fingerprint;
 use crate::server::Server;
 use crate::status::STATUS_GATE;
-use crate::tool_output::ToolOutput;
+pub use crate::tool_result::ToolResult;
 use crate::{Call, Decision, Mode, Reason, StatusDecision, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,25 +69,6 @@ pub struct StatusEntry {
     pub version: String,
     pub mode: Mode,
     pub decision: StatusDecision,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct ToolResult {
-    pub ok: bool,
-    pub value: Json,
-}
-
-impl ToolResult {
-    /// A result as the history holds it, whichever interface it came through. MCP and recordings
-    /// give every value as text, so text that is JSON is read as JSON everywhere.
-    pub fn new(given: Json, ok: bool) -> Self {
-        let mut value = ToolOutput::relayed(given);
-        while let Some(parsed) = value.as_str().map(parse_result).filter(|parsed| *parsed != value)
-        {
-            value = parsed;
-        }
-        Self { ok, value }
-    }
 }
 
 impl ToolEntry {
@@ -168,6 +149,7 @@ impl Record {
         let own = match &self.entry {
             Entry::Tool(entry) => json!({
                 "tool": entry.tool,
+                "server": entry.server,
                 "args": entry.args,
                 "context": entry.context,
                 "errors": entry.decision.errors,

@@ -62,11 +62,13 @@ impl Server {
 
     /// What one of this server's tools is called in the history of `reader`, if it is there at all.
     pub fn name_for(&self, reader: Option<&Self>, tool: &str) -> Option<String> {
-        if reader == Some(self) {
-            return Some(tool.to_owned());
+        match reader {
+            _ if reader == Some(self) => Some(tool.to_owned()),
+            // A hook sees every call of its agent by itself.
+            _ if self.is_hook() || reader.is_some_and(Self::is_hook) => None,
+            None if self.is_unnamed() => Some(tool.to_owned()),
+            Some(_) if self.is_unnamed() => None,
+            _ => Some(self.qualify(tool)),
         }
-        // A hook sees every call of its agent by itself.
-        let is_hidden = self.is_unnamed() || self.is_hook() || reader.is_some_and(Self::is_hook);
-        (!is_hidden).then(|| self.qualify(tool))
     }
 }

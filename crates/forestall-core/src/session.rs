@@ -101,7 +101,7 @@ impl Session {
     }
 
     pub fn record_result(&mut self, decision: &Decision, result: ToolResult) {
-        if let Some(entry) = decision.entry {
+        if let Some(entry) = decision.entry.filter(|_| !result.leaves_outcome_unknown()) {
             self.finish(entry, result);
         }
     }

@@ -18,13 +18,21 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     let workspace = Workspace::of(invocation);
     let call = Call::new(tool, args, gates.now).with_context(workspace.context(invocation));
     let mut request = Request::new(call, session_of(invocation));
-    request.ticket = Ticket::new(session_of(invocation), call_id(invocation, &gates.policy));
+    // Where the agent gives calls no id, their arguments stand in.
+    let id =
+        invocation.payload.text("tool_use_id").unwrap_or_else(|| request.call.args.to_string());
+    let twin = scoped_id(invocation.session().as_deref(), &format!("{} {id}", request.call.tool));
+    let ticket = |call_id| Ticket {
+        twin: Some(twin.clone()),
+        ..Ticket::new(session_of(invocation), call_id)
+    };
+    request.ticket = ticket(call_id(invocation, &gates.policy));
     loop {
         if let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &workspace).await {
             return ruling(&admitted.decision);
         }
         // The id belongs to another call, which must not excuse this one from the gates.
-        request.ticket = Ticket::new(session_of(invocation), None);
+        request.ticket = ticket(None);
     }
 }
 

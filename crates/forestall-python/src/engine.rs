@@ -83,7 +83,12 @@ impl Engine {
             let is_live = lookup.sql.is_some() || lookup.http.is_some();
             json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot(), "is_live": is_live})
         });
-        json!({"gates": gates.collect::<Json>(), "lookups": lookups.collect::<Json>()}).to_string()
+        json!({
+            "gates": gates.collect::<Json>(),
+            "lookups": lookups.collect::<Json>(),
+            "redacts": !policy.settings().redact.is_empty(),
+        })
+        .to_string()
     }
 
     fn add_gate(

@@ -95,7 +95,7 @@ impl Store {
     ) -> Result<Vec<(String, Json)>, StoreError> {
         let select = "SELECT id, args FROM calls
                       WHERE session = ?1 AND tool = ?2 AND ok IS NULL AND (server IS NULL OR server = ?3)
-                      ORDER BY NOT EXISTS (SELECT 1 FROM locks WHERE call_id = calls.id), began";
+                      ORDER BY NOT EXISTS (SELECT 1 FROM locks WHERE call_id = calls.id AND told_at IS NULL), began";
         let select =
             Statement::new(select).bind(session).bind(tool).bind(server.map(Server::as_str));
         let rows = self.rows([select]).await?.into_iter();

@@ -39,7 +39,7 @@ pub use self::evidence::{
 };
 pub use self::ids::{new_id, new_secret, scoped_id, session_key};
 pub use self::labels::{Judgement, Label};
-pub use self::leases::Renewed;
+pub use self::leases::{Claim, Renewed};
 pub use self::log::Filter;
 use self::postgres::Postgres;
 pub use self::prune::Pruned;

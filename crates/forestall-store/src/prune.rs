@@ -36,7 +36,8 @@ impl Store {
         // A lock whose call went ahead stays until another call is told of it. The outer test is
         // for one that is taken again while the statement runs.
         let locks = "DELETE FROM locks WHERE expires_at <= ?1 AND key IN
-                     (SELECT key FROM locks WHERE expires_at <= ?1 AND tool IS NULL LIMIT ?2) RETURNING key";
+                     (SELECT key FROM locks WHERE expires_at <= ?1
+                      AND (tool IS NULL OR told_at IS NOT NULL) LIMIT ?2) RETURNING key";
         let policies = "DELETE FROM policies WHERE version IN
                         (SELECT version FROM policies p WHERE NOT EXISTS
                          (SELECT 1 FROM decisions WHERE policy = p.version) LIMIT ?1) RETURNING version";

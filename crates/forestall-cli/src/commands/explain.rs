@@ -95,6 +95,9 @@ fn print_call(
 ) -> io::Result<()> {
     let ToolEntry { tool, args, context, decision, trace, .. } = entry;
     row(out, "session", session.unwrap_or("(none)"))?;
+    if let Some(server) = &entry.server {
+        row(out, "server", server.as_str())?;
+    }
     row(out, "call", &format!("{tool} {}", brief(args)))?;
     if context.as_object().is_none_or(|fields| !fields.is_empty()) {
         row(out, "context", &brief(context))?;

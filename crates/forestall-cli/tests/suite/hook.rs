@@ -347,6 +347,23 @@ fn two_policies_on_one_store_each_count_a_call_once() {
 }
 
 #[test]
+fn two_policies_with_one_lock_key_share_it_for_one_call() {
+    let gate = "{name: g, tools: write, lock: args.path, rules: [require: true]}";
+    let policy = format!("{{version: 1, lock_timeout: 1h, gates: [{gate}]}}");
+    for agent in AGENTS {
+        let folder = folder(&policy).with("more.yaml", &policy);
+        for id in ["1", "2"] {
+            let call = before(agent, id, "write", &json!({"path": "a"}));
+            for payload in [call.clone(), after(agent, call, true)] {
+                for file in ["gates.yaml", "more.yaml"] {
+                    assert_eq!(folder.pipe(&["hook", file], payload.to_string()).stdout, "{}\n");
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn an_event_that_is_not_handled_is_named() {
     for folder in [folder(POLICY), Folder::new()] {
         let misspelt = merged(write("a"), &json!({"hook_event_name": "PreToolUze"}));

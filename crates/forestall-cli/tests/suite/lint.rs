@@ -236,3 +236,19 @@ fn a_misspelt_redaction_is_found() {
     lint("[SSN]").exits(2).prints("no tool has a field `SSN`").prints("did you mean `ssn`?");
     lint("[ssn, SSN, password]").exits(0);
 }
+
+#[test]
+fn another_servers_tool_is_not_an_unknown_one() {
+    let lint = |tool: &str| {
+        let gate = format!(
+            r#"{{name: g, tools: pay, rules: [{{require: "called('{tool}')", message: Check first.}}]}}"#
+        );
+        Folder::new()
+            .with("tools.json", r#"[{"name": "pay", "inputSchema": {"type": "object"}}]"#)
+            .with("gates.yaml", format!("{{version: 1, tools: tools.json, gates: [{gate}]}}"))
+            .run(&["lint", "gates.yaml"])
+            .stdout
+    };
+    assert!(lint("verify").contains("unknown-value"));
+    assert!(!lint("crm/verify").contains("unknown-value"));
+}

@@ -10,7 +10,8 @@ use crate::engine::{EvaluationError, LockError, Locks};
 /// The answer to [`Need::Leases`](super::Need::Leases).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LeaseOutcome {
-    Held,
+    /// These keys were taken. Any other is held for the very same call already.
+    Held(Vec<String>),
     /// Calls come one at a time, so there is nobody to keep out.
     Uncontested,
     /// Other calls held a key for as long as a call may wait.
@@ -36,8 +37,8 @@ pub enum LeaseChange {
         term: Duration,
     },
     Release,
-    /// The call has been told of these lapses, so no other need be.
-    Clear(Vec<Lapse>),
+    /// The call has been told of these lapses, so those that come later need not be.
+    Tell(Vec<Lapse>),
 }
 
 impl Inputs {
@@ -52,7 +53,7 @@ impl Inputs {
         let error = match (&self.store_failure, &self.leases) {
             (Some(why), _) => EvaluationError::of_store(why),
             (_, Some(LeaseOutcome::TimedOut)) => {
-                let why = "other calls kept its lock for longer than twice the `lock_timeout`";
+                let why = "another call on the same record is still running, after a wait of twice the `lock_timeout`";
                 EvaluationError::outside(why).as_limit()
             }
             _ => return errors,
@@ -72,11 +73,11 @@ impl Inputs {
 
     pub(super) fn lease_change(&self, proceeds: bool, term: Duration) -> Option<LeaseChange> {
         match self.leases.as_ref()? {
-            LeaseOutcome::Held if proceeds => {
-                Some(LeaseChange::Keep { keys: self.lock_keys(), term })
+            LeaseOutcome::Held(keys) if proceeds => {
+                Some(LeaseChange::Keep { keys: keys.clone(), term })
             }
-            LeaseOutcome::Held => Some(LeaseChange::Release),
-            LeaseOutcome::Lapsed(lapses) => Some(LeaseChange::Clear(lapses.clone())),
+            LeaseOutcome::Held(_) => Some(LeaseChange::Release),
+            LeaseOutcome::Lapsed(lapses) => Some(LeaseChange::Tell(lapses.clone())),
             LeaseOutcome::Uncontested | LeaseOutcome::TimedOut => None,
         }
     }

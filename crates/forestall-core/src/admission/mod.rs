@@ -115,7 +115,7 @@ impl<E: Event> Admission<E> {
     }
 
     pub fn supply_leases(&mut self, outcome: LeaseOutcome) {
-        if outcome == LeaseOutcome::Held {
+        if matches!(outcome, LeaseOutcome::Held(_)) {
             // Whatever was read before the lock may have changed while the call waited.
             self.inputs.facts.clear();
         }

@@ -57,7 +57,7 @@ impl Policy {
         for gate in self.gates_on(&call.tool) {
             let mode = question.mode_of(gate);
             let result = match circumstances.lapse {
-                // No other objection may hide a lapse, since only one call is told of it.
+                // No other objection may hide a lapse, since later calls are not told of it.
                 Some(lapse) if lapse.gate == gate.name => {
                     GateResult::blocking(lapse, &mut decision.errors)
                 }

@@ -160,7 +160,7 @@ fn passes<'p>(
     tools: Option<&ToolDefinitions>,
     lookups: &[Signature],
 ) -> Vec<Pass<'p>> {
-    let pass_for = |tool, args| pass(gate, &CallTypes { tools, tool, args, lookups });
+    let pass_for = |tool, args| pass(gate, &CallTypes { tools, tool, gate, args, lookups });
     let defined = tools.into_iter().flat_map(|tools| &tools.0);
     let passes: Vec<_> = defined
         .filter(|tool| gate.tools.matches(&tool.name))

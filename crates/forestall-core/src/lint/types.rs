@@ -2,20 +2,24 @@
 
 use forestall_expr::{Shape, Signature, Types};
 
-use crate::policy::Variable;
+use crate::policy::{Gate, Variable};
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 
 /// The types of a decision on one tool, or on any.
 pub(super) struct CallTypes<'l> {
     pub(super) tools: Option<&'l ToolDefinitions>,
     pub(super) tool: Option<&'l str>,
+    pub(super) gate: &'l Gate,
     pub(super) args: Shape,
     pub(super) lookups: &'l [Signature],
 }
 
 impl CallTypes<'_> {
     fn tool_name(&self) -> Shape {
-        self.tools.map_or(Shape::STRING, |tools| Shape::one_of(tools.names().map(str::to_owned)))
+        // Another server's tool, such as `ci/run_tests`, is not among the definitions.
+        let foreign = self.gate.uses.words.iter().filter(|word| word.contains('/'));
+        let own = self.tools.map(|tools| tools.names().map(str::to_owned));
+        own.map_or(Shape::STRING, |own| Shape::one_of(own.chain(foreign.cloned())))
     }
 }
 

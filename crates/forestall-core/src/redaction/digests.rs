@@ -74,7 +74,13 @@ impl SecretDigests {
 fn remove(json: &mut Json, searches: Option<&[Search]>) {
     match (&mut *json, searches) {
         (Json::Array(items), _) => items.iter_mut().for_each(|item| remove(item, searches)),
-        (Json::Object(fields), _) => fields.values_mut().for_each(|field| remove(field, searches)),
+        (Json::Object(fields), _) => {
+            for (name, mut field) in std::mem::take(fields) {
+                remove(&mut field, searches);
+                let clean = searches.map(|searches| without_secrets(&name, searches));
+                fields.insert(clean.unwrap_or(name), field);
+            }
+        }
         (Json::String(text), Some(searches)) => *text = without_secrets(text, searches),
         (Json::String(_), None) => *json = REDACTED.into(),
         (Json::Number(number), Some(searches)) => {

@@ -29,6 +29,20 @@ pub fn marked_fields(json: &Json) -> BTreeSet<String> {
     own.chain(inner.flat_map(marked_fields)).collect()
 }
 
+/// Text as it is, and as it stands between the quotes of an expression, of JSON with and without
+/// escapes for what is not ASCII, and of Python's `repr`.
+fn spellings(text: &str) -> [String; 5] {
+    let unquoted = |quoted: String| quoted.get(1..quoted.len() - 1).unwrap_or_default().to_owned();
+    let json = unquoted(Json::from(text).to_string());
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    let ascii = json.encode_utf16().map(escape).collect();
+    let python = json.replace("\\\"", "\"");
+    [text.to_owned(), unquoted(format!("{text:?}")), json, ascii, python]
+}
+
 /// Removes fields, and remembers their values in order to remove those from text.
 pub struct Redaction<'p> {
     fields: &'p [String],
@@ -71,13 +85,7 @@ impl<'p> Redaction<'p> {
 
     fn remember(&mut self, secret: &Json) {
         match secret {
-            Json::String(text) if !text.is_empty() => {
-                // Messages quote text as an expression would, and tools as JSON does.
-                let quoted = [format!("{text:?}"), secret.to_string()];
-                let escaped =
-                    quoted.iter().filter_map(|it| it.strip_prefix('"')?.strip_suffix('"'));
-                self.secrets.extend(escaped.chain([text.as_str()]).map(str::to_owned));
-            }
+            Json::String(text) if !text.is_empty() => self.secrets.extend(spellings(text)),
             Json::Number(number) => {
                 self.secrets.extend([number.to_string(), canonical(secret).to_string()]);
             }

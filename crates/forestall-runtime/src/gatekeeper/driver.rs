@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use forestall_core::Session;
 use forestall_core::admission::{Admission, Event, LeaseOutcome, Need};
 use forestall_core::facts::{FactKey, TOOL_SCHEMA};
-use forestall_store::{Commit, SessionCopy, SessionRef, StoreError};
+use forestall_core::{Session, Timestamp};
+use forestall_store::{Claim, Commit, SessionCopy, SessionRef, StoreError};
 use futures_util::future::join_all;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
@@ -23,6 +23,7 @@ pub(super) struct Driver<'a, E> {
     /// A status has none, and needs neither facts nor leases.
     policy: Option<&'a LoadedPolicy>,
     host: &'a dyn HostLookups,
+    arrived: Timestamp,
     reads_history: bool,
     leases: Option<HeldLeases>,
     /// Whether the ruling is that a lease has lapsed.
@@ -77,6 +78,7 @@ impl<'a, E: Event> Driver<'a, E> {
             admission,
             policy: None,
             host: &(),
+            arrived: keeper.store.now(),
             reads_history: false,
             leases: None,
             tells_of_lapse: false,
@@ -219,15 +221,22 @@ impl<'a, E: Event> Driver<'a, E> {
     }
 
     async fn lease(&mut self, keys: &[String]) -> Result<Option<Ruled<E::Ruling>>, NotAdmitted> {
-        let term = self.policy.ok_or(NotAdmitted::Cancelled)?.settings().lock_timeout;
-        let Ticket { call_id, cancellation, .. } = self.ticket;
-        let queueing = cancellation.run_until_cancelled(self.keeper.queue_for(keys, term));
+        let Ticket { call_id, twin, cancellation, .. } = self.ticket;
+        let claim = Claim {
+            keys,
+            call_id,
+            term: self.policy.ok_or(NotAdmitted::Cancelled)?.settings().lock_timeout,
+            arrived: self.arrived,
+            server: self.keeper.server.as_ref(),
+            twin: twin.as_deref(),
+        };
+        let queueing = cancellation.run_until_cancelled(self.keeper.queue_for(claim));
         let waiter = queueing.await.ok_or(NotAdmitted::Cancelled)?;
         loop {
-            match waiter.attempt(call_id, cancellation).await {
+            match waiter.attempt(cancellation).await {
                 Ok(Some(outcome)) => {
-                    if outcome == LeaseOutcome::Held {
-                        self.leases = Some(waiter.into_held(call_id));
+                    if let LeaseOutcome::Held(taken) = &outcome {
+                        self.leases = Some(waiter.into_held(taken.len()));
                     }
                     self.tells_of_lapse = matches!(outcome, LeaseOutcome::Lapsed(_));
                     self.admission.supply_leases(outcome);

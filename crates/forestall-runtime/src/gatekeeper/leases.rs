@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use forestall_core::admission::LeaseOutcome;
-use forestall_store::{Store, StoreError};
+use forestall_store::{Claim, Store, StoreError};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -18,23 +18,22 @@ const RENEWALS_PER_TERM: u32 = 3;
 /// A call that is first in this process's queue for each of its keys.
 pub(super) struct Waiter<'a> {
     keeper: &'a Gatekeeper,
-    keys: &'a [String],
-    term: Duration,
+    claim: Claim<'a>,
     turns: Vec<OwnedMutexGuard<Option<Instant>>>,
     /// When it arrived or, if that is later, when the queue last moved.
     waiting_since: Instant,
 }
 
 impl Gatekeeper {
-    /// The `keys` are in order, so two calls cannot each wait for the other.
-    pub(super) async fn queue_for<'a>(&'a self, keys: &'a [String], term: Duration) -> Waiter<'a> {
+    /// The keys are in order, so two calls cannot each wait for the other.
+    pub(super) async fn queue_for<'a>(&'a self, claim: Claim<'a>) -> Waiter<'a> {
         let arrived = Instant::now();
         let mut turns = Vec::new();
-        for key in keys {
+        for key in claim.keys {
             turns.push(self.shared.locks.take(key).await);
         }
         let waiting_since = turns.iter().filter_map(|turn| **turn).fold(arrived, Instant::max);
-        Waiter { keeper: self, keys, term, turns, waiting_since }
+        Waiter { keeper: self, claim, turns, waiting_since }
     }
 }
 
@@ -42,31 +41,26 @@ impl Waiter<'_> {
     /// Tries once. `None` comes after a short wait for the holder.
     pub(super) async fn attempt(
         &self,
-        call_id: &str,
         cancellation: &CancellationToken,
     ) -> Result<Option<LeaseOutcome>, StoreError> {
         let freed = self.keeper.shared.lock_freed.notified();
-        if let Some(outcome) = self.keeper.store.take_leases(self.keys, call_id, self.term).await? {
+        if let Some(outcome) = self.keeper.store.take_leases(self.claim).await? {
             return Ok(Some(outcome));
         }
         // The lease of a holder that has died runs out within one term.
-        if self.waiting_since.elapsed() >= self.term.saturating_mul(2) {
+        if self.waiting_since.elapsed() >= self.claim.term.saturating_mul(2) {
             return Ok(Some(LeaseOutcome::TimedOut));
         }
         cancellation.run_until_cancelled(timeout(POLL, freed)).await;
         Ok(None)
     }
 
-    pub(super) fn into_held(mut self, call_id: &str) -> HeldLeases {
+    pub(super) fn into_held(mut self, count: usize) -> HeldLeases {
         self.turns.iter_mut().for_each(|turn| **turn = Some(Instant::now()));
+        let Claim { call_id, term, .. } = self.claim;
         let store = self.keeper.store.clone();
-        HeldLeases {
-            renewal: Renewal::start(store.clone(), call_id.to_owned(), self.term),
-            store,
-            call_id: call_id.to_owned(),
-            count: self.keys.len(),
-            term: self.term,
-        }
+        let renewal = Renewal::start(store.clone(), call_id.to_owned(), term);
+        HeldLeases { renewal, store, call_id: call_id.to_owned(), count, term }
     }
 }
 
@@ -83,7 +77,7 @@ impl HeldLeases {
     /// False if one ran out, as while the process was frozen, and another call took it.
     pub(super) async fn are_all_held(&self) -> Result<bool, StoreError> {
         let renewed = self.store.renew_leases(&self.call_id, self.term).await?;
-        Ok(renewed.is_some_and(|renewed| renewed.count == self.count))
+        Ok(renewed.map_or(0, |renewed| renewed.count) == self.count)
     }
 }
 

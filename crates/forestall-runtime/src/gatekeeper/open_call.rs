@@ -41,8 +41,11 @@ impl OpenCall {
     }
 
     /// Records the result, less what is redacted, and frees the locks. False if the call is not
-    /// pending.
+    /// pending. A failure that leaves the outcome unknown abandons the call instead.
     pub async fn finish(self, mut result: ToolResult) -> Result<bool, StoreError> {
+        if result.leaves_outcome_unknown() {
+            return self.is_pending().await;
+        }
         let finishing = async {
             self.redact(&mut result).await?;
             self.keeper.store.finish_call(&self.id, &result).await

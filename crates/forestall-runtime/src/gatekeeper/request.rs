@@ -43,6 +43,8 @@ pub struct Ticket {
     pub call_id: String,
     /// Whether the client chose that id, and so may have sent it before.
     pub may_repeat: bool,
+    /// An id that the hooks of all policies give this call, so that none waits for another's lock.
+    pub twin: Option<String>,
     /// Cuts short the waits for locks and lookups, and never a write to the store.
     pub cancellation: CancellationToken,
 }
@@ -54,13 +56,14 @@ impl Ticket {
             session,
             may_repeat: call_id.is_some(),
             call_id: call_id.unwrap_or_else(new_id),
+            twin: None,
             cancellation: CancellationToken::new(),
         }
     }
 
     /// `id` is one that the client chose, and that is unique in the run.
     pub fn of_status(run: Option<&str>, id: Option<&str>) -> Self {
-        let run = SessionId::or_unknown(run, "the status has no run");
+        let run = SessionId::or_unknown(run.filter(|run| !run.is_empty()), "the status has no run");
         let call_id = id.map(|id| scoped_id(run.id(), &format!("status {id}")));
         Self::new(run, call_id)
     }

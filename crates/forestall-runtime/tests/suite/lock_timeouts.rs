@@ -49,7 +49,7 @@ async fn a_cancelled_call_keeps_its_lock_until_its_result() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lock_that_lapses_blocks_one_call_whatever_the_settings_and_other_gates() {
+async fn a_lock_that_lapses_blocks_the_next_call_whatever_the_settings_and_other_gates() {
     let earlier_gate =
         "gates:\n  - {name: small, tools: refund, rules: [require: args.amount < 90]}";
     let policy = COVERED.replace("gates:", earlier_gate);

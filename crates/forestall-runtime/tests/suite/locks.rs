@@ -72,13 +72,14 @@ async fn a_call_cancelled_during_its_lookup_frees_its_lock(location: &str) {
     assert_is_free(&desk).await;
 }
 
-async fn of_the_calls_that_find_a_lapsed_lock_one_is_told_even_after_pruning(location: &str) {
+async fn the_calls_that_wait_for_a_lapsed_lock_are_told_even_after_pruning(location: &str) {
     assert_eq!(Desk::open(location, &policy("1ms")).verdict(&refund(1)).await, Allow);
     let desks = &[(); 2].map(|()| Desk::open(location, &policy("1h")));
     desks[0].keeper.store().prune(Timestamp::MAX, Timestamp::MAX).await.unwrap();
     let args = &json!({"id": "A", "amount": 1});
     let race = (0..10).map(|turn| desks[turn % 2].call("", "refund", args.clone()));
-    assert_eq!(join_all(race).await.iter().filter(|verdict| **verdict == Reject).count(), 1);
+    assert_eq!(join_all(race).await, [Reject; 10]);
+    assert_is_free(&desks[0]).await;
 }
 
 on_both_stores!(
@@ -86,5 +87,5 @@ on_both_stores!(
     a_rejected_or_withdrawn_call_frees_its_lock,
     a_cancelled_call_stops_waiting_and_keeps_no_lock,
     a_call_cancelled_during_its_lookup_frees_its_lock,
-    of_the_calls_that_find_a_lapsed_lock_one_is_told_even_after_pruning,
+    the_calls_that_wait_for_a_lapsed_lock_are_told_even_after_pruning,
 );

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use forestall_core::Timestamp;
 use forestall_core::Verdict::{Allow, Reject};
-use forestall_store::{Filter, Pruned};
+use forestall_store::{Claim, Filter, Pruned};
 use serde_json::json;
 
 use crate::desk::{BUDGET, Desk, request};
@@ -39,7 +39,15 @@ async fn pruning_goes_on_past_a_batch_and_takes_locks_and_policies(location: &st
     let store = desk.keeper.store();
     let later = Timestamp::now() + TWO_DAYS;
     let never_used: Vec<_> = (0..510).map(|id| format!("other {id}")).collect();
-    store.take_leases(&never_used, "died-early", Duration::ZERO).await.unwrap();
+    let claim = Claim {
+        keys: &never_used,
+        call_id: "died-early",
+        term: Duration::ZERO,
+        arrived: store.now(),
+        server: None,
+        twin: None,
+    };
+    store.take_leases(claim).await.unwrap();
     let all = Pruned { decisions: 510, calls: 510, sessions: 510, locks: 510, policies: 1 };
     assert_eq!(store.prune(later, later).await.unwrap(), all);
     assert!(store.oldest(&Filter::default(), 1).await.unwrap().is_empty());

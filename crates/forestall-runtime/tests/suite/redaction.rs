@@ -125,6 +125,12 @@ async fn another_process_takes_the_secrets_out_of_a_result(location: &str) {
             json!(r#"é pa"ss\wörd, "pa\"ss\\wörd""#),
             json!(r#"é [redacted], "[redacted]""#),
         ),
+        (json!("4111111111111111"), json!({"4111111111111111": 1}), json!({"[redacted]": 1})),
+        (
+            json!("é\"\n\\pass"),
+            json!(r#"'é"\n\\pass' "\u00e9\"\n\\pass""#),
+            json!(r#"'[redacted]' "[redacted]""#),
+        ),
         (json!(["abcdefgh", "efghijkl"]), json!("(abcdefghijkl)"), json!("([redacted])")),
         (
             (0..300).map(|n| format!("secret-{n}")).collect(),

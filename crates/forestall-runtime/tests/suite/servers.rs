@@ -41,7 +41,7 @@ async fn each_sees_a_call_once(location: &str) {
         desk.call("a", tool, json!({})).await;
     }
     let histories = [
-        "[host, ci/named]",
+        "[host, ci/named, unnamed]",
         "[host, named]",
         "[host, ci/named, unnamed]",
         "[host, Bash]",

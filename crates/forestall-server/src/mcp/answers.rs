@@ -14,8 +14,6 @@ use super::message::{Message, error_text};
 
 /// The codes that SDKs give a request that was cancelled or timed out.
 const GAVE_UP_CODES: [i64; 3] = [-32800, -32001, 408];
-/// The Python SDK's code for these is 0, or one that servers use for their own errors too.
-const GAVE_UP_MESSAGES: [&str; 2] = ["Request cancelled", "Connection closed"];
 
 impl Proxy {
     pub(super) async fn observe(&self, scope: &Scope, message: &Message) {
@@ -111,11 +109,10 @@ async fn finish(call: RunningCall, output: ToolOutput) {
     }
 }
 
-/// Whether an error says only that somebody stopped waiting, so that the tool may still have run.
+/// Whether an error's code says only that somebody stopped waiting, so that the tool may still have run.
 fn is_giving_up(error: Option<&Json>) -> bool {
     let code = error.and_then(|error| error.get("code")?.as_i64());
     code.is_some_and(|code| GAVE_UP_CODES.contains(&code))
-        || GAVE_UP_MESSAGES.contains(&error_text(error).as_str())
 }
 
 /// The task that a call turned into, in the shape of 2026-07-28 or of 2025-11-25.

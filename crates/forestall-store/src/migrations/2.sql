@@ -9,6 +9,11 @@ ALTER TABLE calls ADD COLUMN secrets TEXT;
 -- ends, or until another call has been told that it ran out.
 ALTER TABLE locks ADD COLUMN tool TEXT;
 ALTER TABLE locks ADD COLUMN called_at BIGINT;
+-- When a call was first told. Those that were waiting by then are told too.
+ALTER TABLE locks ADD COLUMN told_at BIGINT;
+-- The holder's server, and the id that the hooks of other policies give the same call.
+ALTER TABLE locks ADD COLUMN server TEXT;
+ALTER TABLE locks ADD COLUMN twin TEXT;
 CREATE INDEX locks_by_call ON locks (call_id);
 
 -- The call that spent it, which gives it back if it turns out not to have run.

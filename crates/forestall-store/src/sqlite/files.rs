@@ -1,5 +1,6 @@
 //! Whether the files that a connection has open are still those at the store's path.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -8,6 +9,8 @@ pub(super) struct Files {
     /// The write-ahead log, and its index in shared memory.
     log: Seen,
     index: Seen,
+    /// The most that the database has been seen to hold. Only a `VACUUM` makes that less.
+    size: Cell<u64>,
 }
 
 /// A path, and the file that was at it.
@@ -23,11 +26,19 @@ impl Files {
             let path = with_suffix(database, suffix);
             Seen { identity: identity(&path), path }
         };
-        Self { database: seen(""), log: seen("-wal"), index: seen("-shm") }
+        Self {
+            database: seen(""),
+            log: seen("-wal"),
+            index: seen("-shm"),
+            size: Cell::new(size_of_file(database)),
+        }
     }
 
     pub(super) fn are_in_place(&self) -> bool {
-        self.database.is_in_place() && self.log.is_in_place()
+        // A backup that is copied over the file keeps the file's identity.
+        let size = size_of_file(&self.database.path);
+        self.size.update(|most| most.max(size));
+        size == self.size.get() && self.database.is_in_place() && self.log.is_in_place()
     }
 
     /// False where others may have written to the database since, through a new log.
@@ -40,6 +51,10 @@ impl Seen {
     fn is_in_place(&self) -> bool {
         identity(&self.path) == self.identity
     }
+}
+
+fn size_of_file(path: &Path) -> u64 {
+    path.metadata().map_or(0, |file| file.len())
 }
 
 pub(super) fn with_suffix(database: &Path, suffix: &str) -> PathBuf {

@@ -36,12 +36,20 @@ pub(super) struct Sqlite {
 struct Line {
     /// Absolute, since the process may change its folder before it connects. `None` is in memory.
     file: Option<PathBuf>,
-    /// A store that has been open is not made anew: every history would silently start over.
-    has_been_open: Arc<AtomicBool>,
+    past: Arc<Past>,
     /// Made at first use, so a store that cannot be opened is tried again.
     connection: Arc<fork::Slot>,
     /// `None` while no thread is serving the line.
     waiting: Mutex<Option<VecDeque<Job>>>,
+}
+
+/// What a store's connections have seen of its file.
+#[derive(Debug, Default)]
+struct Past {
+    /// Such a store is not made anew: every history would silently start over.
+    has_been_open: AtomicBool,
+    /// What is at its path may then be a mix of two stores, so it is checked before it is used.
+    was_disturbed: AtomicBool,
 }
 
 type Job = (Vec<Statement>, oneshot::Sender<Results>);
@@ -57,11 +65,10 @@ impl Sqlite {
     }
 
     fn unconnected(path: Arc<Path>, file: Option<PathBuf>) -> Self {
-        let has_been_open = Arc::default();
-        let line = Line::new(file.clone(), &has_been_open);
+        let past = Arc::default();
+        let line = Line::new(file.clone(), &past);
         // A second connection to memory would be a second database.
-        let searches =
-            if file.is_some() { Line::new(file, &has_been_open) } else { Arc::clone(&line) };
+        let searches = if file.is_some() { Line::new(file, &past) } else { Arc::clone(&line) };
         Self { path, line, searches }
     }
 
@@ -96,11 +103,10 @@ impl Sqlite {
 }
 
 impl Line {
-    fn new(file: Option<PathBuf>, has_been_open: &Arc<AtomicBool>) -> Arc<Self> {
+    fn new(file: Option<PathBuf>, past: &Arc<Past>) -> Arc<Self> {
         // Closing a database in memory would erase it.
         let connection = if file.is_some() { fork::new_slot() } else { Arc::default() };
-        let has_been_open = Arc::clone(has_been_open);
-        Arc::new(Self { file, has_been_open, connection, waiting: Mutex::default() })
+        Arc::new(Self { file, past: Arc::clone(past), connection, waiting: Mutex::default() })
     }
 
     /// A commit costs far more than its statements, so all who wait share one. Each is answered
@@ -124,6 +130,7 @@ impl Line {
 
     fn commit(&self, transactions: &[Vec<Statement>]) -> Result<Vec<Results>, StoreError> {
         self.commit_in_place(transactions)?.ok_or_else(|| {
+            self.past.was_disturbed.store(true, Ordering::Relaxed);
             // SQLite shares a file's state between the connections of a process, so all must go.
             drop(fork::prepare());
             StoreError::failed("its files were deleted, moved or replaced while it was open")
@@ -154,13 +161,17 @@ impl Line {
 
     fn open(&self) -> Result<OpenStore, StoreError> {
         let is_gone = self.file.as_ref().is_some_and(|file| !file.exists());
-        if is_gone && self.has_been_open.load(Ordering::Relaxed) {
+        if is_gone && self.past.has_been_open.load(Ordering::Relaxed) {
             return Err(StoreError::failed(
                 "its file is gone: put it back, or restart for an empty store",
             ));
         }
         let store = OpenStore::new(self.file.as_deref())?;
-        self.has_been_open.store(true, Ordering::Relaxed);
+        if self.past.was_disturbed.load(Ordering::Relaxed) {
+            store.check()?;
+            self.past.was_disturbed.store(false, Ordering::Relaxed);
+        }
+        self.past.has_been_open.store(true, Ordering::Relaxed);
         Ok(store)
     }
 }

@@ -37,6 +37,17 @@ impl OpenStore {
         Ok(Self { _anchor: Some(anchor), connection, files: Some(Files::at(&file)) })
     }
 
+    pub(super) fn check(&self) -> Result<(), StoreError> {
+        let finding = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0));
+        if finding.is_ok_and(|finding: String| finding == "ok") {
+            return Ok(());
+        }
+        Err(StoreError::failed(
+            "its file was written over while it was open, and is damaged: stop every process that \
+             uses it, delete its `-wal` and `-shm` files, and copy the backup again",
+        ))
+    }
+
     pub(super) fn is_in_place(&self) -> bool {
         self.files.as_ref().is_none_or(Files::are_in_place)
     }
