@@ -91,7 +91,7 @@ impl Replayer<'_> {
                     self.judge(&call, recorded, &session, &seen);
                 let undated = at.is_none();
                 let ok = outcome.as_ref().map(|outcome| outcome.ok);
-                entry = Some(session.begin(&call));
+                entry = Some(session.begin(call.clone()));
                 calls.push(ReplayedCall { position, call, undated, ok, decision, trace, lacked });
             }
             let Some(outcome) = outcome else { continue };

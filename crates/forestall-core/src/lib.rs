@@ -13,7 +13,7 @@ mod dispatcher;
 pub mod document;
 pub mod engine;
 pub mod facts;
-mod history;
+pub mod history;
 pub mod json;
 pub mod lint;
 pub mod mutex;

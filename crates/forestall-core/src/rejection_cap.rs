@@ -40,6 +40,10 @@ impl Streak {
         self.count
     }
 
+    pub(crate) fn text_bytes(&self) -> usize {
+        self.recent.iter().map(|rejection| rejection.message.len()).sum()
+    }
+
     fn extend(&mut self, rejection: Rejection) {
         self.count = self.count.saturating_add(1);
         if self.recent.len() == REMEMBERED {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use crate::call::Call;
 use crate::decision::Decision;
 use crate::facts::Facts;
-use crate::history::{History, PastCall};
+use crate::history::{Absence, History, PastCall};
 use crate::policy::Policy;
 use crate::record::ToolResult;
 use crate::rejection_cap::Streak;
@@ -28,8 +28,8 @@ pub struct Session {
 pub(crate) enum HistoryState {
     #[default]
     Read,
-    /// The store has calls that this copy lacks. Admission asks for them if a rule needs them.
-    NotRead,
+    /// This copy has what these gates can read. Admission asks for more if another needs it.
+    ReadFor(Vec<String>),
     /// It cannot be known, for this reason, so reading it is an evaluation error.
     Unknown(String),
 }
@@ -94,7 +94,7 @@ impl Session {
     pub fn remember(&mut self, call: &Call, decision: &mut Decision) {
         if decision.verdict.proceeds() {
             self.streaks.remove(&call.tool);
-            decision.entry = Some(self.history.begin(call));
+            decision.entry = Some(self.begin(call.clone()));
         } else {
             self.streaks.entry(call.tool.clone()).or_default().advance(decision);
         }
@@ -106,21 +106,41 @@ impl Session {
         }
     }
 
-    pub fn begin(&mut self, call: &Call) -> usize {
+    pub fn begin(&mut self, call: Call) -> usize {
         self.history.begin(call)
     }
 
     pub fn finish(&mut self, entry: usize, ToolResult { ok, value }: ToolResult) {
-        self.history.finish(entry, value, ok);
+        self.history.finish(entry, ok, Ok(value));
+    }
+
+    /// Like [`finish`](Self::finish), where the result may not be at hand.
+    pub fn end(&mut self, entry: usize, ok: bool, result: Result<Json, Absence>) {
+        self.history.finish(entry, ok, result);
+    }
+
+    /// Supplies a result that had not been read. `None` if the store does not have it.
+    pub fn supply_result(&mut self, entry: usize, result: Option<Json>) {
+        self.history.set_result(entry, result.ok_or(Absence::NotKept));
+    }
+
+    pub fn has_kept_result(&self, entry: usize) -> bool {
+        self.history.absence(entry) != Some(Absence::NotKept)
+    }
+
+    /// About how many bytes it holds.
+    pub fn size_in_memory(&self) -> usize {
+        let messages = self.streaks.iter().map(|(name, streak)| name.len() + streak.text_bytes());
+        self.history.bytes + messages.sum::<usize>()
     }
 
     pub fn set_streaks(&mut self, streaks: HashMap<String, Streak>) {
         self.streaks = streaks;
     }
 
-    /// Notes the store's revision of the session, and whether this copy has all its calls.
-    pub fn set_revision(&mut self, revision: i64, has_history: bool) {
+    /// Notes the store's revision of the session, and the gates whose history this copy has.
+    pub fn set_revision(&mut self, revision: i64, read_for: Vec<String>) {
         self.revision = revision;
-        self.history_state = if has_history { HistoryState::Read } else { HistoryState::NotRead };
+        self.history_state = HistoryState::ReadFor(read_for);
     }
 }

@@ -58,7 +58,7 @@ pub fn canonical_number(number: &serde_json::Number) -> String {
 
 /// A double becomes the decimal that its author wrote: its shortest spelling.
 #[inline]
-pub(crate) fn decimal(value: Value<'_>) -> Option<Decimal> {
+pub fn decimal(value: Value<'_>) -> Option<Decimal> {
     match value {
         Value::Decimal(number) => Some(number),
         Value::Int(number) => Some(number.into()),

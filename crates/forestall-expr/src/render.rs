@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use serde_json::Value as Json;
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::time;
 use crate::value::{Value, sorted};
 use crate::workspace::{MAX_VALUE_DEPTH, Workspace, too_deep};
@@ -23,11 +23,13 @@ struct Bounded<'t> {
     text: &'t mut String,
     room: usize,
     depth: usize,
+    /// Why a field was left out.
+    unread: Option<Failure>,
 }
 
 impl<'t> Bounded<'t> {
     fn new(text: &'t mut String, room: usize) -> Self {
-        Self { text, room, depth: 0 }
+        Self { text, room, depth: 0, unread: None }
     }
 }
 
@@ -41,9 +43,11 @@ impl Write for Bounded<'_> {
 
 impl<'a> Value<'a> {
     /// Appends at most about `bytes` of the value as a person reads it: strings have no quotes.
-    pub fn write_text(self, text: &mut String, bytes: usize) {
+    pub(crate) fn write_text(self, text: &mut String, bytes: usize) -> Outcome<()> {
+        let out = &mut Bounded::new(text, bytes);
         // An error only says that the room is used up, which the ellipsis shows.
-        let _ = self.print(&mut Bounded::new(text, bytes), false);
+        let _ = self.print(out, false);
+        out.unread.take().map_or(Ok(()), Err)
     }
 
     /// At most about `bytes` of the value as it would be written in an expression.
@@ -55,7 +59,9 @@ impl<'a> Value<'a> {
 
     pub(crate) fn text(self, workspace: &mut Workspace<'a>) -> Outcome<String> {
         let mut text = String::new();
-        let printed = self.print(&mut Bounded::new(&mut text, workspace.bytes_left()), false);
+        let out = &mut Bounded::new(&mut text, workspace.bytes_left());
+        let printed = self.print(out, false);
+        out.unread.take().map_or(Ok(()), Err)?;
         // Text that was cut for its length fails here, so only depth is left to blame.
         workspace.spend_bytes(text.len())?;
         printed.map(|()| text).map_err(|_| too_deep())
@@ -97,6 +103,10 @@ impl<'a> Value<'a> {
             Self::Timestamp(instant) => write!(out, "{}Z", time::utc(instant)),
             Self::Duration(length) if quote => write!(out, "{length:#}"),
             Self::Duration(length) => out.write_str(&time::seconds(length)),
+            Self::Unread(_) => {
+                out.unread = self.read().err();
+                out.write_str("…")
+            }
             Self::Optional(None) => out.write_str("none"),
             Self::Optional(Some(value)) => value.print(out, quote),
             Self::List(items) => enclose(out, "[]", items, |out, item| item.print(out, quote)),

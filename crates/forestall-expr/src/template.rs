@@ -66,7 +66,10 @@ impl Template {
             match piece {
                 Piece::Text(text) => message.push_str(text),
                 Piece::Placeholder(expression, _) => match evaluator.evaluate(expression, &[]) {
-                    Ok(value) => value.write_text(&mut message, PLACEHOLDER_BYTES),
+                    Ok(value) => {
+                        let written = value.write_text(&mut message, PLACEHOLDER_BYTES);
+                        failures.extend(written.err().map(|failure| (expression, failure)));
+                    }
                     Err(failure) => {
                         message.push_str("(unknown)");
                         failures.push((expression, failure));

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use regex::Regex;
 use serde_json::Value as Json;
 
 use crate::arithmetic::Arithmetic;
@@ -13,6 +12,7 @@ use crate::evaluate::access::SeenAt;
 use crate::failure::Outcome;
 use crate::functions::Function;
 use crate::number;
+use crate::pattern::Pattern;
 use crate::problem::Span;
 use crate::syntax::Word;
 use crate::value::Value;
@@ -114,7 +114,7 @@ pub(crate) enum Operation {
     Definition(Arc<Expression>, Vec<Node>),
     Host(usize, Vec<Node>),
     Function(&'static Function, Vec<Node>),
-    Matches(Box<Node>, Regex),
+    Matches(Box<Node>, Box<Pattern>),
     Field {
         of: Box<Node>,
         name: Word,

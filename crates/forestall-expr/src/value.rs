@@ -56,6 +56,18 @@ pub enum Value<'a> {
     Optional(Option<&'a Value<'a>>),
     /// A type, by name.
     Type(&'static str),
+    /// A field of a host's map that is not at hand. No expression gets to hold one.
+    Unread(Unread<'a>),
+}
+
+/// Called when such a field is read, and says why it cannot be.
+#[derive(Clone, Copy)]
+pub struct Unread<'a>(pub &'a dyn Fn() -> Failure);
+
+impl std::fmt::Debug for Unread<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("Unread")
+    }
 }
 
 /// The items of either form of list.
@@ -111,7 +123,7 @@ impl<'a> Value<'a> {
     /// Which kind of value it is.
     pub fn kind(self) -> Kinds {
         match self {
-            Self::Null => Kinds::NULL,
+            Self::Null | Self::Unread(_) => Kinds::NULL,
             Self::Bool(_) => Kinds::BOOL,
             Self::Int(_) | Self::Uint(_) | Self::Double(_) | Self::Decimal(_) => Kinds::NUMBER,
             Self::String(_) => Kinds::STRING,
@@ -128,7 +140,7 @@ impl<'a> Value<'a> {
     /// The name that CEL gives the value's type.
     pub fn type_name(self) -> &'static str {
         match self {
-            Self::Null => "null_type",
+            Self::Null | Self::Unread(_) => "null_type",
             Self::Bool(_) => "bool",
             Self::Int(_) => "int",
             Self::Uint(_) => "uint",
@@ -148,6 +160,15 @@ impl<'a> Value<'a> {
     #[cold]
     pub fn unexpected(self, wanted: impl std::fmt::Display) -> Failure {
         Failure::mismatch(format!("expected {wanted}, found {}", self.describe()))
+    }
+
+    /// The value of a map's field, unless it is [`Unread`].
+    #[inline]
+    pub(crate) fn read(self) -> Outcome<Self> {
+        match self {
+            Self::Unread(Unread(failure)) => Err(failure()),
+            other => Ok(other),
+        }
     }
 
     /// The value as a condition.
@@ -196,7 +217,10 @@ impl<'a> Value<'a> {
     /// A map's entries. Those of JSON come in the order of their keys.
     pub fn entries(self, workspace: &mut Workspace<'a>) -> Outcome<&'a [(Self, Self)]> {
         match self {
-            Self::Map(entries) => Ok(entries),
+            Self::Map(entries) => {
+                entries.iter().try_for_each(|(_, value)| value.read().map(drop))?;
+                Ok(entries)
+            }
             Self::JsonMap(fields) => {
                 workspace.spend(fields.len())?;
                 let entries = sorted(fields)

@@ -2,6 +2,7 @@
 
 use bumpalo::Bump;
 use jiff::tz::TimeZone;
+use regex::Regex;
 use serde_json::Value as Json;
 
 use crate::failure::{Failure, FailureKind, Outcome};
@@ -41,7 +42,10 @@ pub struct Workspace<'a> {
     pub left_out: &'a [&'a str],
     /// What `==` has made of values of unlike kinds, such as `"true"` and `true`.
     pub unlike_kinds: UnlikeKinds,
+    pub(crate) last_regex: Option<Box<Regex>>,
     step_limit: usize,
+    /// Steps on top of the limit.
+    allowance: usize,
     steps_left: usize,
     levels_left: usize,
 }
@@ -55,7 +59,9 @@ impl<'a> Workspace<'a> {
             over_data: true,
             left_out: &[],
             unlike_kinds: UnlikeKinds::NotSeen,
+            last_regex: None,
             step_limit,
+            allowance: 0,
             steps_left: step_limit,
             levels_left: MAX_VALUE_DEPTH,
         }
@@ -73,7 +79,20 @@ impl<'a> Workspace<'a> {
 
     /// Restores the full step budget.
     pub fn refill(&mut self) {
-        self.steps_left = self.step_limit;
+        self.steps_left = self.step_limit.saturating_add(self.allowance);
+    }
+
+    /// Raises the budget to the limit and `steps` more, for data that the caller does not choose.
+    pub fn allow(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_add(steps.saturating_sub(self.allowance));
+        self.allowance = self.allowance.max(steps);
+    }
+
+    /// Starts a budget that owes nothing to what was evaluated before.
+    pub fn start_over(&mut self) {
+        self.allowance = 0;
+        self.last_regex = None;
+        self.refill();
     }
 
     /// Takes `steps` from the budget.
@@ -93,7 +112,10 @@ impl<'a> Workspace<'a> {
         self.steps_left = 0;
         Failure::new(
             FailureKind::Limit,
-            format!("the limit of {} steps was passed", self.step_limit),
+            format!(
+                "the limit of {} steps was passed",
+                self.step_limit.saturating_add(self.allowance)
+            ),
         )
     }
 

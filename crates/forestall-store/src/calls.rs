@@ -1,52 +1,12 @@
 //! Histories: the calls that sessions have let through.
 
-use forestall_core::Call;
 use forestall_core::admission::NewCall;
-use forestall_core::record::ToolResult;
 use forestall_core::redaction::SecretDigests;
 use forestall_core::server::Server;
 use serde_json::Value as Json;
 
-use super::statement::{Row, Statement, to_json};
+use super::statement::{Statement, to_json};
 use super::{Store, StoreError, approvals, leases, new_id};
-
-/// A row of [`changed_calls`].
-pub(super) struct StoredCall {
-    pub(super) began: i64,
-    pub(super) changed: i64,
-    pub(super) call: Call,
-    pub(super) result: Option<ToolResult>,
-}
-
-/// A call to this server, which the reader's history does not have.
-pub(super) struct Hidden(pub(super) Server);
-
-impl StoredCall {
-    /// The call under the name that it has in the history of `reader`.
-    pub(super) fn read(
-        mut row: Row,
-        reader: Option<&Server>,
-    ) -> Result<Result<Self, Hidden>, StoreError> {
-        let server = row.maybe_text()?.map(Server::from_stored);
-        let mut name = row.text()?;
-        if let Some(server) = server {
-            let Some(seen) = server.name_for(reader, &name) else { return Ok(Err(Hidden(server))) };
-            name = seen;
-        }
-        Ok(Ok(Self {
-            began: row.integer()?,
-            changed: row.integer()?,
-            call: Call::new(name, row.json()?, row.time()?),
-            result: row.tool_result()?,
-        }))
-    }
-}
-
-pub(super) fn changed_calls(session: &str, after: i64) -> Statement {
-    let select = "SELECT server, tool, began, changed, args, at, ok, result FROM calls
-                  WHERE session = ?1 AND changed > ?2 ORDER BY began";
-    Statement::new(select).bind(session).bind(after)
-}
 
 /// Follows a statement that has moved the session's revision on. A conflict if the id is taken.
 pub(super) fn insert(
@@ -55,8 +15,8 @@ pub(super) fn insert(
     server: Option<&Server>,
     call: &NewCall,
 ) -> Result<Statement, StoreError> {
-    let insert = "INSERT INTO calls (id, session, began, changed, at, tool, args, server, secrets)
-                  SELECT ?1, ?2, latest, latest, ?3, ?4, ?5, ?6, ?7
+    let insert = "INSERT INTO calls (id, session, began, changed, at, tool, args, server, secrets, drops_result)
+                  SELECT ?1, ?2, latest, latest, ?3, ?4, ?5, ?6, ?7, ?8
                   FROM (SELECT coalesce(max(revision), 0) AS latest FROM sessions
                         WHERE kind = 'tool' AND id = ?2) AS session
                   WHERE NOT EXISTS (SELECT 1 FROM decisions WHERE call_id = ?1)
@@ -69,6 +29,7 @@ pub(super) fn insert(
         .bind(to_json(&call.args)?)
         .bind(server.map(Server::as_str))
         .bind(call.secrets.as_ref().map(to_json).transpose()?)
+        .bind(!call.keeps_result)
         .guard())
 }
 
@@ -127,17 +88,19 @@ impl Store {
     pub async fn finish_call(
         &self,
         call_id: &str,
-        result: &ToolResult,
+        ok: bool,
+        result: &Json,
     ) -> Result<bool, StoreError> {
         let advance = "UPDATE sessions SET revision = revision + 1, active_at = ?2
                        WHERE kind = 'tool' AND id = (SELECT session FROM calls WHERE id = ?1 AND ok IS NULL)";
-        let finish = "UPDATE calls SET ok = ?2, result = ?3, secrets = NULL, changed = coalesce(
+        let finish = "UPDATE calls SET ok = ?2, result = CASE WHEN drops_result = 1 THEN NULL ELSE ?3 END,
+                      secrets = NULL, changed = coalesce(
                           (SELECT revision FROM sessions WHERE kind = 'tool' AND id = calls.session), 0)
                       WHERE id = ?1 AND ok IS NULL RETURNING id";
         let statements = [
             Statement::new(advance).bind(call_id).bind(self.now()),
             leases::release(call_id),
-            Statement::new(finish).bind(call_id).bind(result.ok).bind(to_json(&result.value)?),
+            Statement::new(finish).bind(call_id).bind(ok).bind(to_json(result)?),
         ];
         Ok(!self.rows(statements).await?.is_empty())
     }

@@ -10,6 +10,8 @@ mod commit;
 mod evidence;
 pub mod files;
 pub mod fork;
+mod history;
+mod history_copy;
 mod ids;
 mod labels;
 mod leases;
@@ -23,6 +25,7 @@ mod sessions;
 mod sqlite;
 mod statement;
 mod timeline;
+mod trim;
 mod versions;
 
 use std::fmt::{self, Display};
@@ -37,6 +40,7 @@ pub use self::commit::Commit;
 pub use self::evidence::{
     AfterRejection, Endings, Evidence, GateEvidence, LabelCounts, STORM_BLOCKS,
 };
+pub use self::history::Reach;
 pub use self::ids::{new_id, new_secret, scoped_id, session_key};
 pub use self::labels::{Judgement, Label};
 pub use self::leases::{Claim, Renewed};
@@ -45,7 +49,7 @@ use self::postgres::Postgres;
 pub use self::prune::Pruned;
 pub use self::redefined::Redefined;
 pub use self::rewind::Rewind;
-pub use self::sessions::{SessionCopy, SessionRef};
+pub use self::sessions::{Readers, SessionCopy, SessionRef};
 use self::sqlite::Sqlite;
 use self::statement::{Row, Statement};
 pub use self::timeline::UngatedCall;

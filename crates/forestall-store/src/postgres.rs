@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use bytes::BytesMut;
 use forestall_core::mutex::locked;
 use forestall_net::postgres::{Pool, describe};
-use futures_util::TryStreamExt;
 use futures_util::future::{join, join_all};
+use futures_util::{StreamExt, TryStreamExt};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
@@ -122,23 +122,21 @@ async fn attempt(client: &Client, statements: &[Statement]) -> Result<Vec<Vec<Ro
     opened?;
     let results = statements.iter().zip(answers).map(|(statement, rows)| match rows? {
         rows if rows.is_empty() && statement.is_guard => Err(StoreError::Conflict.into()),
-        rows => rows.iter().map(row).collect(),
+        rows => Ok(rows),
     });
     results.collect()
 }
 
-async fn query(
-    client: &Client,
-    statement: &Statement,
-) -> Result<Vec<tokio_postgres::Row>, tokio_postgres::Error> {
+async fn query(client: &Client, statement: &Statement) -> Result<Vec<Row>, tokio_postgres::Error> {
     let sql = statement.sql.replace('?', "$");
     let parameters: Vec<_> =
         statement.parameters.iter().map(|cell| (cell, type_of(cell))).collect();
-    client.query_typed_raw(&sql, parameters).await?.try_collect().await
+    let rows = client.query_typed_raw(&sql, parameters).await?;
+    rows.map(|row| Ok(statement.row(cells(&row?)?))).try_collect().await
 }
 
-fn row(row: &tokio_postgres::Row) -> Result<Row, Failure> {
-    Ok(Row::new((0..row.len()).map(|column| row.try_get(column)).collect::<Result<_, _>>()?))
+fn cells(row: &tokio_postgres::Row) -> Result<Vec<Cell>, tokio_postgres::Error> {
+    (0..row.len()).map(|column| row.try_get(column)).collect()
 }
 
 async fn migrate(client: &Client) -> Result<(), Failure> {

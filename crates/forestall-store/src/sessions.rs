@@ -10,7 +10,8 @@ use forestall_core::rejection_cap::Streak;
 use forestall_core::server::Server;
 use forestall_core::{Session, Timestamp};
 
-use super::calls::{Hidden, StoredCall, changed_calls};
+use super::history::{Reach, ToolKey, tools_of};
+use super::history_copy::HistoryCopy;
 use super::statement::{Row, Statement, to_json};
 use super::{Store, StoreError, new_id};
 
@@ -27,11 +28,14 @@ pub struct SessionRef<'a> {
 pub struct SessionCopy {
     session: Session,
     state: SessionState,
-    /// The revision up to which the history has been read.
-    read_up_to: i64,
-    /// Where each call stands in the history, by the revision at which it began.
-    entries: HashMap<i64, usize>,
-    omits_unnamed_server: bool,
+    history: HistoryCopy,
+}
+
+/// The gates that have come to the history, and what they can read of it.
+#[derive(Clone, Copy)]
+pub struct Readers<'a> {
+    pub gates: &'a [String],
+    pub reach: Reach<'a>,
 }
 
 #[derive(Debug, Default)]
@@ -68,24 +72,12 @@ impl SessionCopy {
 
     /// Whether the history leaves out calls to some other server, for want of a name for that.
     pub fn omits_unnamed_server(&self) -> bool {
-        self.omits_unnamed_server
+        self.history.omits_unnamed_server
     }
 
-    fn apply(&mut self, rows: Vec<Row>, reader: Option<&Server>) -> Result<(), StoreError> {
-        for row in rows {
-            let StoredCall { began, call, result, .. } = match StoredCall::read(row, reader)? {
-                Ok(call) => call,
-                Err(Hidden(server)) => {
-                    self.omits_unnamed_server |= server.is_unnamed();
-                    continue;
-                }
-            };
-            let entry = *self.entries.entry(began).or_insert_with(|| self.session.begin(&call));
-            if let Some(result) = result {
-                self.session.finish(entry, result);
-            }
-        }
-        Ok(())
+    /// About how many bytes it holds.
+    pub fn size_in_memory(&self) -> usize {
+        self.session.size_in_memory() + self.history.size_in_memory()
     }
 
     /// Saves the streak of a tool or an agent as the next revision, unless another writer came first.
@@ -111,40 +103,59 @@ impl SessionCopy {
 }
 
 impl Store {
-    /// Reads the history too if `with_history` is set, or if the copy already has part of it.
+    /// Brings the copy up to date. Of the history, it reads only what the `readers` can.
     pub async fn refresh(
         &self,
         SessionRef { kind, id, server }: SessionRef<'_>,
         copy: &mut SessionCopy,
-        with_history: bool,
+        Readers { gates, reach }: Readers<'_>,
     ) -> Result<(), StoreError> {
         let select = "SELECT epoch, revision, streaks FROM sessions WHERE kind = ?1 AND id = ?2";
         loop {
             let mut statements = vec![Statement::new(select).bind(kind.as_str()).bind(id)];
-            if with_history || copy.read_up_to > 0 {
-                statements.push(changed_calls(id, copy.read_up_to));
+            if !gates.is_empty() {
+                statements.push(tools_of(id));
+                statements.extend(copy.history.changes(id));
             }
             let mut results = self.run(statements).await?.into_iter();
             let state = SessionState::read(results.next().unwrap_or_default())?;
             // A store that was put back from a backup has an earlier revision.
             let is_another =
                 state.epoch != copy.state.epoch || state.revision < copy.state.revision;
-            if is_another || copy.session.id().is_none() {
-                let read_too_little = copy.read_up_to > 0;
-                *copy = SessionCopy { session: Session::new(id), ..SessionCopy::default() };
-                if read_too_little {
-                    continue;
-                }
+            let is_stale = is_another && copy.history.has_read();
+            if is_stale {
+                copy.history.start_over();
             }
-            if let Some(calls) = results.next() {
-                copy.apply(calls, server)?;
-                copy.read_up_to = state.revision;
-            }
-            copy.session.set_revision(state.revision, copy.read_up_to == state.revision);
-            copy.session.set_streaks(state.streaks_for(server));
             copy.state = state;
+            let called = results.next().map(ToolKey::all).transpose()?;
+            let has_widened =
+                called.as_ref().is_some_and(|it| copy.history.widen(it, server, reach));
+            if !copy.history.has_read() {
+                copy.session = Session::new(id);
+            }
+            match called {
+                // The answers are to queries that asked for too little.
+                Some(_) if is_stale || has_widened => continue,
+                Some(called) => {
+                    let revision = copy.state.revision;
+                    copy.history.apply(called, results, revision, server, &mut copy.session)?;
+                }
+                None => {}
+            }
+            copy.session.set_revision(copy.state.revision, gates.to_vec());
+            copy.session.set_streaks(copy.state.streaks_for(server));
             return Ok(());
         }
+    }
+
+    /// Reads the results of these entries into a copy of the session `id`.
+    pub async fn read_results(
+        &self,
+        id: &str,
+        copy: &mut SessionCopy,
+        entries: &[usize],
+    ) -> Result<(), StoreError> {
+        copy.history.read_results(self, id, entries, &mut copy.session).await
     }
 
     /// Notes how a session ended. False if the store does not know the session.

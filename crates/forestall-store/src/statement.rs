@@ -2,9 +2,11 @@
 
 use forestall_core::Timestamp;
 use forestall_core::record::ToolResult;
+use forestall_expr::Fields;
 use serde::de::DeserializeOwned;
 
 use super::StoreError;
+use super::trim::trimmed;
 
 /// A value of a parameter or of a column.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,11 +59,13 @@ pub(crate) struct Statement {
     pub(crate) parameters: Vec<Cell>,
     /// The transaction is rolled back as a [`StoreError::Conflict`] unless this returns a row.
     pub(crate) is_guard: bool,
+    /// Columns of JSON, each with all that is wanted of it.
+    trims: Vec<(usize, Fields)>,
 }
 
 impl Statement {
     pub(crate) fn new(sql: impl Into<std::borrow::Cow<'static, str>>) -> Self {
-        Self { sql: sql.into(), parameters: Vec::new(), is_guard: false }
+        Self { sql: sql.into(), parameters: Vec::new(), is_guard: false, trims: Vec::new() }
     }
 
     pub(crate) fn bind(mut self, value: impl Into<Cell>) -> Self {
@@ -71,6 +75,23 @@ impl Statement {
 
     pub(crate) fn guard(self) -> Self {
         Self { is_guard: true, ..self }
+    }
+
+    pub(crate) fn trim(mut self, column: usize, wanted: Option<&Fields>) -> Self {
+        self.trims.extend(wanted.map(|fields| (column, fields.clone())));
+        self
+    }
+
+    /// A driver calls this as each row arrives, so that what is trimmed off never piles up.
+    pub(crate) fn row(&self, mut cells: Vec<Cell>) -> Row {
+        for (column, wanted) in &self.trims {
+            if let Some(Cell::Text(json)) = cells.get_mut(*column)
+                && let Some(shorter) = trimmed(json, wanted)
+            {
+                *json = shorter;
+            }
+        }
+        Row(cells.into_iter())
     }
 
     pub(crate) fn writes(&self) -> bool {
@@ -83,10 +104,6 @@ impl Statement {
 pub(crate) struct Row(std::vec::IntoIter<Cell>);
 
 impl Row {
-    pub(crate) fn new(cells: Vec<Cell>) -> Self {
-        Self(cells.into_iter())
-    }
-
     pub(crate) fn maybe_integer(&mut self) -> Result<Option<i64>, StoreError> {
         match self.0.next() {
             Some(Cell::Integer(number)) => Ok(Some(number)),

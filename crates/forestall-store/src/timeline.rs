@@ -1,7 +1,6 @@
 //! A session as it happened: its decisions, and the calls that no gate looked at.
 
 use forestall_core::Timestamp;
-use forestall_core::record::ToolResult;
 use serde_json::Value as Json;
 
 use super::statement::Statement;
@@ -15,7 +14,10 @@ pub struct UngatedCall {
     pub at: Timestamp,
     pub tool: String,
     pub args: Json,
-    pub result: Option<ToolResult>,
+    /// `None` while it is pending.
+    pub ok: Option<bool>,
+    /// `None` then too, and where it was not kept.
+    pub result: Option<Json>,
 }
 
 impl Store {
@@ -38,7 +40,8 @@ impl Store {
                 at: row.time()?,
                 tool: row.text()?,
                 args: row.json()?,
-                result: row.tool_result()?,
+                ok: row.maybe_integer()?.map(|ok| ok != 0),
+                result: row.maybe_json()?,
             })
         });
         calls.collect()

@@ -47,6 +47,8 @@ pub enum Gap {
     Redacted(String),
     /// The session, which could not be told at the time.
     History,
+    /// The result of an earlier call, which no rule of the time could read.
+    Result,
     /// Something outside the policy, such as a lock that was not to be had.
     Circumstance,
 }
@@ -59,6 +61,7 @@ impl fmt::Display for Gap {
             Self::Redefined(key) => write!(out, "the lookup `{}` has changed", key.lookup),
             Self::Redacted(field) => write!(out, "`{field}` was redacted"),
             Self::History => out.write_str("the session's history was not known"),
+            Self::Result => out.write_str("the result of an earlier call was not kept"),
             Self::Circumstance => out.write_str("it rested on something that is not stored"),
         }
     }
@@ -76,7 +79,7 @@ pub(super) async fn redecide(
     let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
     let history = match (&record.session, entry.revision) {
         (Some(id), Some(revision)) if reads_history => {
-            Some(histories.at(store, id, entry.server.as_ref(), revision).await?)
+            Some(histories.at(policy, store, id, entry.server.as_ref(), revision).await?)
         }
         _ => None,
     };
@@ -164,8 +167,11 @@ impl Rerun<'_> {
         if !has_error || !outcome.unmet.is_empty() {
             return None;
         }
-        let lacks_history = gate.reads_history() && self.entry.revision.is_none();
-        self.lacked.clone().or(lacks_history.then_some(Gap::History))
+        let in_history = match self.history {
+            Some(history) => history.lacks_result().then_some(Gap::Result),
+            None => self.entry.revision.is_none().then_some(Gap::History),
+        };
+        self.lacked.clone().or(in_history.filter(|_| gate.reads_history()))
     }
 
     /// Whether the gates that judged the real values would judge them again, with nothing left to

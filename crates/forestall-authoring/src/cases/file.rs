@@ -58,6 +58,8 @@ pub(super) struct PastCallFile {
     pub(super) args: Json,
     #[serde(default)]
     pub(super) result: Json,
+    /// `false` where the store did not keep the result, so that reading it is an error.
+    pub(super) result_kept: Option<bool>,
     pub(super) ok: Option<bool>,
     #[serde(default)]
     pub(super) pending: bool,

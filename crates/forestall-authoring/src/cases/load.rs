@@ -6,6 +6,7 @@ use std::rc::Rc;
 use forestall_audit::input::Input;
 use forestall_core::document::{Document, Place};
 use forestall_core::facts::{Fact, FactTable, TOOL_SCHEMA};
+use forestall_core::history::Absence;
 use forestall_core::record::ToolResult;
 use forestall_core::rejection_cap::Streak;
 use forestall_core::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
@@ -99,10 +100,12 @@ impl Loader<'_> {
         }
         for (past, place) in file.history.iter().zip(place.field("history").items()) {
             let at = self.time(past.at.as_deref(), place.field("at")).unwrap_or(now);
-            let entry = session.begin(&Call::new(&past.tool, past.args.clone(), at));
+            let entry = session.begin(Call::new(&past.tool, past.args.clone(), at));
             if !past.pending {
-                session
-                    .finish(entry, ToolResult::new(past.result.clone(), past.ok.unwrap_or(true)));
+                let ToolResult { ok, value } =
+                    ToolResult::new(past.result.clone(), past.ok.unwrap_or(true));
+                let is_kept = past.result_kept.unwrap_or(true);
+                session.end(entry, ok, if is_kept { Ok(value) } else { Err(Absence::NotKept) });
             } else if past.ok == Some(true) {
                 self.mistakes.push(place.field("ok").error("a pending call is not `ok` yet"));
             }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Write};
 
 use forestall_core::record::ToolEntry;
 use forestall_core::redaction::REDACTED;
-use forestall_core::{Decision, PastCall, Timestamp, Verdict};
+use forestall_core::{Decision, Session, Timestamp, Verdict};
 use serde_json::{Value as Json, json};
 
 use super::expectation::Expectation;
@@ -16,8 +16,8 @@ pub struct StoredCase<'d> {
     pub name: &'d str,
     pub at: Timestamp,
     pub session: Option<&'d str>,
-    /// The history as the decision saw it.
-    pub history: &'d [PastCall],
+    /// The session as the decision saw it.
+    pub seen: &'d Session,
     pub entry: &'d ToolEntry,
     /// Expects `allow` in place of the stored verdict, for a call that was wrongly stopped.
     pub corrected: bool,
@@ -31,7 +31,7 @@ impl Display for StoredCase<'_> {
         keys.extend([
             ("context", context.clone()),
             ("facts", json!(trace.facts)),
-            ("history", json!(self.history)),
+            ("history", self.history()),
         ]);
         keys.extend(revision.is_none().then(|| ("history_error", json!("history is not known"))));
         keys.extend(earlier_rejections(decision).map(|count| ("rejections", json!(count))));
@@ -57,6 +57,18 @@ impl Display for StoredCase<'_> {
 }
 
 impl StoredCase<'_> {
+    fn history(&self) -> Json {
+        let calls = self.seen.history().iter().enumerate().map(|(entry, call)| {
+            let mut call = json!(call);
+            if let Some(keys) = call.as_object_mut().filter(|_| !self.seen.has_kept_result(entry)) {
+                keys.shift_remove("result");
+                keys.insert("result_kept".to_owned(), false.into());
+            }
+            call
+        });
+        calls.collect()
+    }
+
     fn expectation(&self) -> Expectation {
         if self.corrected {
             return Expectation {

@@ -64,8 +64,7 @@ async fn write_case(record: &Record, store: &Store, file: Option<&Path>) -> Resu
     let session = record.session.as_deref();
     let seen = store.seen_by(record).await?;
     let name = &format!("decision {}", record.id);
-    let history = seen.history();
-    let case = StoredCase { name, at: record.at, session, history, entry, corrected: false };
+    let case = StoredCase { name, at: record.at, session, seen: &seen, entry, corrected: false };
     let Some(file) = file else { return Ok(write!(terminal::out(), "{case}")?) };
     case.append_to(file)?;
     Ok(writeln!(terminal::out(), "added `{name}` to {}", Plain(&file.to_string_lossy()))?)

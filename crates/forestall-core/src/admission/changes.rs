@@ -30,4 +30,6 @@ pub struct NewCall {
     pub at: Timestamp,
     /// What to take out of its result, if it has redacted values.
     pub secrets: Option<SecretDigests>,
+    /// Otherwise only whether it succeeded is kept.
+    pub keeps_result: bool,
 }

@@ -12,6 +12,7 @@ mod tool_call;
 
 use std::borrow::Cow;
 
+use forestall_expr::Fields;
 use serde_json::Value as Json;
 
 pub use self::approvals::{ApprovalChange, ApprovalState};
@@ -29,8 +30,10 @@ use crate::session::Session;
 pub enum Need {
     /// These facts, which can be fetched side by side.
     Facts(Vec<FactKey>),
-    /// The session with its history read.
-    History,
+    /// The session, with as much of its history as the gate of this name can read.
+    History(String),
+    /// The results of these entries of the history.
+    Results(Vec<usize>),
     /// A lease on each of these lock keys.
     Leases(Vec<String>),
     /// What people have said of the call, under any of these subjects.
@@ -49,6 +52,11 @@ pub trait Event {
     /// The locks to hold before any gate runs.
     fn locks(&self, _session: &Session, _inputs: &Inputs) -> Step<Locks> {
         Ok(Locks::default())
+    }
+
+    /// What these gates can read of an earlier call of this tool.
+    fn reach(&self, _gates: &[String], _earlier: &str) -> Option<Fields> {
+        None
     }
 
     fn rule(&self, session: &Session, inputs: &Inputs) -> Step<Self::Ruling>;
@@ -160,7 +168,7 @@ impl<E: Event> Admission<E> {
                     let facts = fetch(&keys);
                     self.supply_facts(keys.into_iter().zip(facts));
                 }
-                Err(Need::History) => {
+                Err(Need::History(_) | Need::Results(_)) => {
                     let why = "the history was not read".to_owned();
                     session = Cow::Owned(Session::without_history(session.id(), why));
                 }

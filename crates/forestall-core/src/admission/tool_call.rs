@@ -1,5 +1,6 @@
 //! The admission of a tool call.
 
+use forestall_expr::Fields;
 use serde_json::{Value as Json, json};
 
 use super::{Admission, ApprovalChange, Changes, Event, Inputs, Need, NewCall, Step};
@@ -59,7 +60,8 @@ impl<'a> ToolCall<'a> {
         redaction.strip(&mut args);
         redaction.note(&self.call.context);
         let secrets = self.redaction_key.and_then(|key| redaction.digests(key, self.call.at));
-        NewCall { tool: self.call.tool.clone(), args, at: self.call.at, secrets }
+        let keeps_result = self.policy.keeps_results_of(&self.call.tool, self.server);
+        NewCall { tool: self.call.tool.clone(), args, at: self.call.at, secrets, keeps_result }
     }
 
     /// Whether this is the call that the history holds as `tool` and `args`.
@@ -138,6 +140,10 @@ impl Event for ToolCall<'_> {
             return Ok(Locks::default());
         }
         self.policy.locks(&self.question(session), &inputs.facts)
+    }
+
+    fn reach(&self, gates: &[String], earlier: &str) -> Option<Fields> {
+        self.policy.reach(gates, &self.call.tool, earlier)
     }
 
     fn rule(&self, session: &Session, inputs: &Inputs) -> Step<Ruling> {

@@ -84,7 +84,7 @@ pub(super) fn run<'a>(
 ) -> Step<GateResult> {
     let earlier_errors = errors.len();
     workspace.left_out = &[];
-    host.start_gate();
+    host.start_gate(gate, workspace);
     loop {
         let result = GateRun::new(gate, host, workspace, errors).run()?;
         match &result.null_argument {

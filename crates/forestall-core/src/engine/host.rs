@@ -13,9 +13,9 @@ use super::{Question, Setting};
 use crate::admission::{Need, Step};
 use crate::decision::Cause;
 use crate::facts::{Fact, FactError, FactKey, FactTable, Fetched, TOOL_SCHEMA};
-use crate::history::History;
+use crate::history::{History, WantedResults};
 use crate::json::is_too_deep;
-use crate::policy::{CALLED, Lookup, Policy, Variable};
+use crate::policy::{CALLED, Gate, Lookup, Policy, Variable};
 use crate::session::HistoryState;
 
 /// A huge key is the call's fault, but a source that failed on it would take the blame.
@@ -26,35 +26,52 @@ pub(super) struct DecisionHost<'a> {
     pub(super) policy: &'a Policy,
     pub(super) question: &'a Question<'a>,
     fetched: &'a FactTable,
+    /// `None` for an expression outside any gate.
+    pub(super) gate: Option<&'a Gate>,
     history: Option<Value<'a>>,
     /// The lookups that each gate has made. Those of the current gate begin at `gate_start`.
     seen: ArenaVec<'a, Seen<'a>>,
     gate_start: usize,
     /// The schemas that were supplied like facts, and that settled whose fault an error was.
     schemas: Vec<FactKey>,
-    pub(super) needs: Needs,
+    pub(super) needs: Needs<'a>,
 }
 
 /// What the current expression lacks.
 #[derive(Default)]
-pub(super) struct Needs {
+pub(super) struct Needs<'a> {
     facts: Vec<FactKey>,
-    history: bool,
+    /// The gate that needs it.
+    history: Option<&'a str>,
+    /// `None` until the history is used.
+    results: Option<WantedResults<'a>>,
 }
 
-impl Needs {
+impl<'a> Needs<'a> {
     /// Hands them over, if there are any. The history comes first, since it may spare a lookup.
     pub(super) fn ask(&mut self) -> Step<()> {
-        match std::mem::take(self) {
-            Self { history: true, .. } => Err(Need::History),
-            Self { facts, .. } if facts.is_empty() => Ok(()),
-            Self { facts, .. } => Err(Need::Facts(facts)),
+        let facts = std::mem::take(&mut self.facts);
+        let results = self.results.map(WantedResults::take).unwrap_or_default();
+        match self.history.take() {
+            Some(gate) => Err(Need::History(gate.to_owned())),
+            None if !results.is_empty() => Err(Need::Results(results)),
+            None if !facts.is_empty() => Err(Need::Facts(facts)),
+            None => Ok(()),
         }
     }
 
     pub(super) fn clear(&mut self) {
         self.facts.clear();
-        self.history = false;
+        self.history = None;
+        self.results.map(WantedResults::take);
+    }
+
+    pub(super) fn want_result(&self, entry: usize) {
+        self.results.inspect(|results| results.add(entry));
+    }
+
+    fn results(&mut self, arena: &'a Arena) -> WantedResults<'a> {
+        *self.results.get_or_insert_with(|| WantedResults::new(arena))
     }
 }
 
@@ -75,6 +92,7 @@ impl<'a> DecisionHost<'a> {
             policy,
             question,
             fetched,
+            gate: None,
             history: None,
             seen: ArenaVec::with_capacity_in(USUAL_LOOKUPS, arena),
             gate_start: 0,
@@ -84,7 +102,9 @@ impl<'a> DecisionHost<'a> {
     }
 
     /// Each gate has its own budget, so that none can make another pass a limit.
-    pub(super) fn start_gate(&mut self) {
+    pub(super) fn start_gate(&mut self, gate: &'a Gate, workspace: &mut Workspace<'a>) {
+        workspace.start_over();
+        self.gate = Some(gate);
         self.gate_start = self.seen.len();
     }
 
@@ -240,12 +260,26 @@ impl<'a> DecisionHost<'a> {
         let session = self.question.session;
         match &session.history_state {
             HistoryState::Read => Ok(&session.history),
-            HistoryState::NotRead => {
-                self.needs.history = true;
+            HistoryState::ReadFor(gates) => {
+                let gate = self.gate.map_or("", |gate| &gate.name);
+                if gates.iter().any(|name| name == gate) {
+                    return Ok(&session.history);
+                }
+                self.needs.history = Some(gate);
                 Err(Failure::new(FailureKind::Pending, "the history is not read yet"))
             }
             HistoryState::Unknown(why) => Err(Failure::new(FailureKind::Unavailable, why)),
         }
+    }
+
+    fn history_value(&mut self, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
+        let history = self.history()?;
+        history.extend_budget(workspace);
+        if let Some(value) = self.history {
+            return Ok(value);
+        }
+        let arena = workspace.arena();
+        Ok(*self.history.insert(history.value(self.needs.results(arena), arena)?))
     }
 }
 
@@ -310,11 +344,7 @@ impl<'a> Host<'a> for DecisionHost<'a> {
             Some(Variable::Now) => Ok(Value::from_timestamp(call.at)),
             Some(Variable::Session) => Ok(session.id().map_or(Value::Null, Value::String)),
             Some(Variable::Context) => Value::from_json(&call.context),
-            Some(Variable::History) if let Some(history) = self.history => Ok(history),
-            Some(Variable::History) => {
-                let history = self.history()?.value(workspace)?;
-                Ok(*self.history.insert(history))
-            }
+            Some(Variable::History) => self.history_value(workspace),
             None => Err(Failure::error("the variable has no value")),
         }
     }
@@ -328,7 +358,10 @@ impl<'a> Host<'a> for DecisionHost<'a> {
         match (self.policy.lookups.get(id), arguments) {
             (Some(lookup), _) => self.look_up(lookup, arguments, workspace),
             (None, [tool, wanted @ ..]) if id == CALLED => {
-                self.history()?.called(tool.str()?, wanted, workspace).map(Value::Bool)
+                let history = self.history()?;
+                history.extend_budget(workspace);
+                let results = self.needs.results(workspace.arena());
+                history.called(tool.str()?, wanted, results, workspace).map(Value::Bool)
             }
             _ => Err(Failure::error("no such function")),
         }

@@ -60,3 +60,20 @@ pub fn canonical(json: &Json) -> Json {
         other => other.clone(),
     }
 }
+
+/// About how many bytes the parsed JSON holds on the heap.
+pub fn size_in_memory(json: &Json) -> usize {
+    /// The least that an allocation takes.
+    const BLOCK: usize = 32;
+    const ITEM: usize = size_of::<Json>();
+    match json {
+        Json::Null | Json::Bool(_) => 0,
+        Json::Number(_) => BLOCK,
+        Json::String(text) => BLOCK + text.len(),
+        Json::Array(items) => items.iter().map(|item| ITEM + size_in_memory(item)).sum(),
+        Json::Object(fields) => {
+            let field = |(key, value): (&String, _)| key.len() + size_in_memory(value);
+            fields.len() * (2 * ITEM + BLOCK) + fields.iter().map(field).sum::<usize>()
+        }
+    }
+}

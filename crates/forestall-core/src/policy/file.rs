@@ -52,6 +52,9 @@ pub(crate) struct PolicyFile {
     /// Names of fields whose values are kept out of the store, at any depth.
     #[serde(default)]
     pub(crate) redact: OneOrMany,
+    /// Ungated tools whose results the store keeps though no rule reads them, as names or globs.
+    #[serde(default)]
+    pub(crate) keep_results: OneOrMany,
     /// Named values that expressions can use.
     #[serde(default)]
     pub(crate) constants: BTreeMap<String, Json>,

@@ -161,6 +161,7 @@ impl Loader {
                 .approval_timeout
                 .map_or(DEFAULT_APPROVAL_TIMEOUT, |period| period.0),
             redact: file.redact.0.clone(),
+            keep_results: self.patterns(&file.keep_results.0, root.field("keep_results")),
         }
     }
 

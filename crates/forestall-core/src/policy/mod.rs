@@ -7,6 +7,7 @@ mod load;
 mod lookup;
 mod names;
 pub mod placeholders;
+mod reach;
 mod routing;
 mod schema_gate;
 pub mod version;
@@ -85,6 +86,7 @@ pub struct Settings {
     pub lock_timeout: Duration,
     pub approval_timeout: Duration,
     pub redact: Vec<String>,
+    pub keep_results: ToolPatterns,
 }
 
 impl Settings {

@@ -59,6 +59,11 @@ impl ToolPatterns {
         self.names.iter().any(|name| name == tool) || self.set.is_match(tool)
     }
 
+    /// All the tools that match, unless there is a glob.
+    pub(super) fn only_names(&self) -> Option<&[String]> {
+        self.globs.is_empty().then_some(&self.names)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.names.is_empty() && self.globs.is_empty()
     }

@@ -223,7 +223,10 @@ impl<'e, 't> Checker<'e, 't> {
             }
             Operation::Host(id, arguments) => self.host_call(at, *id, arguments),
             Operation::Function(function, arguments) => self.function(at, function, arguments),
-            Operation::Matches(text, _) => {
+            Operation::Matches(text, pattern) => {
+                if let Err(why) = pattern.regex() {
+                    self.report(at, node, "invalid", Problem::new(&node.span, why.to_string()));
+                }
                 self.typed(at, text, Kinds::STRING);
                 Shape::BOOL
             }

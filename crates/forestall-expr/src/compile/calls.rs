@@ -7,6 +7,7 @@ use bumpalo::Bump;
 
 use super::Compiler;
 use crate::functions::{self, Function};
+use crate::pattern::Pattern;
 use crate::problem::{Problem, did_you_mean};
 use crate::scope::Symbol;
 use crate::syntax::{SyntaxNode, Word};
@@ -139,10 +140,12 @@ impl Compiler<'_> {
         let takes = takes.start() - receiver..=takes.end() - receiver;
         check_count(name, &takes, arguments.len() - receiver)?;
         match (function.name, arguments.as_slice()) {
-            ("matches", [_, pattern]) if let Some(Value::String(text)) = pattern.constant() => {
-                let regex = functions::compile_regex(text)
-                    .map_err(|failure| Problem::new(&pattern.span, failure.to_string()))?;
-                return Ok(Operation::Matches(Box::new(arguments.swap_remove(0)), regex));
+            ("matches", [_, written]) if let Some(pattern) = Pattern::of(written) => {
+                // Only a plain one is checked here. `lint` checks the others.
+                if written.constant().is_some() {
+                    pattern.regex().map_err(|why| Problem::new(&written.span, why.to_string()))?;
+                }
+                return Ok(Operation::Matches(Box::new(arguments.swap_remove(0)), pattern.into()));
             }
             ("duration" | "timestamp", [argument]) => {
                 if let Some(time) = self.constant_time(function, argument)? {

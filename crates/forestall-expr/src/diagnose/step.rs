@@ -1,9 +1,8 @@
 //! One operation apart from its operands, so that it can be tried again on others.
 
 use super::origin::Traced;
-use crate::arithmetic;
-use crate::evaluate::{access, collections};
-use crate::failure::{Failure, FailureKind, Outcome};
+use crate::evaluate::apply::{apply, cannot_run};
+use crate::failure::{Failure, Outcome};
 use crate::kinds::Kinds;
 use crate::tree::Operation;
 use crate::value::Value;
@@ -40,40 +39,4 @@ impl<'a> Step<'a> {
             _ => Err(cannot_run()),
         }
     }
-}
-
-fn apply<'a>(
-    operation: &'a Operation,
-    operands: &[Value<'a>],
-    workspace: &mut Workspace<'a>,
-) -> Outcome<Value<'a>> {
-    match (operation, operands) {
-        (Operation::Literal(literal), _) => literal.evaluate(workspace.over_data),
-        (Operation::Invalid(why), _) => Err(Failure::new(FailureKind::Invalid, why)),
-        (Operation::Function(function, _), _) => function.call(workspace, operands),
-        (Operation::Matches(_, regex), [text]) => {
-            workspace.spend_bytes(text.str()?.len())?;
-            Ok(Value::Bool(regex.is_match(text.str()?)))
-        }
-        (Operation::Field { name, access, .. }, &[of]) => {
-            access::field(of, &name.text, *access, workspace)
-        }
-        (Operation::Index { optional, .. }, &[of, key]) => {
-            access::index(of, key, *optional, workspace)
-        }
-        (Operation::List { optional, .. }, _) => {
-            collections::list(workspace.arena.alloc_slice_copy(operands), optional, workspace)
-        }
-        (Operation::Map { optional, .. }, _) => collections::map(operands, optional, workspace),
-        (Operation::Negate(_), &[operand]) => arithmetic::negate(operand),
-        (Operation::Compare(how, _), &[left, right]) => {
-            how.apply(left, right, workspace).map(Value::Bool)
-        }
-        (Operation::Arithmetic(how, _), &[left, right]) => how.apply(left, right, workspace),
-        _ => Err(cannot_run()),
-    }
-}
-
-fn cannot_run() -> Failure {
-    Failure::new(FailureKind::Invalid, "the operation cannot be run by itself")
 }

@@ -133,7 +133,7 @@ pub(crate) fn entry<'a>(
             workspace.spend(entries.len() / 8)?;
             for &(candidate, value) in entries {
                 if compare::same_key(key, candidate, workspace)? {
-                    return Ok(Some(value));
+                    return value.read().map(Some);
                 }
             }
             None

@@ -1,6 +1,7 @@
 //! The evaluator: synchronous, free of I/O, and bounded by steps.
 
 pub(crate) mod access;
+pub(crate) mod apply;
 pub(crate) mod collections;
 mod conditions;
 mod explain;
@@ -137,10 +138,8 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
                 let arguments = self.each(arguments, frame)?;
                 function.call(self.workspace, arguments)
             }
-            Operation::Matches(text, regex) => {
-                let text = self.node(text, frame)?.str()?;
-                self.workspace.spend_bytes(text.len())?;
-                Ok(Value::Bool(regex.is_match(text)))
+            Operation::Matches(text, pattern) => {
+                pattern.test(self.node(text, frame)?, self.workspace)
             }
             Operation::List { texts: Some(texts), .. } => Ok(Value::JsonList(texts)),
             Operation::List { items, optional, .. } => {

@@ -24,8 +24,15 @@ pub(super) const ALL: &[Function] = &[
     method("endsWith", TWO, Kinds::BOOL, |_, a| test(a, |text, part| text.ends_with(part))),
     either("matches", TWO, Kinds::BOOL, |workspace, arguments| {
         let (text, pattern) = texts(arguments)?;
-        workspace.spend(REGEX_STEPS + pattern.len())?;
-        Ok(Value::Bool(compile_regex(pattern)?.is_match(text)))
+        // A loop mostly tests each of its items against the same pattern.
+        let regex = match workspace.last_regex.take().filter(|last| last.as_str() == pattern) {
+            Some(regex) => regex,
+            None => {
+                workspace.spend(REGEX_STEPS + pattern.len())?;
+                Box::new(compile_regex(pattern)?)
+            }
+        };
+        Ok(Value::Bool(workspace.last_regex.insert(regex).is_match(text)))
     }),
     method("lowerAscii", ONE, STRING, |w, a| rewrite(w, a, str::to_ascii_lowercase)),
     method("upperAscii", ONE, STRING, |w, a| rewrite(w, a, str::to_ascii_uppercase)),

@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use forestall_core::admission::{Admission, Event, LeaseOutcome, Need};
+use forestall_core::admission::{Admission, Event, LeaseOutcome, Need, Step};
 use forestall_core::facts::{FactKey, TOOL_SCHEMA};
 use forestall_core::{Session, Timestamp};
-use forestall_store::{Claim, Commit, SessionCopy, SessionRef, StoreError};
+use forestall_store::{Claim, Commit, Readers, SessionCopy, SessionRef, StoreError};
 use futures_util::future::join_all;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
@@ -24,7 +24,8 @@ pub(super) struct Driver<'a, E> {
     policy: Option<&'a LoadedPolicy>,
     host: &'a dyn HostLookups,
     arrived: Timestamp,
-    reads_history: bool,
+    /// The gates that have come to the history.
+    readers: Vec<String>,
     leases: Option<HeldLeases>,
     /// Whether the ruling is that a lease has lapsed.
     tells_of_lapse: bool,
@@ -70,7 +71,7 @@ impl View {
     }
 }
 
-impl<'a, E: Event> Driver<'a, E> {
+impl<'a, E: Event + Sync> Driver<'a, E> {
     pub(super) fn new(keeper: &'a Gatekeeper, ticket: &'a Ticket, admission: Admission<E>) -> Self {
         Self {
             keeper,
@@ -79,7 +80,7 @@ impl<'a, E: Event> Driver<'a, E> {
             policy: None,
             host: &(),
             arrived: keeper.store.now(),
-            reads_history: false,
+            readers: Vec::new(),
             leases: None,
             tells_of_lapse: false,
             lookup_times: Vec::new(),
@@ -110,8 +111,8 @@ impl<'a, E: Event> Driver<'a, E> {
             return answer;
         }
         loop {
-            let view = self.view().await;
-            let ruling = match self.admission.step(view.session()) {
+            let mut view = self.view().await;
+            let ruling = match self.step(&mut view).await {
                 Ok(ruling) => ruling,
                 Err(need) => {
                     drop(view);
@@ -140,6 +141,24 @@ impl<'a, E: Event> Driver<'a, E> {
         }
     }
 
+    /// Results are read within the session's turn, since another call may renumber its entries.
+    async fn step(&mut self, view: &mut View) -> Step<E::Ruling> {
+        loop {
+            let step = self.admission.step(view.session());
+            let (Err(Need::Results(entries)), View::Stored(copy), Some(id)) =
+                (&step, &mut *view, self.ticket.session.id())
+            else {
+                return step;
+            };
+            let size_before = copy.size_in_memory();
+            if let Err(failure) = self.keeper.store.read_results(id, copy, entries).await {
+                self.note_store_failure(&failure);
+                return step;
+            }
+            self.keeper.shared.sessions.note_growth(size_before, copy);
+        }
+    }
+
     fn ruled(&mut self, ruling: E::Ruling, id: Option<i64>) -> Ruled<E::Ruling> {
         Ruled {
             id,
@@ -153,7 +172,9 @@ impl<'a, E: Event> Driver<'a, E> {
     async fn meet(&mut self, need: Need) -> Result<Option<Ruled<E::Ruling>>, NotAdmitted> {
         match need {
             Need::Facts(keys) => self.fetch(keys).await?,
-            Need::History => self.reads_history = true,
+            Need::History(gate) => self.readers.push(gate),
+            // The store has failed to give them, which the next view shows.
+            Need::Results(_) => {}
             Need::Leases(keys) => return self.lease(&keys).await,
             Need::Approvals(subjects) => match self.keeper.store.approvals(&subjects).await {
                 Ok(approvals) => self.admission.supply_approvals(approvals),
@@ -187,8 +208,12 @@ impl<'a, E: Event> Driver<'a, E> {
             self.session_ref().filter(|_| self.admission.store_failure().is_none())
         {
             let mut copy = self.keeper.turn_in(session.kind, session.id).await;
-            match self.keeper.store.refresh(session, &mut copy, self.reads_history).await {
+            let size_before = copy.size_in_memory();
+            let reach = |earlier: &str| self.admission.event().reach(&self.readers, earlier);
+            let readers = Readers { gates: &self.readers, reach: &reach };
+            match self.keeper.store.refresh(session, &mut copy, readers).await {
                 Ok(()) => {
+                    self.keeper.shared.sessions.note_growth(size_before, &copy);
                     self.keeper.warn_of_omitted_calls(&copy);
                     return View::Stored(copy);
                 }

@@ -22,7 +22,7 @@ use tokio::time::Instant;
 
 use self::driver::{Driver, Ruled};
 pub use self::open_call::OpenCall;
-use self::queues::KeyedQueues;
+use self::queues::{Cached, KeyedQueues};
 pub use self::request::{Admitted, AdmittedStatus, NotAdmitted, Request, SessionId, Ticket};
 use crate::LoadedPolicy;
 use crate::lookups::HostLookups;
@@ -52,6 +52,14 @@ struct Shared {
     lock_freed: Notify,
     has_warned_of_omissions: AtomicBool,
 }
+
+impl Cached for SessionCopy {
+    fn bytes(&self) -> usize {
+        self.size_in_memory()
+    }
+}
+
+impl Cached for Option<Instant> {}
 
 impl Gatekeeper {
     pub fn new(store: Store) -> Self {

@@ -48,7 +48,7 @@ impl OpenCall {
         }
         let finishing = async {
             self.redact(&mut result).await?;
-            self.keeper.store.finish_call(&self.id, &result).await
+            self.keeper.store.finish_call(&self.id, result.ok, &result.value).await
         };
         let finished = finishing.await;
         self.keeper.shared.lock_freed.notify_waiters();

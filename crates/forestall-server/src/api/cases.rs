@@ -39,14 +39,7 @@ pub(super) async fn of_decision(
     let name = &format!("decision {id}");
     let session = record.session.as_deref();
     Ok(Case {
-        yaml: StoredCase {
-            name,
-            at: record.at,
-            session,
-            history: seen.history(),
-            entry,
-            corrected,
-        }
-        .to_string(),
+        yaml: StoredCase { name, at: record.at, session, seen: &seen, entry, corrected }
+            .to_string(),
     })
 }

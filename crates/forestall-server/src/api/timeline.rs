@@ -88,7 +88,11 @@ fn position(record: &Record) -> i64 {
 fn merge(decisions: &[Record], calls: Vec<UngatedCall>) -> Vec<Event> {
     let decided = decisions.iter().map(|record| ((position(record), record.id), record.to_json()));
     let ungated = calls.into_iter().map(|call| {
-        let event = json!({"id": null, "kind": "tool", "at": call.at, "tool": call.tool, "args": call.args, "result": call.result});
+        let result = call.ok.map(|ok| match call.result {
+            Some(value) => json!({"ok": ok, "value": value}),
+            None => json!({"ok": ok, "value": null, "kept": false}),
+        });
+        let event = json!({"id": null, "kind": "tool", "at": call.at, "tool": call.tool, "args": call.args, "result": result});
         ((call.began, 0), event)
     });
     let mut all: Vec<_> = decided.chain(ungated).collect();

@@ -4,6 +4,15 @@
 ALTER TABLE calls ADD COLUMN server TEXT;
 -- JSON: keyed digests of the values to take out of its result. Null once it has one.
 ALTER TABLE calls ADD COLUMN secrets TEXT;
+-- 1 if no rule can read its result, which then stays null when the call ends.
+ALTER TABLE calls ADD COLUMN drops_result BIGINT;
+-- Histories are read tool by tool, and mostly from this index alone. Names that are too long for
+-- an index share the key ''.
+DROP INDEX calls_by_session;
+CREATE INDEX calls_by_tool ON calls (
+    session, (CASE WHEN length(tool) > 400 THEN '' ELSE coalesce(server, '') || '/' || tool END),
+    changed, began, at, ok
+);
 
 -- Set once the holder has gone ahead. Such a lease does not end unnoticed: it stays until the call
 -- ends, or until another call has been told that it ran out.

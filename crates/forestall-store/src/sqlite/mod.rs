@@ -218,7 +218,7 @@ fn execute(
             (0..width)
                 .map(|column| row.get_ref(column).map(cell))
                 .collect::<Result<_, _>>()
-                .map(Row::new)
+                .map(|cells| statement.row(cells))
         })?;
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
         if statement.is_guard && rows.is_empty() {

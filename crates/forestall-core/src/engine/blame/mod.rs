@@ -3,6 +3,7 @@
 //! Only a fault of the gate lets the call through by default. So wherever the agent could have
 //! brought an error about, the gate is blamed only on evidence.
 
+mod earlier;
 mod lookups;
 mod mistyped;
 mod source;
@@ -82,7 +83,6 @@ impl<'a> CauseSearch<'_, 'a> {
             Value::JsonMap(fields) => near_miss(field, fields.keys().map(String::as_str)).is_some(),
             _ => false,
         };
-        let history = self.host.question.session.history();
         match self.source(map) {
             Source::Argument(entry, path) => {
                 let full = with_field(&path);
@@ -96,7 +96,7 @@ impl<'a> CauseSearch<'_, 'a> {
                     // Where other items or other calls have the field, this one is the odd one.
                     _ => {
                         has_path(&self.host.question.call.args, &full)
-                            || entry.is_some() && history.iter().any(|it| has_path(&it.args, &full))
+                            || entry.is_some() && earlier::has_argument(self.host, &full)
                     }
                 };
                 let problem = format!("{} is missing", path_name(&full, ALL_ARGUMENTS));
@@ -104,8 +104,8 @@ impl<'a> CauseSearch<'_, 'a> {
             }
             Source::Result(entry, path) => {
                 let full = with_field(&path);
-                let is_known = history.iter().any(|other| has_path(&other.result, &full));
-                (is_known || !is_misspelt()).then(|| self.bad_result(entry))
+                let is_known = !is_misspelt() || earlier::has_in_result(self.host, &full);
+                is_known.then(|| self.bad_result(entry))
             }
             Source::WholeFact(lookup, arguments) if matches!(map.value, Value::JsonMap(fields) if is_error_report(fields)) =>
             {

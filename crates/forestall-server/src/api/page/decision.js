@@ -81,5 +81,5 @@ export const timeline = (events, current) =>
         event.verdict && badge(event.verdict),
         event.result?.ok === false && badge("failed"),
         el("span.muted", time(event.at))),
-      folded(el("code", attempt(event)), event.kind === "status" ? event.status : { args: event.args, result: event.result?.value }),
+      folded(el("code", attempt(event)), event.kind === "status" ? event.status : { args: event.args, result: event.result?.kept === false ? "(not kept: no rule reads it)" : event.result?.value }),
       event.gate && event.id !== current && el("p.muted", `${event.gate}: ${event.message}`))));
