@@ -195,3 +195,42 @@ def test_the_other_commands_share_the_store(binary, policy, postgres):
     assert "must_read_before_write (enforce) objected" in run(binary, "explain", "1", *store)
     assert "0 would flip, 0 cannot be judged" in run(binary, "replay", policy, *store)
     assert json.loads(run(binary, "log", "--prune", "0s", "--json", *store))["decisions"] == 1
+
+
+BUDGET = """
+version: 1
+totals:
+  refunded: {tools: refund, key: args.customer, amount: args.amount, window: 24h}
+gates:
+  - name: daily_budget
+    tools: refund
+    rules: [{require: "refunded(args.customer) + args.amount <= 500"}]
+"""
+
+
+def test_of_two_hundred_racing_refunds_fifty_fit_the_budget(binary, policy, postgres):
+    policy.write_text(BUDGET)
+    with (
+        Service(binary, policy, store=postgres.url) as one,
+        Service(binary, policy, store=postgres.url) as other,
+    ):
+
+        def refund(turn):
+            args = {"customer": "ann", "amount": 10}
+            call = {"tool": "refund", "args": args, "session": str(turn)}
+            decision = (one, other)[turn % 2].post("/v1/calls", call).json
+            assert decision["errors"] == []
+            return decision | {"session": str(turn)}
+
+        def passing(turns):
+            with ThreadPoolExecutor(len(turns)) as pool:
+                return [it for it in pool.map(refund, turns) if it["verdict"] == "allow"]
+
+        passed = passing(range(200))
+        assert len(passed) == 50
+
+        endings = [{"ok": False}, {"no_result": "not_run"}, {"no_result": "unknown"}, {"ok": True}]
+        for decision, ending in zip(passed, endings, strict=False):
+            names = {key: decision[key] for key in ("call_id", "session")}
+            assert other.post("/v1/results", names | ending).status == 200
+        assert len(passing(range(200, 220))) == 2

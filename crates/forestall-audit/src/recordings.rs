@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
+use forestall_core::totals::RecordedTotals;
+
 use crate::conversation::Conversation;
-use crate::replay::{Replayed, Replayer};
+use crate::replay::{Among, Replayed, Replayer};
 use crate::transcript::{ReadError, Transcript};
 use crate::wording::counted;
 
@@ -17,10 +19,16 @@ pub struct Recordings<'a> {
     skipped: usize,
     undated_calls: usize,
     without_calls: Vec<String>,
+    /// `None` unless conversations count toward each other's totals.
+    totals: Option<RecordedTotals>,
+    /// How many of those have been replayed.
+    counted: usize,
 }
 
 enum Handled<'a> {
     Replayed(Box<Replayed>),
+    /// It shares totals with others, so it is replayed once its number is known.
+    Waiting(Box<Conversation>),
     Skipped(&'a String),
 }
 
@@ -34,7 +42,29 @@ impl<'a> Recordings<'a> {
             skipped: 0,
             undated_calls: 0,
             without_calls: Vec::new(),
+            totals: None,
+            counted: 0,
         }
+    }
+
+    /// A first pass over all transcripts, in the order of their replay, for a policy with totals.
+    /// A call counts toward those after it in time, wherever they stand in the files.
+    pub fn count_totals<R: Read, E: From<ReadError>>(
+        &mut self,
+        transcripts: impl Iterator<Item = Result<Transcript<R>, E>>,
+    ) -> Result<(), E> {
+        let replayer = self.replayer;
+        let work = |it: Conversation| shares_totals(&it).then(|| replayer.shares(&it)).transpose();
+        let mut shares = Vec::new();
+        let mut number = 0;
+        for transcript in transcripts {
+            for own in transcript?.map(work).filter_map(Result::transpose) {
+                shares.extend(own?.into_iter().map(|share| share.placed(number)));
+                number += 1;
+            }
+        }
+        self.totals = Some(shares.into_iter().collect());
+        Ok(())
     }
 
     /// Gives `each` the transcript's replayed conversations, in order.
@@ -44,11 +74,15 @@ impl<'a> Recordings<'a> {
         mut each: impl FnMut(Replayed) -> Result<(), E>,
     ) -> Result<(), E> {
         let Self { replayer, skip_tasks, .. } = *self;
+        let has_totals = self.totals.is_some();
         let work = |conversation: Conversation| match skip_tasks
             .iter()
             .find(|&task| conversation.task.as_ref() == Some(task))
         {
             Some(task) => Ok(Handled::Skipped(task)),
+            None if has_totals && shares_totals(&conversation) => {
+                Ok(Handled::Waiting(Box::new(conversation)))
+            }
             None => replayer.replay(conversation).map(|done| Handled::Replayed(Box::new(done))),
         };
         let name = transcript.name().to_owned();
@@ -57,18 +91,19 @@ impl<'a> Recordings<'a> {
         let mut skipped = 0;
         for handled in transcript.map(work) {
             conversations += 1_usize;
-            match handled? {
-                Handled::Replayed(replayed) => {
-                    calls += replayed.calls.len();
-                    let undated = replayed.calls.iter().filter(|call| call.was_judged_undated());
-                    self.undated_calls += undated.count();
-                    each(*replayed)?;
-                }
+            let replayed = match handled? {
+                Handled::Replayed(replayed) => *replayed,
+                Handled::Waiting(conversation) => self.replay_next(*conversation, &name)?,
                 Handled::Skipped(task) => {
                     self.unmatched_tasks.remove(task);
                     skipped += 1;
+                    continue;
                 }
-            }
+            };
+            calls += replayed.calls.len();
+            let undated = replayed.calls.iter().filter(|call| call.was_judged_undated());
+            self.undated_calls += undated.count();
+            each(replayed)?;
         }
         if conversations == 0 {
             return Err(ReadError::NoConversations(name).into());
@@ -76,6 +111,19 @@ impl<'a> Recordings<'a> {
         self.skipped += skipped;
         self.without_calls.extend((calls == 0 && skipped == 0).then_some(name));
         Ok(())
+    }
+
+    fn replay_next(
+        &mut self,
+        conversation: Conversation,
+        file: &str,
+    ) -> Result<Replayed, ReadError> {
+        let among =
+            Among { totals: self.totals.get_or_insert_default(), number: Some(self.counted) };
+        self.counted += 1;
+        // The first pass has read every time in the file.
+        let replayed = self.replayer.replay_among(conversation, among);
+        replayed.map_err(|_| ReadError::Changed(file.to_owned()))
     }
 
     /// How many conversations were left out.
@@ -94,4 +142,9 @@ impl<'a> Recordings<'a> {
         let idle = self.without_calls.iter().map(idle);
         idle.chain(self.unmatched_tasks.iter().map(unmatched)).chain(undated).collect()
     }
+}
+
+/// Each attempt at a benchmark's task starts from the same world, and so shares nothing.
+fn shares_totals(conversation: &Conversation) -> bool {
+    conversation.task.is_none()
 }

@@ -2,14 +2,18 @@
 
 use forestall_core::admission::ToolCall;
 use forestall_core::engine::{EvaluationError, Finding, Options, Ruling, Setting, Trace};
-use forestall_core::facts::{FactKey, FactTable, KnownFacts};
+use forestall_core::facts::{FactKey, FactTable, Fetched, KnownFacts};
 use forestall_core::json::parse_result;
 use forestall_core::record::ToolResult;
-use forestall_core::{Call, Decision, Policy, Session, Timestamp};
+use forestall_core::totals::{Moment, RecordedTotals, Share, Uncounted};
+use forestall_core::{Call, Cause, Decision, Policy, Session, Timestamp};
 use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use crate::conversation::{Conversation, RecordedCall, Speaker};
+
+const UNDATED: &str = "the call has no recorded time, so which others share its window is not \
+                       known; `--now` puts all calls at one time";
 
 /// Runs a policy's gates over conversations that took place without them.
 #[derive(Clone, Copy, Debug)]
@@ -72,13 +76,92 @@ impl ReplayedCall {
 #[error("cannot read the time `{0}`; give one with `--now`")]
 pub struct UnreadableTime(String);
 
+/// A share of a total, with the place of its call among its conversation's.
+pub(crate) struct RecordedShare {
+    at: Timestamp,
+    position: usize,
+    share: Result<Share, Uncounted>,
+}
+
+impl RecordedShare {
+    /// For the conversation of this number.
+    pub(crate) fn placed(self, number: usize) -> (Moment, Result<Share, Uncounted>) {
+        (Moment { at: self.at, order: (number, self.position) }, self.share)
+    }
+}
+
+/// The totals that a conversation is judged with.
+#[derive(Clone, Copy)]
+pub(crate) struct Among<'a> {
+    pub(crate) totals: &'a RecordedTotals,
+    /// Its number among the conversations that add to them. `None` where it is the only one.
+    pub(crate) number: Option<usize>,
+}
+
+/// One of the agent's calls, with all that was known when it was made.
+struct Made<'a> {
+    position: usize,
+    event: ToolCall<'a>,
+    session: &'a Session,
+    undated: bool,
+    outcome: Option<&'a ToolResult>,
+}
+
 impl Replayer<'_> {
     /// Judges each of the agent's calls. The recorded call did run, so history and state move on as
-    /// recorded whatever the verdict, before the next call is judged.
+    /// recorded whatever the verdict, before the next call is judged. Only its own calls count in
+    /// totals.
     pub fn replay(&self, conversation: Conversation) -> Result<Replayed, UnreadableTime> {
+        let totals = &self.shares(&conversation)?.into_iter().map(|it| it.placed(0)).collect();
+        self.replay_among(conversation, Among { totals, number: None })
+    }
+
+    pub(crate) fn replay_among(
+        &self,
+        conversation: Conversation,
+        among: Among<'_>,
+    ) -> Result<Replayed, UnreadableTime> {
+        let mut calls = Vec::new();
+        self.walk(&conversation, |made| calls.push(self.judge(&made, among)))?;
+        Ok(Replayed { conversation, calls })
+    }
+
+    /// What the calls that did not fail add to totals.
+    pub(crate) fn shares(
+        &self,
+        conversation: &Conversation,
+    ) -> Result<Vec<RecordedShare>, UnreadableTime> {
+        let mut shares = Vec::new();
+        if self.policy.totals().is_empty() {
+            return Ok(shares);
+        }
+        self.walk(conversation, |Made { position, event, session, outcome, .. }| {
+            if outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown()) {
+                return;
+            }
+            // A share that is wrong in itself would not have been counted live either.
+            let is_wrong = |uncounted: &Uncounted| uncounted.error.cause != Cause::Outside;
+            let own = event.shares(session, not_recorded).into_iter();
+            let own = own.filter(|share| !share.as_ref().is_err_and(is_wrong));
+            shares.extend(own.map(|share| RecordedShare { at: event.call.at, position, share }));
+        })?;
+        Ok(shares)
+    }
+
+    fn walk(
+        &self,
+        conversation: &Conversation,
+        mut visit: impl FnMut(Made<'_>),
+    ) -> Result<(), UnreadableTime> {
+        let options = Options {
+            every_gate: true,
+            trace: true,
+            explain: self.explain,
+            setting: Setting::Recording,
+            ..Options::default()
+        };
         let mut session = Session::new(&conversation.id);
         let mut seen = FactTable::new();
-        let mut calls = Vec::new();
         for (position, recorded) in conversation.calls.iter().enumerate() {
             let outcome = self.outcome(recorded);
             let mut entry = None;
@@ -87,12 +170,22 @@ impl Replayer<'_> {
                 let at = self.time_of(recorded)?;
                 let call =
                     Call::new(&recorded.tool, recorded.args.clone(), at.unwrap_or(self.clock));
-                let (Ruling { decision, trace }, lacked) =
-                    self.judge(&call, recorded, &session, &seen);
+                let unreadable =
+                    recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments);
+                let facts = KnownFacts::new(&seen, self.state);
+                let event = ToolCall {
+                    unreadable: unreadable.as_ref(),
+                    ..ToolCall::new(self.policy, &call, facts, options)
+                };
                 let undated = at.is_none();
-                let ok = outcome.as_ref().map(|outcome| outcome.ok);
-                entry = Some(session.begin(call.clone()));
-                calls.push(ReplayedCall { position, call, undated, ok, decision, trace, lacked });
+                visit(Made {
+                    position,
+                    event,
+                    session: &session,
+                    undated,
+                    outcome: outcome.as_ref(),
+                });
+                entry = Some(session.begin(call));
             }
             let Some(outcome) = outcome else { continue };
             self.learn(recorded, &outcome, &mut seen);
@@ -100,34 +193,24 @@ impl Replayer<'_> {
                 session.finish(entry, ToolResult::new(outcome.value, outcome.ok));
             }
         }
-        Ok(Replayed { conversation, calls })
+        Ok(())
     }
 
-    fn judge(
-        &self,
-        call: &Call,
-        recorded: &RecordedCall,
-        session: &Session,
-        seen: &FactTable,
-    ) -> (Ruling, Vec<FactKey>) {
-        let options = Options {
-            every_gate: true,
-            trace: true,
-            explain: self.explain,
-            setting: Setting::Recording,
-            ..Options::default()
-        };
-        let unreadable = recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments);
-        let event = ToolCall {
-            unreadable: unreadable.as_ref(),
-            ..ToolCall::new(self.policy, call, KnownFacts::new(seen, self.state), options)
-        };
+    fn judge(&self, made: &Made<'_>, Among { totals, number }: Among<'_>) -> ReplayedCall {
+        let &Made { position, event, session, undated, outcome } = made;
+        let moment = Moment { at: event.call.at, order: (number.unwrap_or(0), position) };
         let mut lacked = Vec::new();
-        let ruling = event.rule_with(session, |key| {
-            lacked.push(key.clone());
-            Err(format!("neither the recording nor a snapshot has `{key}`").into())
-        });
-        (ruling, lacked)
+        let Ruling { decision, trace } =
+            event.rule_with(session, |key| match self.policy.total(&key.lookup) {
+                Some(total) if undated && number.is_some() && total.window.is_some() => {
+                    Err(UNDATED.into())
+                }
+                Some(total) => totals.read(total, key, moment),
+                None => not_recorded(lacked.push_mut(key.clone())),
+            });
+        let call = event.call.clone();
+        let ok = outcome.map(|outcome| outcome.ok);
+        ReplayedCall { position, call, undated, ok, decision, trace, lacked }
     }
 
     fn outcome(&self, call: &RecordedCall) -> Option<ToolResult> {
@@ -166,6 +249,10 @@ impl Replayer<'_> {
         };
         time.map(Some).ok_or_else(|| UnreadableTime(shorten(&text, 40).into_owned()))
     }
+}
+
+fn not_recorded(key: &FactKey) -> Fetched {
+    Err(format!("neither the recording nor a snapshot has `{key}`").into())
 }
 
 fn from_unix_seconds(seconds: f64) -> Option<Timestamp> {

@@ -27,6 +27,7 @@ pub mod status;
 pub mod tool_definitions;
 pub mod tool_output;
 mod tool_result;
+pub mod totals;
 mod verdict;
 
 // The names at the root are the public API, which `forestall` exports. Their methods that are
@@ -43,4 +44,5 @@ pub use policy::{Policy, SuiteError};
 pub use rejection_cap::Rejection;
 pub use session::Session;
 pub use status::{Reason, Route, Routed, Run, StatusDecision, StatusGate};
+pub use totals::Totals;
 pub use verdict::{Fallback, Mode, Verdict};

@@ -157,6 +157,7 @@ impl Record {
                 "gates": entry.trace.gates,
                 "approved": entry.trace.waived_rules().collect::<Vec<_>>(),
                 "facts": entry.trace.facts,
+                "shares": entry.trace.shares,
                 "result": self.result,
             }),
             Entry::Status(StatusEntry { decision, .. }) => json!({

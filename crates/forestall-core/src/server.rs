@@ -56,6 +56,12 @@ impl Server {
         self.0.starts_with(HOOK)
     }
 
+    /// Whose totals its calls add to. All share them but hooks, since each of those sees every call
+    /// of its agent.
+    pub fn totals_scope(server: Option<&Self>) -> &str {
+        server.filter(|server| server.is_hook()).map_or("", Self::as_str)
+    }
+
     pub fn qualify(&self, tool: &str) -> String {
         format!("{}/{tool}", self.0)
     }

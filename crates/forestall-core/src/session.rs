@@ -4,13 +4,18 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
+use crate::admission::{Admission, ToolCall};
 use crate::call::Call;
 use crate::decision::Decision;
-use crate::facts::Facts;
+use crate::engine::{Options, Ruling};
+use crate::facts::{FactKey, Facts, Fetched};
 use crate::history::{Absence, History, PastCall};
-use crate::policy::Policy;
+use crate::policy::{Policy, Total};
 use crate::record::ToolResult;
 use crate::rejection_cap::Streak;
+use crate::totals::{Reading, Receipt, Totals};
+
+const NO_TOTALS: &str = "the session has no totals: make it with `Session::with_totals`";
 
 /// What the gates remember of one conversation. The default is a session with no id.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +27,9 @@ pub struct Session {
     pub(crate) streaks: HashMap<String, Streak>,
     /// How many times a store has changed it.
     revision: i64,
+    totals: Option<Totals>,
+    /// For each pending call that has added to the `totals`, by its entry in the history.
+    receipts: HashMap<usize, Receipt>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +48,12 @@ impl Session {
         Self { id: Some(id.into()), ..Self::default() }
     }
 
+    /// Shares `totals` with other sessions. A policy that has `totals:` needs this.
+    #[must_use]
+    pub fn with_totals(self, totals: &Totals) -> Self {
+        Self { totals: Some(totals.clone()), ..self }
+    }
+
     /// The session's id.
     pub fn id(&self) -> Option<&str> {
         self.id.as_deref()
@@ -53,15 +67,39 @@ impl Session {
     /// Decides `call` and remembers the decision. A rejection counts toward the cap. A call that
     /// proceeds enters the history as pending, until you [`record`](Self::record) its result.
     pub fn decide(&mut self, policy: &Policy, call: &Call, facts: &Facts<'_>) -> Decision {
-        let mut decision = policy.decide(call, self, facts);
-        self.remember(call, &mut decision);
-        decision
+        let event = ToolCall::new(policy, call, facts.known(), Options::default());
+        self.admit(event, |keys| policy.answers(keys, facts))
     }
 
     /// Records what the tool returned, or its error. Does nothing for a call that was blocked.
     pub fn record(&mut self, decision: &Decision, result: Result<Json, String>) {
         let ok = result.is_ok();
         self.record_result(decision, ToolResult::new(result.unwrap_or_else(Json::String), ok));
+    }
+
+    /// Rules on a call with the session's totals, and notes what it `read` of those.
+    #[inline]
+    pub(crate) fn rule(
+        &self,
+        event: ToolCall<'_>,
+        mut fetch: impl FnMut(&[FactKey]) -> Vec<Fetched>,
+        read: &mut Vec<Reading>,
+    ) -> Ruling {
+        let ToolCall { policy, call, .. } = event;
+        let mut read_total = |total: &Total, key: &FactKey| {
+            let totals = self.totals.as_ref().ok_or(NO_TOTALS)?;
+            let reading = totals.read(key, total.window_start(call.at));
+            Ok(read.push_mut(reading).sum.into())
+        };
+        Admission::new(event).run_in_memory(self, |keys| {
+            let lookups = keys.iter().filter(|key| policy.total(&key.lookup).is_none());
+            let mut facts = fetch(&lookups.cloned().collect::<Vec<_>>()).into_iter();
+            let answers = keys.iter().filter_map(|key| match policy.total(&key.lookup) {
+                Some(total) => Some(read_total(total, key)),
+                None => facts.next(),
+            });
+            answers.collect()
+        })
     }
 
     pub(crate) fn streak(&self, name: &str) -> &Streak {
@@ -90,20 +128,45 @@ impl Session {
         Self { id: id.map(str::to_owned), history_state, ..Self::default() }
     }
 
-    /// Commits a decision to memory.
-    pub fn remember(&mut self, call: &Call, decision: &mut Decision) {
+    /// Decides a call and commits the decision to memory. `fetch` answers lookups.
+    pub fn admit(
+        &mut self,
+        event: ToolCall<'_>,
+        mut fetch: impl FnMut(&[FactKey]) -> Vec<Fetched>,
+    ) -> Decision {
+        let call = event.call;
+        let (mut decision, receipt) = loop {
+            let mut read = Vec::new();
+            let Ruling { decision, trace } = self.rule(event, &mut fetch, &mut read);
+            let Some(totals) = self.totals.as_ref().filter(|_| !trace.shares.is_empty()) else {
+                break (decision, None);
+            };
+            // Where another thread has changed a total meanwhile, the call is decided again.
+            if let Some(receipt) = totals.add(&trace.shares, call.at, &read) {
+                break (decision, Some(receipt));
+            }
+        };
         if decision.verdict.proceeds() {
             self.streaks.remove(&call.tool);
-            decision.entry = Some(self.begin(call.clone()));
+            let entry = self.begin(call.clone());
+            self.receipts.extend(receipt.map(|receipt| (entry, receipt)));
+            decision.entry = Some(entry);
         } else {
-            self.streaks.entry(call.tool.clone()).or_default().advance(decision);
+            self.streaks.entry(call.tool.clone()).or_default().advance(&decision);
         }
+        decision
     }
 
     pub fn record_result(&mut self, decision: &Decision, result: ToolResult) {
-        if let Some(entry) = decision.entry.filter(|_| !result.leaves_outcome_unknown()) {
-            self.finish(entry, result);
+        let Some(entry) = decision.entry.filter(|_| !result.leaves_outcome_unknown()) else {
+            return;
+        };
+        if let Some((totals, receipt)) = self.totals.as_ref().zip(self.receipts.remove(&entry))
+            && !result.ok
+        {
+            totals.give_back(&receipt);
         }
+        self.finish(entry, result);
     }
 
     pub fn begin(&mut self, call: Call) -> usize {

@@ -6,7 +6,7 @@ use forestall_core::server::Server;
 use serde_json::Value as Json;
 
 use super::statement::{Statement, to_json};
-use super::{Store, StoreError, approvals, leases, new_id};
+use super::{Store, StoreError, approvals, leases, new_id, totals};
 
 /// Follows a statement that has moved the session's revision on. A conflict if the id is taken.
 pub(super) fn insert(
@@ -84,7 +84,8 @@ impl Store {
         self.run(vec![advance, insert(call_id, Some(session), server, call)?]).await.map(drop)
     }
 
-    /// Records a result and frees the call's locks, both at once. False if no such call is pending.
+    /// Records a result and frees the call's locks, both at once. A call that has failed gives back
+    /// its shares too. False if no such call is pending.
     pub async fn finish_call(
         &self,
         call_id: &str,
@@ -97,27 +98,26 @@ impl Store {
                       secrets = NULL, changed = coalesce(
                           (SELECT revision FROM sessions WHERE kind = 'tool' AND id = calls.session), 0)
                       WHERE id = ?1 AND ok IS NULL RETURNING id";
-        let statements = [
-            Statement::new(advance).bind(call_id).bind(self.now()),
-            leases::release(call_id),
-            Statement::new(finish).bind(call_id).bind(ok).bind(to_json(result)?),
-        ];
+        let advance = Statement::new(advance).bind(call_id).bind(self.now());
+        let mut statements = vec![advance, leases::release(call_id)];
+        if !ok {
+            statements.extend(totals::give_back(call_id));
+        }
+        statements.push(Statement::new(finish).bind(call_id).bind(ok).bind(to_json(result)?));
         Ok(!self.rows(statements).await?.is_empty())
     }
 
-    /// Takes a pending call out of the history, and gives back its locks and approvals. False if no
-    /// such call is pending.
+    /// Takes a pending call out of the history, and gives back its locks, shares and approvals.
+    /// False if no such call is pending.
     pub async fn withdraw_call(&self, call_id: &str) -> Result<bool, StoreError> {
         // A new epoch makes every copy start over.
         let advance = "UPDATE sessions SET revision = revision + 1, epoch = ?2
                        WHERE kind = 'tool' AND id = (SELECT session FROM calls WHERE id = ?1 AND ok IS NULL)";
         let remove = "DELETE FROM calls WHERE id = ?1 AND ok IS NULL RETURNING id";
-        let statements = [
-            Statement::new(advance).bind(call_id).bind(new_id()),
-            leases::release(call_id),
-            approvals::give_back(call_id),
-            Statement::new(remove).bind(call_id),
-        ];
+        let advance = Statement::new(advance).bind(call_id).bind(new_id());
+        let mut statements = vec![advance, leases::release(call_id)];
+        statements.extend(totals::give_back(call_id));
+        statements.extend([approvals::give_back(call_id), Statement::new(remove).bind(call_id)]);
         Ok(!self.rows(statements).await?.is_empty())
     }
 }

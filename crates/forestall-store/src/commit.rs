@@ -9,6 +9,7 @@ use forestall_core::status::STATUS_GATE;
 
 use super::sessions::{SessionCopy, SessionRef};
 use super::statement::{Statement, to_json};
+use super::totals::{self, Reading};
 use super::{Store, StoreError, approvals, calls, leases};
 
 #[derive(Debug)]
@@ -18,6 +19,8 @@ pub struct Commit<'c> {
     pub session: Option<(SessionRef<'c>, &'c SessionCopy)>,
     pub server: Option<&'c Server>,
     pub changes: Changes,
+    /// The totals that the ruling read, with all that its call adds to.
+    pub totals: &'c [Reading],
     /// The policy's text. Without it, a call's commit is a conflict unless the store has that.
     pub policy: Option<&'c str>,
 }
@@ -26,8 +29,8 @@ impl Store {
     /// Gives the decision's id. A conflict if anything that the ruling rested on has changed, or if
     /// the call id is taken.
     pub async fn commit(&self, commit: Commit<'_>) -> Result<i64, StoreError> {
-        let Commit { call_id, session, server, changes, policy } = commit;
-        let Changes { at, entry, streak, call, leases, approvals } = changes;
+        let Commit { call_id, session, server, changes, totals, policy } = commit;
+        let Changes { at, entry, streak, call, shares, leases, approvals } = changes;
         let now = self.now();
         let session_id = session.map(|(session, _)| session.id);
 
@@ -60,6 +63,7 @@ impl Store {
 
         // These need the decision's id.
         statements.extend(outcomes(call_id, &entry));
+        statements.extend(totals::changes(totals, &shares, call_id, at));
         if let Some(change) = approvals {
             statements.extend(approvals::changes(&change, call_id, now)?);
         }

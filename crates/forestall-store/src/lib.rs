@@ -18,6 +18,7 @@ mod leases;
 mod log;
 mod postgres;
 mod prune;
+mod ran;
 mod redaction_key;
 mod redefined;
 mod rewind;
@@ -25,6 +26,7 @@ mod sessions;
 mod sqlite;
 mod statement;
 mod timeline;
+mod totals;
 mod trim;
 mod versions;
 
@@ -47,12 +49,14 @@ pub use self::leases::{Claim, Renewed};
 pub use self::log::Filter;
 use self::postgres::Postgres;
 pub use self::prune::Pruned;
+pub use self::ran::{Ran, RanPage};
 pub use self::redefined::Redefined;
 pub use self::rewind::Rewind;
 pub use self::sessions::{Readers, SessionCopy, SessionRef};
 use self::sqlite::Sqlite;
 use self::statement::{Row, Statement};
 pub use self::timeline::UngatedCall;
+pub use self::totals::Reading;
 
 /// Each script takes the schema from its position to the next version. Released ones never change.
 const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];

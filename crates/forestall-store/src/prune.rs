@@ -20,6 +20,7 @@ pub struct Pruned {
     pub decisions: usize,
     pub calls: usize,
     pub sessions: usize,
+    pub shares: usize,
     pub locks: usize,
     pub policies: usize,
 }
@@ -45,6 +46,7 @@ impl Store {
             decisions,
             sessions,
             calls: session_calls + self.drain(Statement::new(lone_calls).bind(cutoff)).await?,
+            shares: self.prune_shares(cutoff, now).await?,
             locks: self.drain(Statement::new(locks).bind(now)).await?,
             policies: self.drain(Statement::new(policies)).await?,
         })

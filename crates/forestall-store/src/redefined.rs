@@ -1,4 +1,4 @@
-//! Which lookups mean something else than they did when a stored decision was made.
+//! Which lookups and totals mean something else than they did when a stored decision was made.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,12 +8,12 @@ use forestall_core::policy::{Lookup, Policy};
 
 use crate::{Store, StoreError};
 
-/// Compares a policy's lookups with those of each policy in a store, once.
+/// Compares a policy's lookups and totals with those of each policy in a store, once.
 #[derive(Debug, Default)]
 pub struct Redefined(HashMap<String, BTreeSet<String>>);
 
 impl Redefined {
-    /// The lookups that `version` defined otherwise: all of them, if its text is not stored.
+    /// The names that `version` defined otherwise: all of them, if its text is not stored.
     pub async fn since(
         &mut self,
         version: &str,
@@ -30,7 +30,12 @@ impl Redefined {
                 })
             };
             let changed = policy.lookups().iter().filter(|lookup| !is_same(lookup));
-            self.0.insert(version.to_owned(), changed.map(|lookup| lookup.name.clone()).collect());
+            let changed_totals = policy.totals().iter().filter(|total| {
+                let then = stored.as_ref().map(|then| total.meaning_in(then.root()));
+                then != Some(policy.meaning_of(total))
+            });
+            let names = changed.map(|it| &it.name).chain(changed_totals.map(|it| &it.name));
+            self.0.insert(version.to_owned(), names.cloned().collect());
         }
         Ok(self.0.entry(version.to_owned()).or_default())
     }

@@ -35,12 +35,13 @@
 //! ```
 //!
 //! A [`Dispatcher`] does all of this around your [`Tools`]. A [`CustomGate`] is a gate written in
-//! Rust. A [`StatusGate`] checks the statuses that route a pipeline, and a [`Run`] dispatches them.
+//! Rust. [`Totals`] are sums that sessions share. A [`StatusGate`] checks the statuses that route a
+//! pipeline, and a [`Run`] dispatches them.
 
 pub use forestall_core::{
     Call, Cause, CustomGate, Decision, Diagnostic, Dispatched, Dispatcher, Facts, Fallback,
     GateError, GateInput, LoadError, Mode, PastCall, Policy, Reason, Rejection, Route, Routed, Run,
-    Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Verdict, Warning,
+    Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Totals, Verdict, Warning,
 };
 
 #[cfg(doctest)]

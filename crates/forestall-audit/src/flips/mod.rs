@@ -2,6 +2,7 @@
 
 mod histories;
 mod rerun;
+mod totals;
 
 use std::vec;
 
@@ -11,6 +12,7 @@ use forestall_store::{Filter, Redefined, Store, StoreError};
 
 use self::histories::Histories;
 pub use self::rerun::{Change, Gap, Redecided};
+use self::totals::StoredTotals;
 
 const PAGE: u32 = 500;
 
@@ -24,12 +26,13 @@ pub struct Flips<'a> {
     page: vec::IntoIter<Record>,
     redefined: Redefined,
     histories: Histories,
-    totals: Totals,
+    totals: StoredTotals,
+    counts: Counts,
 }
 
 /// What became of the decisions that were made again.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Totals {
+pub struct Counts {
     /// How many there were.
     pub decisions: usize,
     /// Those that would flip.
@@ -44,21 +47,31 @@ impl<'a> Flips<'a> {
         let mut unread = Filter { kind: Some(Kind::Tool), ..Filter::default() };
         let newest = store.newest(&unread, 1).await?;
         unread.before_id = Some(newest.first().map_or(0, |newest| newest.id + 1));
-        let (page, redefined, histories, totals) = Default::default();
-        Ok(Self { policy, store, unread, page, redefined, histories, totals })
+        let mut redefined = Redefined::default();
+        let totals = StoredTotals::count(policy, store, &mut redefined).await?;
+        Ok(Self {
+            policy,
+            store,
+            unread,
+            page: vec::IntoIter::default(),
+            redefined,
+            histories: Histories::default(),
+            totals,
+            counts: Counts::default(),
+        })
     }
 
     /// The next decision that flips or cannot be judged.
     pub async fn next(&mut self) -> Result<Option<(Record, Redecided)>, StoreError> {
         while let Some(record) = self.next_record().await? {
-            let Self { policy, store, redefined, histories, .. } = self;
-            let again = rerun::redecide(policy, store, &record, redefined, histories);
+            let Self { policy, store, redefined, histories, totals, .. } = self;
+            let again = rerun::redecide(policy, store, &record, redefined, histories, totals);
             let Some(redecided) = again.await? else { continue };
-            self.totals.decisions += 1;
+            self.counts.decisions += 1;
             match redecided.change {
                 Change::Same => continue,
-                Change::Flipped => self.totals.flipped += 1,
-                Change::Unjudged(_) => self.totals.unjudged += 1,
+                Change::Flipped => self.counts.flipped += 1,
+                Change::Unjudged(_) => self.counts.unjudged += 1,
             }
             return Ok(Some((record, redecided)));
         }
@@ -66,8 +79,8 @@ impl<'a> Flips<'a> {
     }
 
     /// The counts so far.
-    pub fn totals(&self) -> Totals {
-        self.totals
+    pub fn counts(&self) -> Counts {
+        self.counts
     }
 
     async fn next_record(&mut self) -> Result<Option<Record>, StoreError> {

@@ -13,6 +13,7 @@ use forestall_core::{Decision, Mode, Policy, Session, Verdict};
 use forestall_store::{Redefined, Rewind, Store, StoreError};
 
 use super::histories::Histories;
+use super::totals::StoredTotals;
 
 /// A stored decision, made again.
 #[derive(Clone, Debug)]
@@ -49,6 +50,8 @@ pub enum Gap {
     History,
     /// The result of an earlier call, which no rule of the time could read.
     Result,
+    /// What an earlier call adds to a total, for this reason.
+    Share(String),
     /// Something outside the policy, such as a lock that was not to be had.
     Circumstance,
 }
@@ -62,6 +65,7 @@ impl fmt::Display for Gap {
             Self::Redacted(field) => write!(out, "`{field}` was redacted"),
             Self::History => out.write_str("the session's history was not known"),
             Self::Result => out.write_str("the result of an earlier call was not kept"),
+            Self::Share(why) => out.write_str(why),
             Self::Circumstance => out.write_str("it rested on something that is not stored"),
         }
     }
@@ -74,6 +78,7 @@ pub(super) async fn redecide(
     record: &Record,
     redefined: &mut Redefined,
     histories: &mut Histories,
+    totals: &StoredTotals,
 ) -> Result<Option<Redecided>, StoreError> {
     let Entry::Tool(entry) = &record.entry else { return Ok(None) };
     let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
@@ -105,6 +110,12 @@ pub(super) async fn redecide(
     let mut lacked = None;
     let mut lack = |key: &FactKey| {
         let gap = match unusable.get(key) {
+            _ if let Some(total) = policy.total(&key.lookup) => {
+                match totals.read(total, key, record, entry) {
+                    Ok(sum) => return Ok(sum),
+                    Err(why) => Gap::Share(why.message),
+                }
+            }
             None => Gap::NeverFetched(key.clone()),
             Some(Err(_)) => Gap::Failed(key.clone()),
             Some(Ok(_)) => Gap::Redefined(key.clone()),

@@ -35,6 +35,8 @@ pub enum ReadError {
     At { file: String, line: usize, message: String },
     #[error("`{0}` holds no conversations")]
     NoConversations(String),
+    #[error("`{0}` changed while it was read")]
+    Changed(String),
 }
 
 /// What is wrong, and on which line from 1.

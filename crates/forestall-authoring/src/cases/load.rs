@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use forestall_audit::input::Input;
 use forestall_core::document::{Document, Place};
-use forestall_core::facts::{Fact, FactTable, TOOL_SCHEMA};
+use forestall_core::facts::{Fact, FactKey, FactTable, TOOL_SCHEMA};
 use forestall_core::history::Absence;
 use forestall_core::record::ToolResult;
 use forestall_core::rejection_cap::Streak;
@@ -86,7 +86,10 @@ impl Loader<'_> {
         let policy = self.policy;
         let mistakes = facts.iter().zip(place.items());
         self.mistakes.extend(mistakes.filter_map(|(fact, at)| fact_mistake(policy, fact, at)));
-        Fact::table(facts)
+        let plain = |key: FactKey| {
+            policy.total(&key.lookup).map_or(key.clone(), |it| it.fact_key(&key.args))
+        };
+        Fact::table(facts).into_iter().map(|(key, fact)| (plain(key), fact)).collect()
     }
 
     fn session(&mut self, file: &CaseFile, now: Timestamp, place: Place<'_>) -> Session {
@@ -138,13 +141,21 @@ fn fact_mistake(policy: &Policy, fact: &Fact, place: Place<'_>) -> Option<Diagno
     if name == TOOL_SCHEMA {
         return None;
     }
-    let Some(lookup) = policy.lookup(name) else {
-        let help = did_you_mean(name, policy.lookups().iter().map(|lookup| &*lookup.name));
-        let error = place.field("lookup").error(format!("no lookup is named `{name}`"));
-        return Some(error.with_help(help));
+    let params = match (policy.lookup(name), policy.total(name)) {
+        (Some(lookup), _) => lookup.params.clone(),
+        (_, Some(_)) if fact.error.is_none() && !fact.value.is_number() => {
+            return Some(place.field("value").error(format!("the total `{name}` is a number")));
+        }
+        (_, Some(total)) => total.has_key().then(|| "key".to_owned()).into_iter().collect(),
+        (None, None) => {
+            let lookups = policy.lookups().iter().map(|lookup| &*lookup.name);
+            let names = lookups.chain(policy.totals().iter().map(|total| &*total.name));
+            let error = place.field("lookup").error(format!("no lookup is named `{name}`"));
+            return Some(error.with_help(did_you_mean(name, names)));
+        }
     };
-    if lookup.params.len() != fact.args.len() {
-        let message = format!("`{name}` takes `args: [{}]`", lookup.params.join(", "));
+    if params.len() != fact.args.len() {
+        let message = format!("`{name}` takes `args: [{}]`", params.join(", "));
         return Some(place.field("args").error(message));
     }
     (fact.error.is_some() && !fact.value.is_null())

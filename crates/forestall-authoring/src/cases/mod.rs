@@ -14,7 +14,8 @@ use std::rc::Rc;
 use forestall_core::admission::ToolCall;
 use forestall_core::document::{Document, Place};
 use forestall_core::engine::{Options, RuleParts, Ruling};
-use forestall_core::facts::{FactKey, FactTable, KnownFacts};
+use forestall_core::facts::{FactKey, FactTable, Fetched, KnownFacts};
+use forestall_core::totals::{Moment, RecordedTotals};
 use forestall_core::{Call, Decision, LoadError, Policy, Session};
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -46,7 +47,7 @@ pub fn run(policy: &Policy, path: &Path) -> Result<TestReport, LoadError> {
     let mut coverage = Coverage::default();
     for case in &cases {
         let options = Options { every_gate: true, trace: true, ..Options::default() };
-        coverage.observe(&case.decide(policy, options).trace);
+        coverage.observe(&case.decide(policy, options, &mut FactTable::new()).trace);
     }
     let cases: Vec<_> = cases.into_iter().map(|case| case.judge(policy)).collect();
     let passed = cases.iter().filter(|case| case.passed).count();
@@ -92,25 +93,36 @@ impl Case {
         ToolCall::new(policy, &self.call, facts, Options { enforce_trials: true, ..options })
     }
 
-    fn decide(&self, policy: &Policy, options: Options) -> Ruling {
-        let lacking = |key: &FactKey| {
-            let lookup = &key.lookup;
-            let args = Json::from(key.args.clone());
-            Err(format!(
-                "the case has no fact or state for `{key}`; add \
-                 `facts: [{{lookup: {lookup}, args: {}, value: null}}]`, \
-                 with the record in place of `null` if it exists",
-                Flow(&args)
-            )
-            .into())
-        };
-        self.event(policy, options).rule_with(&self.session, lacking)
+    /// The totals that it works out on the way are added to `totals`.
+    fn decide(&self, policy: &Policy, options: Options, totals: &mut FactTable) -> Ruling {
+        self.event(policy, options).rule_with(&self.session, |key| {
+            let Some(total) = policy.total(&key.lookup) else { return lacking(key) };
+            let now = Moment { at: self.call.at, order: (1, 0) };
+            let sum = self.totals_of_history(policy).read(total, key, now);
+            totals.insert(key.clone(), sum.clone());
+            sum
+        })
+    }
+
+    /// The earlier calls are taken to have had the case's own context and facts.
+    fn totals_of_history(&self, policy: &Policy) -> RecordedTotals {
+        let history = self.session.history().iter().enumerate();
+        let shares =
+            history.filter(|(_, past)| past.ok || past.pending).flat_map(|(entry, past)| {
+                let call = Call::new(&past.tool, past.args.clone(), past.at);
+                let call = &call.with_context(self.call.context.clone());
+                let event = ToolCall { call, ..self.event(policy, Options::default()) };
+                let moment = Moment { at: past.at, order: (0, entry) };
+                event.shares(&self.session, lacking).into_iter().map(move |share| (moment, share))
+            });
+        shares.collect()
     }
 
     /// Decides as a deployment would: the errors of gates that it never reaches do not count.
     fn judge(self, policy: &Policy) -> CaseResult {
         let options = Options { trace: true, ..Options::default() };
-        let Ruling { decision, trace } = self.decide(policy, options);
+        let mut totals = FactTable::new();
+        let Ruling { decision, trace } = self.decide(policy, options, &mut totals);
         let mismatches = self.expect.mismatches(&decision);
         let passed = mismatches.is_empty();
         let matters = |name: &String| {
@@ -120,9 +132,22 @@ impl Case {
         };
         let event = self.event(policy, options);
         let gates = policy.gates_on(&self.call.tool).filter(|gate| !passed && matters(&gate.name));
-        let rules = gates.flat_map(|gate| event.explain_gate(gate, &self.session)).collect();
+        let rules =
+            gates.flat_map(|gate| event.explain_gate(gate, &self.session, &totals)).collect();
         CaseResult { name: self.name, line: self.line, passed, mismatches, decision, rules }
     }
+}
+
+fn lacking(key: &FactKey) -> Fetched {
+    let lookup = &key.lookup;
+    let args = Json::from(key.args.clone());
+    Err(format!(
+        "the case has no fact or state for `{key}`; add \
+         `facts: [{{lookup: {lookup}, args: {}, value: null}}]`, \
+         with the record in place of `null` if it exists",
+        Flow(&args)
+    )
+    .into())
 }
 
 fn line(place: Place<'_>) -> usize {

@@ -94,6 +94,11 @@ fn fact(policy: &Policy, text: &str) -> Result<(FactKey, Fetched)> {
             "`{text}` is not `NAME(ARGS)=JSON` with JSON arguments, such as `order(\"A1\")=null`"
         )
     })?;
+    if let Some(total) = policy.total(name) {
+        let takes = if total.has_key() { "its key" } else { "no argument" };
+        ensure!(args.len() == usize::from(total.has_key()), "`{name}` takes {takes}");
+        return Ok((total.fact_key(&args), Ok(parse(value, value)?)));
+    }
     let lookup = policy.lookup(name).with_context(|| format!("no lookup is named `{name}`"))?;
     ensure!(lookup.params.len() == args.len(), "`{name}` takes `({})`", lookup.params.join(", "));
     Ok((FactKey::new(name, &args), Ok(parse(value, value)?)))

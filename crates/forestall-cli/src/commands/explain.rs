@@ -111,6 +111,8 @@ fn print_call(
         None => format!("{} = {}", fact.key(), brief(&fact.value)),
     });
     section(out, "Facts", facts)?;
+    let shares = trace.shares.iter().map(|share| format!("{} + {}", share.key(), share.amount));
+    section(out, "Totals", shares)?;
     section(out, "Errors", decision.errors.iter().map(terminal::with_cause))?;
     print_rejections(out, &decision.rejections)
 }

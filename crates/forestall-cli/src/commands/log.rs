@@ -89,11 +89,12 @@ impl Log {
         if self.json {
             return Ok(terminal::json_line(&pruned)?);
         }
-        let Pruned { decisions, calls, sessions, locks, policies } = pruned;
+        let Pruned { decisions, calls, sessions, shares, locks, policies } = pruned;
         Ok(writeln!(
             terminal::out(),
             "Removed decisions: {decisions}, calls: {calls}, sessions: {sessions}, \
-             expired locks: {locks}, policies: {policies}. Live sessions were kept."
+             expired shares of totals: {shares}, expired locks: {locks}, policies: {policies}. \
+             Live sessions were kept."
         )?)
     }
 

@@ -1,6 +1,8 @@
 //! The arguments and the progress bar that `replay` and `audit` share.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -42,6 +44,38 @@ pub(super) struct ReplayNotes {
     pub(super) warnings: Vec<String>,
 }
 
+/// A file of recordings, or a pipe.
+struct Trace<'p> {
+    path: &'p Path,
+    /// Of a pipe that has to be read twice.
+    copy: Option<File>,
+}
+
+impl<'p> Trace<'p> {
+    fn new(path: &'p Path, is_read_twice: bool) -> Result<Self> {
+        let input = Input::named(path);
+        if !is_read_twice || input.size().is_some() {
+            return Ok(Self { path, copy: None });
+        }
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut input.open()?, &mut copy).map_err(|why| input.unreadable(why))?;
+        Ok(Self { path, copy: Some(copy) })
+    }
+
+    fn open(&self, bar: &ProgressBar) -> Result<Transcript<impl Read + use<>>> {
+        let input = Input::named(self.path);
+        let text: Box<dyn Read> = match self.copy.as_ref().map(File::try_clone).transpose()? {
+            Some(mut copy) => {
+                copy.rewind()?;
+                Box::new(copy)
+            }
+            None => Box::new(input.open()?),
+        };
+        Ok(Transcript::new(self.path.to_string_lossy(), bar.wrap_read(text))
+            .with_size(input.size()))
+    }
+}
+
 impl RecordingFlags {
     /// Gives `each` the replayed conversations, in order.
     pub(super) fn replay(
@@ -57,10 +91,14 @@ impl RecordingFlags {
         let mut recordings = Recordings::new(replayer, &self.skip.skip_tasks);
         let bar = self.hidden_bar()?;
         let mut conversations = 0;
-        for path in &self.traces {
-            let input = Input::named(path);
-            let transcript = Transcript::new(path.to_string_lossy(), bar.wrap_read(input.open()?));
-            recordings.replay(transcript.with_size(input.size()), |replayed| {
+        let reads_twice = !policy.totals().is_empty();
+        let traces = self.traces.iter().map(|path| Trace::new(path, reads_twice));
+        let traces = traces.collect::<Result<Vec<_>>>()?;
+        if reads_twice {
+            recordings.count_totals(traces.iter().map(|it| it.open(&ProgressBar::hidden())))?;
+        }
+        for trace in &traces {
+            recordings.replay(trace.open(&bar)?, |replayed| {
                 if show_progress && bar.is_hidden() && bar.elapsed() > LONG_WORK {
                     bar.set_draw_target(ProgressDrawTarget::stderr());
                 }

@@ -153,8 +153,14 @@ async fn a_corrected_case_expects_allow_and_keeps_any_text() {
     let record = store.decision(1).await.unwrap().unwrap();
     let Entry::Tool(entry) = &record.entry else { panic!("not a tool decision") };
     let name = "a: \"b\" #c\n\u{1b}\u{7f}\u{85}\u{2028}\u{feff}é😀";
-    let case =
-        StoredCase { name, at: record.at, session: None, history: &[], entry, corrected: true };
+    let case = StoredCase {
+        name,
+        at: record.at,
+        session: None,
+        seen: &forestall_core::Session::default(),
+        entry,
+        corrected: true,
+    };
     let folder = folder.with("g.yaml", store::POLICY).with("g.test.yaml", case.to_string());
     let report = folder.run(&["test", "g.yaml", "--json"]).exits(2).json_lines();
     assert_eq!(report[0]["cases"][0]["name"], name);

@@ -398,3 +398,42 @@ fn a_policy_in_another_encoding_still_fails_closed() {
         .unwrap();
     send(&folder, &write("a")).prints("deny").complains("UTF-8");
 }
+
+#[test]
+fn twenty_hooks_that_race_keep_to_a_budget() {
+    let folder = folder(crate::totals::BUDGET);
+    let refund = |id: String| {
+        let call = before("claude", &id, "refund", &json!({"to": "ann", "amount": 10}));
+        merged(call, &json!({"session_id": id}))
+    };
+    let passes = |call: &Json| answer(&folder, call) == json!({});
+    let passed: Vec<_> = std::thread::scope(|scope| {
+        let agents: Vec<_> = (0..20)
+            .map(|agent| {
+                let calls = (0..10).map(move |turn| refund(format!("{agent}-{turn}")));
+                scope.spawn(move || calls.filter(passes).collect::<Vec<_>>())
+            })
+            .collect();
+        agents.into_iter().flat_map(|agent| agent.join().unwrap()).collect()
+    });
+    assert_eq!(passed.len(), 50);
+    answer(&folder, &after("claude", passed[0].clone(), false));
+    assert_eq!(["a", "b"].map(|id| passes(&refund(id.to_owned()))), [true, false]);
+}
+
+#[test]
+fn the_starter_lets_a_push_through_after_any_number_of_commands() {
+    let starter = repository().join("examples/coding-agent/gates.yaml");
+    let policy = forestall_core::Policy::load(starter).unwrap();
+    let mut session = forestall_core::Session::new("s");
+    let call = |command: &str| {
+        let now = forestall_core::Timestamp::UNIX_EPOCH;
+        forestall_core::Call::new("Bash", json!({"command": command}), now)
+    };
+    for command in std::iter::repeat_n("ls -la src", 100_000).chain(["cargo test"]) {
+        let entry = session.begin(call(command));
+        session.finish(entry, forestall_core::record::ToolResult::new("fine".into(), true));
+    }
+    let decision = session.decide(&policy, &call("git push"), &forestall_core::Facts::new());
+    assert!(decision.verdict.proceeds() && decision.errors.is_empty(), "{decision:?}");
+}

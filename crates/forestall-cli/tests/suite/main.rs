@@ -23,3 +23,4 @@ mod replay;
 mod retail;
 mod status;
 mod store;
+mod totals;

@@ -7,6 +7,7 @@ use super::{ApprovalChange, LeaseChange};
 use crate::record::Entry;
 use crate::redaction::SecretDigests;
 use crate::rejection_cap::Streak;
+use crate::totals::Share;
 
 /// These are committed together or not at all, and only if the session is as the ruling saw it.
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Changes {
     pub streak: Streak,
     /// The call that goes ahead.
     pub call: Option<NewCall>,
+    /// What that call adds to totals.
+    pub shares: Vec<Share>,
     pub leases: Option<LeaseChange>,
     pub approvals: Option<ApprovalChange>,
 }

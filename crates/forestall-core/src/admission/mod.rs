@@ -28,7 +28,7 @@ use crate::session::Session;
 /// What admission must have before it can go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// These facts, which can be fetched side by side.
+    /// These facts, which can be fetched side by side. Some may be totals.
     Facts(Vec<FactKey>),
     /// The session, with as much of its history as the gate of this name can read.
     History(String),
@@ -120,6 +120,11 @@ impl<E: Event> Admission<E> {
 
     pub fn supply_facts(&mut self, facts: impl IntoIterator<Item = (FactKey, Fetched)>) {
         self.inputs.facts.extend(facts);
+    }
+
+    /// The fact is asked for again if a rule still needs it.
+    pub fn forget_fact(&mut self, key: &FactKey) {
+        self.inputs.facts.remove(key);
     }
 
     pub fn supply_leases(&mut self, outcome: LeaseOutcome) {

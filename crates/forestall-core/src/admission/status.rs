@@ -41,7 +41,15 @@ impl Event for EmittedStatus<'_> {
             mode: self.gate.mode(),
             decision: decision.clone(),
         });
-        Changes { at: self.at, entry, streak, call: None, leases: None, approvals: None }
+        Changes {
+            at: self.at,
+            entry,
+            streak,
+            call: None,
+            shares: Vec::new(),
+            leases: None,
+            approvals: None,
+        }
     }
 
     fn ruling_in(&self, entry: Entry) -> Option<StatusDecision> {

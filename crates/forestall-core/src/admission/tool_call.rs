@@ -13,6 +13,7 @@ use crate::record::{Entry, Kind, ToolEntry};
 use crate::redaction::{Redaction, RedactionKey, marked_fields};
 use crate::server::Server;
 use crate::session::Session;
+use crate::totals::Share;
 use crate::verdict::Verdict;
 
 /// A call, before the gates of a policy.
@@ -166,6 +167,14 @@ impl Event for ToolCall<'_> {
             let subjects = servers.map(|server| self.approval_subject(session, server));
             return Err(Need::Approvals(subjects.collect()));
         }
+        if self.options.setting == Setting::Live {
+            // A store adds to a total as it was read, even where no rule has looked at it.
+            let keys = ruling.trace.shares.iter().map(Share::key);
+            let unread: Vec<_> = keys.filter(|key| !inputs.facts.contains_key(key)).collect();
+            if !unread.is_empty() {
+                return Err(Need::Facts(unread));
+            }
+        }
         Ok(ruling)
     }
 
@@ -196,6 +205,7 @@ impl Event for ToolCall<'_> {
             streak,
             // In the history, a call with no arguments would break every rule that reads them.
             call: (proceeds && self.unreadable.is_none()).then(|| self.as_new_call()),
+            shares: ruling.trace.shares.clone(),
             leases: inputs.lease_change(proceeds, settings.lock_timeout),
             approvals: self.approval_change(ruling, session, inputs),
         }

@@ -73,14 +73,18 @@ impl ToolCall<'_> {
         }
     }
 
-    /// The parts of each of a gate's rules, whether or not it holds. Nothing is fetched.
-    pub fn explain_gate(&self, gate: &Gate, session: &Session) -> Vec<RuleParts> {
+    /// The parts of each of a gate's rules, whether or not it holds. Nothing more is fetched.
+    pub fn explain_gate(
+        &self,
+        gate: &Gate,
+        session: &Session,
+        fetched: &FactTable,
+    ) -> Vec<RuleParts> {
         let policy = self.policy;
         let question = &self.question(session);
         let arena = Arena::new();
-        let fetched = FactTable::new();
         let workspace = &mut policy.settings.workspace(&arena);
-        let mut host = DecisionHost::new(policy, question, &fetched, &arena);
+        let mut host = DecisionHost::new(policy, question, fetched, &arena);
         let mut evaluator = Evaluator::new(&mut host, workspace);
         let mut is_unmet = |when| {
             evaluator.workspace.refill();
@@ -115,6 +119,10 @@ impl Policy {
         for (id, lookup) in self.lookups.iter().enumerate() {
             let count = lookup.params.len();
             scope.define(&lookup.name, Symbol::Function(id, count..=count));
+        }
+        for (id, total) in (self.lookups.len()..).zip(self.totals.iter()) {
+            let count = usize::from(total.has_key());
+            scope.define(&total.name, Symbol::Function(id, count..=count));
         }
         for (name, body) in &self.definitions {
             scope.define(name, Symbol::Definition(Arc::clone(body)));

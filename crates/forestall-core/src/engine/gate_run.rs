@@ -83,8 +83,7 @@ pub(super) fn run<'a>(
     errors: &mut Vec<GateError>,
 ) -> Step<GateResult> {
     let earlier_errors = errors.len();
-    workspace.left_out = &[];
-    host.start_gate(gate, workspace);
+    host.start_budget(Some(gate), workspace);
     loop {
         let result = GateRun::new(gate, host, workspace, errors).run()?;
         match &result.null_argument {
@@ -99,6 +98,19 @@ pub(super) fn run<'a>(
             _ => return Ok(result),
         }
     }
+}
+
+/// What a gate makes of an error from outside its rules.
+pub(super) fn fail<'a>(
+    gate: &'a Gate,
+    error: &EvaluationError,
+    host: &mut DecisionHost<'a>,
+    workspace: &mut Workspace<'a>,
+    errors: &mut Vec<GateError>,
+) -> GateResult {
+    let mut run = GateRun::new(gate, host, workspace, errors);
+    run.fail(None, error);
+    run.result
 }
 
 impl<'r, 'a> GateRun<'r, 'a> {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use forestall_expr::{
-    Arena, ArenaVec, Evaluator, Failure, FailureKind, Host, Outcome, Value, Variables, Workspace,
-    same_key,
+    Arena, ArenaVec, Evaluator, Expression, Failure, FailureKind, Host, Outcome, Value, Variables,
+    Workspace, same_key,
 };
 use serde_json::Value as Json;
 
@@ -15,8 +15,9 @@ use crate::decision::Cause;
 use crate::facts::{Fact, FactError, FactKey, FactTable, Fetched, TOOL_SCHEMA};
 use crate::history::{History, WantedResults};
 use crate::json::is_too_deep;
-use crate::policy::{CALLED, Gate, Lookup, Policy, Variable};
+use crate::policy::{CALLED, Gate, Policy, Total, Variable};
 use crate::session::HistoryState;
+use crate::totals::plain_key;
 
 /// A huge key is the call's fault, but a source that failed on it would take the blame.
 const MAX_ARGUMENT_BYTES: usize = 4096;
@@ -76,7 +77,7 @@ impl<'a> Needs<'a> {
 }
 
 struct Seen<'a> {
-    lookup: &'a Lookup,
+    name: &'a String,
     arguments: &'a [Value<'a>],
     outcome: Outcome<Value<'a>>,
 }
@@ -101,10 +102,11 @@ impl<'a> DecisionHost<'a> {
         }
     }
 
-    /// Each gate has its own budget, so that none can make another pass a limit.
-    pub(super) fn start_gate(&mut self, gate: &'a Gate, workspace: &mut Workspace<'a>) {
+    /// Each gate and each total has its own budget, so that none can make another pass a limit.
+    pub(super) fn start_budget(&mut self, gate: Option<&'a Gate>, workspace: &mut Workspace<'a>) {
         workspace.start_over();
-        self.gate = Some(gate);
+        workspace.left_out = &[];
+        self.gate = gate;
         self.gate_start = self.seen.len();
     }
 
@@ -165,13 +167,32 @@ impl<'a> DecisionHost<'a> {
         })?;
         let copies = arguments.iter().map(|argument| workspace.copy(argument));
         let copies = copies.collect::<Outcome<Vec<_>>>()?;
-        self.look_up(lookup, workspace.arena().alloc_slice_copy(&copies), workspace)?
+        let arguments = workspace.arena().alloc_slice_copy(&copies);
+        self.look_up(&lookup.name, lookup.snapshot.as_ref(), arguments, workspace)?
             .to_json(workspace)
+    }
+
+    /// A total is a fact like any other, once its key is in plain form.
+    fn read_total(
+        &mut self,
+        total: &'a Total,
+        key: Option<Value<'a>>,
+        workspace: &mut Workspace<'a>,
+    ) -> Outcome<Value<'a>> {
+        let key = key.map(|key| total_key(key, workspace)).transpose()?;
+        let key = key.map(|key| workspace.copy(&key)).transpose()?;
+        self.look_up(
+            &total.name,
+            None,
+            workspace.arena().alloc_slice_copy(key.as_slice()),
+            workspace,
+        )
     }
 
     fn look_up(
         &mut self,
-        lookup: &'a Lookup,
+        name: &'a String,
+        snapshot: Option<&'a Expression>,
         arguments: &'a [Value<'a>],
         workspace: &mut Workspace<'a>,
     ) -> Outcome<Value<'a>> {
@@ -179,7 +200,7 @@ impl<'a> DecisionHost<'a> {
         workspace.spend(own.len() / 8)?;
         let earlier = own.iter().find(|seen| {
             let mut pairs = seen.arguments.iter().zip(arguments);
-            std::ptr::eq(seen.lookup, lookup)
+            std::ptr::eq(seen.name, name)
                 && pairs.all(|(&a, &b)| same_key(a, b, workspace).unwrap_or(false))
         });
         if let Some(seen) = earlier {
@@ -195,10 +216,10 @@ impl<'a> DecisionHost<'a> {
                 format!("a lookup's argument passes the limit of {MAX_ARGUMENT_BYTES} bytes");
             return Err(Failure::new(FailureKind::Limit, message));
         }
-        match self.answer(lookup, arguments, workspace) {
+        match self.answer(name, snapshot, arguments, workspace) {
             Err(failure) if failure.kind() >= FailureKind::Pending => Err(failure),
             outcome => {
-                self.seen.push(Seen { lookup, arguments, outcome: outcome.clone() });
+                self.seen.push(Seen { name, arguments, outcome: outcome.clone() });
                 outcome
             }
         }
@@ -206,7 +227,8 @@ impl<'a> DecisionHost<'a> {
 
     fn answer(
         &mut self,
-        lookup: &'a Lookup,
+        name: &str,
+        snapshot: Option<&'a Expression>,
         arguments: &[Value<'a>],
         workspace: &mut Workspace<'a>,
     ) -> Outcome<Value<'a>> {
@@ -215,14 +237,14 @@ impl<'a> DecisionHost<'a> {
         if !nothing_known {
             // What is known depends on the other gates, so searching it costs this one no steps.
             let aside = &mut self.policy.settings.workspace(workspace.arena());
-            if let Some(answer) = self.known(&key(lookup, arguments, aside)?) {
+            if let Some(answer) = self.known(&key(name, arguments, aside)?) {
                 return Value::from_json(answer.as_ref().map_err(as_failure)?);
             }
         }
         let (Some(state), Some(path), false) =
-            (facts.state, &lookup.snapshot, facts.functions.contains(&&*lookup.name))
+            (facts.state, snapshot, facts.functions.contains(&name))
         else {
-            return Err(self.pending(key(lookup, arguments, workspace)?));
+            return Err(self.pending(key(name, arguments, workspace)?));
         };
         let state = Value::from_json(state)?;
         let found = Evaluator::new(&mut Variables(&[state]), workspace).evaluate(path, arguments);
@@ -241,7 +263,7 @@ impl<'a> DecisionHost<'a> {
         let mut keys = HashSet::new();
         let kept = self.seen.iter().filter_map(|seen| {
             workspace.refill();
-            let key = key(seen.lookup, seen.arguments, workspace).ok();
+            let key = key(seen.name, seen.arguments, workspace).ok();
             let key = key.filter(|key| keys.insert(key.clone()))?;
             let answer = self.known(&key).cloned().unwrap_or_else(|| {
                 let json = seen.outcome.clone().and_then(|value| value.to_json(workspace));
@@ -324,14 +346,18 @@ fn is_too_large(argument: Value<'_>) -> bool {
     }
 }
 
-fn key<'a>(
-    lookup: &Lookup,
-    arguments: &[Value<'a>],
-    workspace: &mut Workspace<'a>,
-) -> Outcome<FactKey> {
+fn key<'a>(name: &str, arguments: &[Value<'a>], workspace: &mut Workspace<'a>) -> Outcome<FactKey> {
     let args =
         arguments.iter().map(|argument| argument.to_json(workspace)).collect::<Outcome<_>>()?;
-    Ok(FactKey { lookup: lookup.name.clone(), args })
+    Ok(FactKey { lookup: name.to_owned(), args })
+}
+
+pub(super) fn total_key<'a>(key: Value<'a>, workspace: &mut Workspace<'a>) -> Outcome<Json> {
+    if is_too_large(key) {
+        let message = format!("a total's key passes the limit of {MAX_ARGUMENT_BYTES} bytes");
+        return Err(Failure::new(FailureKind::Limit, message));
+    }
+    Ok(plain_key(&key.to_json(workspace)?))
 }
 
 impl<'a> Host<'a> for DecisionHost<'a> {
@@ -356,7 +382,12 @@ impl<'a> Host<'a> for DecisionHost<'a> {
         workspace: &mut Workspace<'a>,
     ) -> Outcome<Value<'a>> {
         match (self.policy.lookups.get(id), arguments) {
-            (Some(lookup), _) => self.look_up(lookup, arguments, workspace),
+            (Some(lookup), _) => {
+                self.look_up(&lookup.name, lookup.snapshot.as_ref(), arguments, workspace)
+            }
+            (None, _) if let Some(total) = self.policy.total_numbered(id) => {
+                self.read_total(total, arguments.first().copied(), workspace)
+            }
             (None, [tool, wanted @ ..]) if id == CALLED => {
                 let history = self.history()?;
                 history.extend_budget(workspace);

@@ -59,7 +59,7 @@ fn keys_of<'a>(
     workspace: &mut Workspace<'a>,
     errors: &mut Vec<LockError>,
 ) -> Step<BTreeSet<String>> {
-    host.start_gate(gate, workspace);
+    host.start_budget(Some(gate), workspace);
     let mut keys = BTreeSet::new();
     let mut fail = |error| errors.push(LockError { gate: gate.name.clone(), error });
     for lock in &gate.locks {

@@ -8,6 +8,7 @@ mod gate_run;
 mod host;
 mod locks;
 mod question;
+mod shares;
 mod trace;
 
 use forestall_expr::Arena;
@@ -72,17 +73,25 @@ impl Policy {
             }
             weigh(&mut decision, gate, mode, result);
         }
+        let mut ruling = Ruling { decision, trace };
+        if !self.totals.is_empty() && ruling.decision.verdict != Verdict::Reject {
+            self.count(&mut ruling, &mut host, workspace)?;
+        }
+        let Ruling { decision, trace } = &mut ruling;
         if options.explain {
             trace.facts = host.facts(workspace);
             trace.approved = circumstances.approved().to_vec();
         }
         if decision.verdict == Verdict::Hold {
-            settle_hold(&mut decision, circumstances);
+            settle_hold(decision, circumstances);
         }
         if decision.verdict == Verdict::Reject {
-            self.settle_rejection(&mut decision, question);
+            self.settle_rejection(decision, question);
         }
-        Ok(Ruling { decision, trace })
+        if !decision.verdict.proceeds() {
+            trace.shares.clear();
+        }
+        Ok(ruling)
     }
 
     /// Applies `messages: bare` and the cap.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::Fact;
+use crate::totals::Share;
 use crate::verdict::Mode;
 
 /// Every gate's outcome, and the facts that they rest on.
@@ -14,6 +15,9 @@ pub struct Trace {
     /// The rules that a person had waived.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approved: Vec<RuleId>,
+    /// What the call adds to totals, if it goes ahead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<Share>,
 }
 
 impl Trace {

@@ -1,4 +1,4 @@
-//! What no gate covers or uses: tools that write, and lookups.
+//! What no gate covers or uses: tools that write, lookups and totals.
 
 use std::collections::BTreeSet;
 
@@ -41,8 +41,14 @@ impl Linter<'_> {
     }
 
     pub(super) fn check_unused(&mut self) {
-        let used: BTreeSet<_> =
-            self.policy.gates.iter().flat_map(|gate| &gate.uses.names).collect();
+        let of_gates = self.policy.gates.iter().map(|gate| &gate.uses);
+        let of_totals = self.policy.totals.iter().map(|total| &total.uses);
+        let used: BTreeSet<_> = of_gates.chain(of_totals).flat_map(|uses| &uses.names).collect();
+        for total in self.policy.totals.iter().filter(|total| !used.contains(&total.name)) {
+            let place = self.policy.document.root().field("totals").field(&total.name);
+            let finding = place.key_error(format!("no gate uses the total `{}`", total.name));
+            self.report("unused-total", finding);
+        }
         for lookup in self.policy.lookups.iter().filter(|lookup| !used.contains(&lookup.name)) {
             let place = self.policy.document.root().field("lookups").field(&lookup.name);
             self.report(

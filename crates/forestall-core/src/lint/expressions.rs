@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use forestall_expr::{Checker, Expression, Mistake, Shape, Signature, Template};
+use forestall_expr::{Checker, Expression, Kinds, Mistake, Shape, Signature, Template, Uses};
 use serde_json::Value as Json;
 
 use super::Linter;
 use super::types::{CallTypes, OneVariable, output_shape};
 use crate::document::Place;
-use crate::policy::{Gate, Lookup, Rule, Variable};
+use crate::policy::{Gate, Lookup, Rule, ToolPatterns, Total, Variable};
 use crate::tool_definitions::ToolDefinitions;
 
-/// One pass over a gate.
+/// One pass over a gate or a total.
 struct Pass<'p> {
     mistakes: Vec<Mistake<'p>>,
     visited: HashSet<usize>,
@@ -26,14 +26,22 @@ impl<'p> Linter<'p> {
     pub(super) fn check_expressions(&mut self, state: Option<&Json>) {
         let policy = self.policy;
         let state = state.map(Shape::observed);
-        let lookups: Vec<_> =
+        let mut functions: Vec<_> =
             policy.lookups.iter().map(|lookup| self.signature(lookup, state.as_ref())).collect();
+        let of_total = Signature { takes: Vec::new(), gives: Shape::NUMBER };
+        functions.extend(policy.totals.iter().map(|_| of_total.clone()));
         let tools = policy.tools.as_deref();
+        for total in policy.totals.iter() {
+            let types = call_types(&total.tools, &total.uses, tools, &functions);
+            let passes: Vec<_> = types.iter().map(|types| total_pass(total, types)).collect();
+            self.report_certain_mistakes(&passes);
+        }
         let mut reads = Vec::new();
         let mut null_tested = BTreeSet::new();
         for (gate, place) in policy.gates.iter().zip(policy.document.root().field("gates").items())
         {
-            let passes = passes(gate, tools, &lookups);
+            let types = call_types(&gate.tools, &gate.uses, tools, &functions);
+            let passes: Vec<_> = types.iter().map(|types| pass(gate, types)).collect();
             self.report_certain_mistakes(&passes);
             self.report_constant_rules(gate, place, &passes);
             reads.push((gate, passes.iter().flat_map(|pass| &pass.read_into).copied().collect()));
@@ -107,6 +115,7 @@ impl<'p> Linter<'p> {
     fn is_constant(&self, expression: &Expression) -> bool {
         let is_data = |name: &String| {
             self.policy.lookup(name).is_some()
+                || self.policy.total(name).is_some()
                 || name == "called"
                 || Variable::ALL.iter().any(|(known, _)| known == name)
         };
@@ -154,19 +163,28 @@ impl<'p> Linter<'p> {
     }
 }
 
-/// One pass for each defined tool that the gate covers, or else one for any tool.
-fn passes<'p>(
-    gate: &'p Gate,
-    tools: Option<&ToolDefinitions>,
-    lookups: &[Signature],
-) -> Vec<Pass<'p>> {
-    let pass_for = |tool, args| pass(gate, &CallTypes { tools, tool, gate, args, lookups });
+/// The types for each defined tool that is `covered`, or else those for any tool.
+fn call_types<'l>(
+    covered: &ToolPatterns,
+    uses: &'l Uses,
+    tools: Option<&'l ToolDefinitions>,
+    functions: &'l [Signature],
+) -> Vec<CallTypes<'l>> {
+    let types_for = |tool, args| CallTypes { tools, tool, uses, args, functions };
     let defined = tools.into_iter().flat_map(|tools| &tools.0);
-    let passes: Vec<_> = defined
-        .filter(|tool| gate.tools.matches(&tool.name))
-        .map(|tool| pass_for(Some(tool.name.as_str()), Shape::of_arguments(&tool.input)))
+    let all: Vec<_> = defined
+        .filter(|tool| covered.matches(&tool.name))
+        .map(|tool| types_for(Some(tool.name.as_str()), Shape::of_arguments(&tool.input)))
         .collect();
-    if passes.is_empty() { vec![pass_for(None, Shape::ANY)] } else { passes }
+    if all.is_empty() { vec![types_for(None, Shape::ANY)] } else { all }
+}
+
+fn total_pass<'p>(total: &'p Total, types: &CallTypes<'_>) -> Pass<'p> {
+    let mut checker = Checker::new(types);
+    total.key.iter().for_each(|key| drop(checker.check(key)));
+    total.amount.iter().for_each(|amount| drop(checker.giving(amount, Kinds::NUMBER)));
+    let Checker { mistakes, visited, read_into, null_tested, .. } = checker;
+    Pass { mistakes, visited, rules: HashMap::new(), read_into, null_tested }
 }
 
 fn pass<'p>(gate: &'p Gate, types: &CallTypes<'_>) -> Pass<'p> {

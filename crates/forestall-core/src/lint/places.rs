@@ -31,6 +31,11 @@ impl<'p> Places<'p> {
             add(lookup.select.as_ref(), place.field("select"));
             add(lookup.snapshot.as_ref(), place.field("snapshot"));
         }
+        for total in policy.totals.iter() {
+            let place = root.field("totals").field(&total.name);
+            add(total.key.as_ref(), place.field("key"));
+            add(total.amount.as_ref(), place.field("amount"));
+        }
         let mut placeholders = Vec::new();
         for (gate, place) in policy.gates.iter().zip(root.field("gates").items()) {
             add(gate.when.as_ref(), place.field("when"));

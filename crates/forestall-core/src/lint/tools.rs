@@ -30,8 +30,10 @@ impl<'p> Linter<'p> {
             .field("lookups")
             .fields()
             .flat_map(|(_, at)| [at.field("tool"), at.field("returned_by")]);
-        for place in of_gates.chain(of_lookups).chain([root.field("writes")]).flat_map(Place::items)
-        {
+        let of_totals = root.field("totals").fields().map(|(_, total)| total.field("tools"));
+        let others = ["writes", "keep_results"].map(|key| root.field(key));
+        let lists = of_gates.chain(of_lookups).chain(of_totals).chain(others);
+        for place in lists.flat_map(Place::items) {
             let name = place.json.as_str().unwrap_or_default();
             let Ok(pattern) = ToolPatterns::new(&[name.to_owned()]) else { continue };
             if !tools.names().any(|tool| pattern.matches(tool)) {

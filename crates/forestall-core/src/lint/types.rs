@@ -1,23 +1,25 @@
 //! The shapes that a policy's expressions see.
 
-use forestall_expr::{Shape, Signature, Types};
+use forestall_expr::{Shape, Signature, Types, Uses};
 
-use crate::policy::{Gate, Variable};
+use crate::policy::Variable;
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 
 /// The types of a decision on one tool, or on any.
 pub(super) struct CallTypes<'l> {
     pub(super) tools: Option<&'l ToolDefinitions>,
     pub(super) tool: Option<&'l str>,
-    pub(super) gate: &'l Gate,
+    /// Of the gate or the total.
+    pub(super) uses: &'l Uses,
     pub(super) args: Shape,
-    pub(super) lookups: &'l [Signature],
+    /// The lookups, then the totals.
+    pub(super) functions: &'l [Signature],
 }
 
 impl CallTypes<'_> {
     fn tool_name(&self) -> Shape {
         // Another server's tool, such as `ci/run_tests`, is not among the definitions.
-        let foreign = self.gate.uses.words.iter().filter(|word| word.contains('/'));
+        let foreign = self.uses.words.iter().filter(|word| word.contains('/'));
         let own = self.tools.map(|tools| tools.names().map(str::to_owned));
         own.map_or(Shape::STRING, |own| Shape::one_of(own.chain(foreign.cloned())))
     }
@@ -46,8 +48,8 @@ impl Types for CallTypes<'_> {
     }
 
     fn function(&self, id: usize, arguments: &[Shape]) -> Signature {
-        if let Some(lookup) = self.lookups.get(id) {
-            return lookup.clone();
+        if let Some(signature) = self.functions.get(id) {
+            return signature.clone();
         }
         let called =
             arguments.first().and_then(Shape::as_text).and_then(|name| self.tools?.get(name));

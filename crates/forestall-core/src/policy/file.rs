@@ -64,6 +64,9 @@ pub(crate) struct PolicyFile {
     /// Named questions to the system of record.
     #[serde(default)]
     pub(crate) lookups: BTreeMap<String, LookupFile>,
+    /// Sums and counts over the calls of all sessions, which rules call by name.
+    #[serde(default)]
+    pub(crate) totals: BTreeMap<String, TotalFile>,
     /// The gates on tool calls, in the order in which they run.
     #[serde(default)]
     pub(crate) gates: Vec<GateFile>,
@@ -129,6 +132,19 @@ pub(crate) struct LookupFile {
     pub(crate) returned_by: OneOrMany,
     /// The JSON Schema of the fact, for `lint`.
     pub(crate) shape: Option<Json>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TotalFile {
+    /// The tools whose calls it counts, as names or globs.
+    pub(crate) tools: OneOrMany,
+    /// An expression for whose sum a call adds to. Without it, there is one sum.
+    pub(crate) key: Option<Code>,
+    /// An expression for what a call adds. Default: 1, which counts calls.
+    pub(crate) amount: Option<Code>,
+    /// How long a call counts, such as `24h`. Without it, for ever.
+    pub(crate) window: Option<Period>,
 }
 
 /// A query on a read-only connection.

@@ -86,7 +86,10 @@ impl Gate {
         };
         let mut uses = Uses::default();
         gate.conditions().for_each(|condition| uses.absorb(condition.uses()));
-        gate.version = version::of_gate(place, &uses);
+        let mut logic = uses.clone();
+        let totals = loader.totals.iter().filter(|total| uses.names.contains(&total.name));
+        totals.for_each(|total| logic.absorb(&total.uses));
+        gate.version = version::of_gate(place, &logic);
         if file.schema {
             match SchemaGate::compile(&gate.tools, place.field("schema"), loader) {
                 Ok(schemas) => {

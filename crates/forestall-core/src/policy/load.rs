@@ -9,10 +9,10 @@ use forestall_expr::{Expression, Problem, Scope, Symbol};
 use jiff::tz::TimeZone;
 use regex::Regex;
 
-use super::file::{Code, PolicyFile};
+use super::file::{Code, DefinitionFile, PolicyFile};
 use super::names::{Named, decision_scope};
 use super::routing::Routing;
-use super::{Gate, Lookup, Policy, Settings, ToolPatterns, fingerprint};
+use super::{Gate, Lookup, Policy, Settings, ToolPatterns, Total, fingerprint};
 use crate::diagnostic::Diagnostic;
 use crate::document::{Document, Place};
 use crate::rejection_cap::DEFAULT_MAX_REJECTIONS;
@@ -34,8 +34,7 @@ pub(crate) fn compile(
     let document = Arc::new(document);
     let root = document.root();
     let mut file = read(root)?;
-    let mut loader =
-        Loader { zone: TimeZone::UTC, tools: None, unread_tools: None, mistakes: Vec::new() };
+    let mut loader = Loader::new();
     let settings = loader.settings(&file, root);
 
     let tools_file = file.tools.as_ref().map(|name| document.folder.join(name));
@@ -60,21 +59,18 @@ pub(crate) fn compile(
         loader.define(&mut scope, &name, Symbol::Function(lookups.len(), count..=count), key);
         lookups.push(Lookup::load(&name, lookup, key, &mut loader));
     }
-    let mut definitions = Vec::new();
-    for (name, definition) in &file.definitions {
-        let key = root.field("definitions").field(name);
-        let params = &definition.params;
-        loader.check_params(params, key.field("params"));
-        definitions.push(Named {
-            name,
-            params,
-            source: &definition.expr.0,
-            key,
-            body: key.field("expr"),
-        });
+    // Totals are numbered after the lookups. Definitions may call them, and their keys definitions.
+    for (id, (name, total)) in (lookups.len()..).zip(&file.totals) {
+        let count = usize::from(total.key.is_some());
+        let key = root.field("totals").field(name);
+        loader.define(&mut scope, name, Symbol::Function(id, count..=count), key);
     }
-    let definitions =
-        loader.define_all(&mut scope, definitions.into_iter(), |_, body| Symbol::Definition(body));
+    let definitions = loader.definitions(&file, &mut scope, root.field("definitions"));
+    for (name, total) in &file.totals {
+        let place = root.field("totals").field(name);
+        let total = Total::load(name, total, place, &scope, &settings, &mut loader);
+        loader.totals.push(total);
+    }
 
     let mut gates = Vec::new();
     let mut names = HashSet::new();
@@ -103,6 +99,7 @@ pub(crate) fn compile(
         unread_tools: loader.unread_tools,
         definitions,
         lookups: lookups.into(),
+        totals: loader.totals.into(),
         gates,
         routing,
     };
@@ -128,10 +125,36 @@ pub(super) struct Loader {
     pub(super) zone: TimeZone,
     pub(super) tools: Option<Arc<ToolDefinitions>>,
     pub(super) unread_tools: Option<Diagnostic>,
+    pub(super) totals: Vec<Total>,
     mistakes: Vec<Diagnostic>,
 }
 
 impl Loader {
+    fn new() -> Self {
+        Self {
+            zone: TimeZone::UTC,
+            tools: None,
+            unread_tools: None,
+            totals: Vec::new(),
+            mistakes: Vec::new(),
+        }
+    }
+
+    fn definitions(
+        &mut self,
+        file: &PolicyFile,
+        scope: &mut Scope<'_>,
+        place: Place<'_>,
+    ) -> BTreeMap<String, Arc<Expression>> {
+        let mut all = Vec::new();
+        for (name, DefinitionFile { params, expr }) in &file.definitions {
+            let key = place.field(name);
+            self.check_params(params, key.field("params"));
+            all.push(Named { name, params, source: &expr.0, key, body: key.field("expr") });
+        }
+        self.define_all(scope, all.into_iter(), |_, body| Symbol::Definition(body))
+    }
+
     fn settings(&mut self, file: &PolicyFile, root: Place<'_>) -> Settings {
         match file.timezone.as_deref().filter(|name| *name != "UTC").map(TimeZone::get) {
             Some(Ok(zone)) => self.zone = zone,

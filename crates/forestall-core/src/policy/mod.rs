@@ -10,6 +10,7 @@ pub mod placeholders;
 mod reach;
 mod routing;
 mod schema_gate;
+mod total;
 pub mod version;
 
 use std::collections::BTreeMap;
@@ -34,12 +35,13 @@ pub use self::lookup::Lookup;
 pub(crate) use self::names::{CALLED, Variable, decision_scope};
 use self::routing::Routing;
 pub use self::routing::ToolPatterns;
+pub use self::total::Total;
 use crate::admission::ToolCall;
 use crate::custom_gate::CustomGate;
 use crate::diagnostic::{Diagnostic, LoadError, Source};
 use crate::document::Document;
 use crate::engine::Options;
-use crate::facts::{FactKey, Facts};
+use crate::facts::{FactKey, Facts, Fetched};
 use crate::json::unquoted;
 use crate::lint::numbers_as_text;
 use crate::status::settings::StatusSettings;
@@ -61,6 +63,7 @@ pub struct Policy {
     pub(crate) constants: BTreeMap<String, Arc<Json>>,
     pub(crate) definitions: BTreeMap<String, Arc<Expression>>,
     pub(crate) lookups: Arc<[Lookup]>,
+    pub(crate) totals: Arc<[Total]>,
     pub(crate) gates: Vec<Arc<Gate>>,
     /// Spares most policies a pass over their gates at each call.
     pub(crate) has_locks: bool,
@@ -113,14 +116,19 @@ impl Policy {
 
     /// Decides a call without changing anything. [`Session::decide`] also remembers the decision.
     pub fn decide(&self, call: &Call, session: &Session, facts: &Facts<'_>) -> Decision {
-        let fetch = |key: &FactKey| {
+        let event = ToolCall::new(self, call, facts.known(), Options::default());
+        session.rule(event, |keys| self.answers(keys, facts), &mut Vec::new()).decision
+    }
+
+    /// What the functions among `facts` give.
+    pub(crate) fn answers(&self, keys: &[FactKey], facts: &Facts<'_>) -> Vec<Fetched> {
+        let answer = |key: &FactKey| {
             let name = &key.lookup;
             let (lookup, function) = (self.lookup(name).zip(facts.function_for(name)))
                 .ok_or_else(|| format!("no function or snapshot answers the lookup `{name}`"))?;
             lookup.fact_from(key, function(&key.args).map(unquoted), &self.settings)
         };
-        let event = ToolCall::new(self, call, facts.known(), Options::default());
-        event.rule_with(session, fetch).decision
+        keys.iter().map(answer).collect()
     }
 
     /// The gates' names, in order.
@@ -130,8 +138,8 @@ impl Policy {
 
     /// Adds a gate written in Rust: last, unless it says [`before`](CustomGate::before).
     pub fn add_gate(&mut self, gate: CustomGate) -> Result<(), SuiteError> {
-        let is_lookup = gate.predicate.is_none() && self.lookup(&gate.name).is_some();
-        if is_lookup || self.position(&gate.name).is_ok() {
+        let is_fact = self.lookup(&gate.name).is_some() || self.total(&gate.name).is_some();
+        if gate.predicate.is_none() && is_fact || self.position(&gate.name).is_ok() {
             return Err(SuiteError(format!("the name `{}` is already taken", gate.name)));
         }
         let at = gate.before.as_ref().map_or(Ok(self.gates.len()), |name| self.position(name))?;
@@ -204,8 +212,9 @@ impl Policy {
         self.status.is_some()
     }
 
+    /// Whether a call of `tool` gets a decision: a gate covers it, or a total counts it.
     pub fn is_gated(&self, tool: &str) -> bool {
-        self.gates_on(tool).next().is_some()
+        self.gates_on(tool).next().is_some() || self.totals_of(tool).next().is_some()
     }
 
     pub fn settings(&self) -> &Settings {
@@ -222,6 +231,29 @@ impl Policy {
 
     pub fn lookup(&self, name: &str) -> Option<&Lookup> {
         self.lookups.iter().find(|lookup| lookup.name == name)
+    }
+
+    pub fn totals(&self) -> &[Total] {
+        &self.totals
+    }
+
+    pub fn total(&self, name: &str) -> Option<&Total> {
+        self.totals.iter().find(|total| total.name == name)
+    }
+
+    /// The totals that count calls of `tool`.
+    pub fn totals_of(&self, tool: &str) -> impl Iterator<Item = &Total> {
+        self.totals.iter().filter(move |total| total.tools.matches(tool))
+    }
+
+    /// The total that is the host function `id`.
+    pub(crate) fn total_numbered(&self, id: usize) -> Option<&Total> {
+        self.totals.get(id.checked_sub(self.lookups.len())?)
+    }
+
+    /// What the total of this name is as the policy is written.
+    pub fn meaning_of(&self, total: &Total) -> Json {
+        total.meaning_in(self.document.root())
     }
 
     /// The gates on `tool` that are not off, in order.

@@ -31,7 +31,7 @@ impl Variable {
     ];
 }
 
-/// The number of `called()` among host functions. Lookups are numbered from 0.
+/// The number of `called()` among host functions. Lookups, then totals, are numbered from 0.
 pub(crate) const CALLED: usize = usize::MAX;
 
 pub(crate) fn decision_scope(zone: &TimeZone) -> Scope<'static> {

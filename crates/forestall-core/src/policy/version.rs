@@ -20,9 +20,7 @@ const SEPARATOR: char = '-';
 pub(super) fn of_gate(gate: Place<'_>, uses: &Uses) -> String {
     let policy = gate.document().root();
     let constants = policy.field("constants");
-    let sections =
-        [constants, policy.field("definitions"), policy.field("lookups"), gate.field("let")];
-    let meaning = |name: &String| sections.iter().find_map(|section| section.json.get(name));
+    let meaning = |name: &String| meaning_of(name, policy).or(gate.field("let").json.get(name));
     let pick = |place: Place<'_>, keys: [&str; 3]| json!(keys.map(|key| place.field(key).json));
     let rules =
         gate.field("rules").items().map(|rule| pick(rule, ["when", "require", "otherwise"]));
@@ -52,6 +50,12 @@ pub(super) fn of_gate(gate: Place<'_>, uses: &Uses) -> String {
         return version;
     }
     format!("{version}{SEPARATOR}{:.8}", fingerprint(&data.to_string()))
+}
+
+/// How the policy at `root` defines a name that all its gates share.
+pub(super) fn meaning_of<'d>(name: &str, root: Place<'d>) -> Option<&'d Json> {
+    let sections = ["constants", "definitions", "lookups", "totals"];
+    sections.into_iter().find_map(|section| root.field(section).json.get(name))
 }
 
 fn unspaced(json: &Json) -> String {

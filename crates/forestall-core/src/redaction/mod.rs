@@ -129,13 +129,10 @@ impl<'p> Redaction<'p> {
         facts.chain([&mut entry.args, &mut entry.context]).for_each(|json| self.strip(json));
         for fact in &mut entry.trace.facts {
             fact.error.iter_mut().for_each(|text| self.scrub(text));
-            for argument in &mut fact.args {
-                let text = argument.as_str().map_or_else(|| argument.to_string(), str::to_owned);
-                if self.secrets.contains(&text) {
-                    *argument = REDACTED.into();
-                }
-            }
+            fact.args.iter_mut().for_each(|argument| self.hide_in_key(argument));
         }
+        let keys = entry.trace.shares.iter_mut().flat_map(|share| &mut share.args);
+        keys.for_each(|key| self.hide_in_key(key));
         for gate in &mut entry.trace.gates {
             gate.message.iter_mut().for_each(|text| self.scrub(text));
             for part in &mut gate.parts {
@@ -153,6 +150,16 @@ impl<'p> Redaction<'p> {
         let earlier = rejections.iter_mut().map(|rejection| &mut rejection.message);
         let for_agent = message.iter_mut().filter(|_| !verdict.proceeds()).chain(earlier);
         for_agent.for_each(|text| self.scrub(text));
+    }
+
+    fn hide_in_key(&self, key: &mut Json) {
+        let text = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+        match key {
+            _ if self.secrets.contains(&text) => *key = REDACTED.into(),
+            Json::Array(items) => items.iter_mut().for_each(|item| self.hide_in_key(item)),
+            Json::Object(fields) => fields.values_mut().for_each(|value| self.hide_in_key(value)),
+            _ => {}
+        }
     }
 
     /// Scrubs the parts of a decision that are for the operator.

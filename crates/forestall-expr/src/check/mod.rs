@@ -115,14 +115,15 @@ impl<'e, 't> Checker<'e, 't> {
 
     /// Checks an expression that must give a bool, and gives that if it is known.
     pub fn condition(&mut self, expression: &'e Expression) -> Option<bool> {
+        self.giving(expression, Kinds::BOOL).as_bool()
+    }
+
+    /// Checks an expression that must give one of these kinds.
+    pub fn giving(&mut self, expression: &'e Expression, kinds: Kinds) -> Shape {
         let shape = self.check(expression);
-        self.expect(
-            &Frame { expression, locals: &[], outer: None },
-            &expression.root,
-            &shape,
-            Kinds::BOOL,
-        );
-        shape.as_bool()
+        let at = &Frame { expression, locals: &[], outer: None };
+        self.expect(at, &expression.root, &shape, kinds);
+        shape
     }
 
     fn enter(&mut self, expression: &'e Expression, locals: &[Shape]) -> Shape {

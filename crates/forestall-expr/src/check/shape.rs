@@ -70,6 +70,8 @@ impl Shape {
     pub const ANY: Self = Self::of(Kinds::ANY);
     /// `true` or `false`.
     pub const BOOL: Self = Self::of(Kinds::BOOL);
+    /// Any number.
+    pub const NUMBER: Self = Self::of(Kinds::NUMBER);
     /// Any text.
     pub const STRING: Self = Self::of(Kinds::STRING);
     /// An instant.

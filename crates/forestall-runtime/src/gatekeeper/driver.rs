@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use forestall_core::admission::{Admission, Event, LeaseOutcome, Need, Step};
-use forestall_core::facts::{FactKey, TOOL_SCHEMA};
+use forestall_core::facts::{FactError, FactKey, TOOL_SCHEMA};
 use forestall_core::{Session, Timestamp};
 use forestall_store::{Claim, Commit, Readers, SessionCopy, SessionRef, StoreError};
 use futures_util::future::join_all;
@@ -12,6 +12,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use super::leases::HeldLeases;
+use super::totals::HeldTotals;
 use super::{Gatekeeper, NotAdmitted, SessionId, Ticket, log_store_error};
 use crate::LoadedPolicy;
 use crate::lookups::HostLookups;
@@ -26,6 +27,9 @@ pub(super) struct Driver<'a, E> {
     arrived: Timestamp,
     /// The gates that have come to the history.
     readers: Vec<String>,
+    /// The time of the call, at which its totals are read.
+    called_at: Timestamp,
+    totals: HeldTotals,
     leases: Option<HeldLeases>,
     /// Whether the ruling is that a lease has lapsed.
     tells_of_lapse: bool,
@@ -81,14 +85,21 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
             host: &(),
             arrived: keeper.store.now(),
             readers: Vec::new(),
+            called_at: Timestamp::default(),
+            totals: HeldTotals::default(),
             leases: None,
             tells_of_lapse: false,
             lookup_times: Vec::new(),
         }
     }
 
-    pub(super) fn with_policy(self, policy: &'a LoadedPolicy, host: &'a dyn HostLookups) -> Self {
-        Self { policy: Some(policy), host, ..self }
+    pub(super) fn with_call(
+        self,
+        policy: &'a LoadedPolicy,
+        called_at: Timestamp,
+        host: &'a dyn HostLookups,
+    ) -> Self {
+        Self { policy: Some(policy), called_at, host, ..self }
     }
 
     pub(super) async fn run(mut self) -> Result<Ruled<E::Ruling>, NotAdmitted> {
@@ -135,6 +146,7 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
                         return answer;
                     }
                     self.prepare_retry().await;
+                    self.read_totals().await;
                 }
                 Err(failure) => self.note_store_failure(&failure),
             }
@@ -171,11 +183,14 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
     /// Gives a ruling only if this request turns out to be a repeat.
     async fn meet(&mut self, need: Need) -> Result<Option<Ruled<E::Ruling>>, NotAdmitted> {
         match need {
-            Need::Facts(keys) => self.fetch(keys).await?,
+            Need::Facts(keys) => self.find(keys).await?,
             Need::History(gate) => self.readers.push(gate),
             // The store has failed to give them, which the next view shows.
             Need::Results(_) => {}
-            Need::Leases(keys) => return self.lease(&keys).await,
+            Need::Leases(keys) => {
+                self.release_totals();
+                return self.lease(&keys).await;
+            }
             Need::Approvals(subjects) => match self.keeper.store.approvals(&subjects).await {
                 Ok(approvals) => self.admission.supply_approvals(approvals),
                 Err(failure) => self.note_store_failure(&failure),
@@ -196,6 +211,7 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
 
     fn note_store_failure(&mut self, failure: &StoreError) {
         self.admission.note_store_failure(failure.to_string());
+        self.release_totals();
     }
 
     fn session_ref(&self) -> Option<SessionRef<'a>> {
@@ -227,8 +243,49 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
         View::Unstored(Box::new(Session::without_history(self.ticket.session.id(), why.to_owned())))
     }
 
-    async fn fetch(&mut self, keys: Vec<FactKey>) -> Result<(), NotAdmitted> {
+    /// Totals are read last, so that no call waits for its turn on one behind another's lookup.
+    async fn find(&mut self, keys: Vec<FactKey>) -> Result<(), NotAdmitted> {
         let policy = self.policy.ok_or(NotAdmitted::Cancelled)?;
+        let (totals, lookups): (Vec<_>, Vec<_>) =
+            keys.into_iter().partition(|key| policy.total(&key.lookup).is_some());
+        if !lookups.is_empty() {
+            self.release_totals();
+            return self.fetch(policy, lookups).await;
+        }
+        if let Some(why) = self.admission.store_failure().map(FactError::from) {
+            self.admission.supply_facts(totals.into_iter().map(|key| (key, Err(why.clone()))));
+            return Ok(());
+        }
+        let queueing = self.totals.queue_for(self.keeper, totals);
+        self.ticket
+            .cancellation
+            .run_until_cancelled(queueing)
+            .await
+            .ok_or(NotAdmitted::Cancelled)?;
+        self.read_totals().await;
+        Ok(())
+    }
+
+    async fn read_totals(&mut self) {
+        let Some(policy) = self.policy else { return };
+        match self.totals.read(self.keeper, policy, self.called_at).await {
+            Ok(readings) => {
+                let facts = readings.iter().map(|it| (it.key.clone(), Ok(it.sum.into())));
+                self.admission.supply_facts(facts);
+            }
+            Err(failure) => self.note_store_failure(&failure),
+        }
+    }
+
+    fn release_totals(&mut self) {
+        self.totals.release().iter().for_each(|key| self.admission.forget_fact(key));
+    }
+
+    async fn fetch(
+        &mut self,
+        policy: &LoadedPolicy,
+        keys: Vec<FactKey>,
+    ) -> Result<(), NotAdmitted> {
         let host = self.host;
         let started = Instant::now();
         let fetching = join_all(keys.into_iter().map(|key| async move {
@@ -313,6 +370,7 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
             session: self.session_ref().zip(copy),
             server: self.keeper.server.as_ref(),
             changes: self.admission.changes(ruling, view.session()),
+            totals: self.totals.readings(),
             policy: unstored_policy.map(|policy| &*policy.source().text),
         };
         let committed = self.keeper.store.commit(commit).await;

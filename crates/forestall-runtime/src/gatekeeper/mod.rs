@@ -5,6 +5,7 @@ mod leases;
 mod open_call;
 mod queues;
 mod request;
+mod totals;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -49,6 +50,7 @@ struct Shared {
     sessions: KeyedQueues<SessionCopy>,
     /// For each lock key, when a call of this process last got it.
     locks: KeyedQueues<Option<Instant>>,
+    totals: KeyedQueues<()>,
     lock_freed: Notify,
     has_warned_of_omissions: AtomicBool,
 }
@@ -60,6 +62,8 @@ impl Cached for SessionCopy {
 }
 
 impl Cached for Option<Instant> {}
+
+impl Cached for () {}
 
 impl Gatekeeper {
     pub fn new(store: Store) -> Self {
@@ -105,7 +109,7 @@ impl Gatekeeper {
             if let Err(failure) = &key {
                 admission.note_store_failure(failure.to_string());
             }
-            Driver::new(self, ticket, admission).with_policy(policy, host).run().await?
+            Driver::new(self, ticket, admission).with_call(policy, call.at, host).run().await?
         } else {
             let noted = match key {
                 Ok(_) => self.note_ungated(&event, ticket).await,

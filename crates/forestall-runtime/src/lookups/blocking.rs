@@ -1,6 +1,6 @@
 //! Deciding with no store and no async caller, as `check` does.
 
-use forestall_core::admission::{Admission, ToolCall};
+use forestall_core::admission::ToolCall;
 use forestall_core::engine::Options;
 use forestall_core::facts::{FactKey, Fetched, KnownFacts};
 use forestall_core::{Call, Decision, Policy, Session};
@@ -31,13 +31,14 @@ impl<'a> BlockingLookups<'a> {
         })
     }
 
-    pub fn decide(&self, call: &Call, session: &Session) -> Decision {
+    /// Decides a call, and commits the decision to the session.
+    pub fn decide(&self, call: &Call, session: &mut Session) -> Decision {
         let event = ToolCall::new(self.policy, call, self.snapshot, Options::default());
         let fetch = |keys: &[FactKey]| {
             let fetching = keys.iter().map(|key| self.live.fetch(self.policy, key, &Unanswerable));
             self.runtime.block_on(join_all(fetching))
         };
-        Admission::new(event).run_in_memory(session, fetch).decision
+        session.admit(event, fetch)
     }
 }
 

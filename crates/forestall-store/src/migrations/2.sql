@@ -29,6 +29,32 @@ CREATE INDEX locks_by_call ON locks (call_id);
 ALTER TABLE approvals ADD COLUMN used_by TEXT;
 CREATE INDEX approvals_by_use ON approvals (used_by) WHERE used_by IS NOT NULL;
 
+-- The running sum of one key of one total.
+CREATE TABLE totals (
+    -- A hash of the total's name and the key.
+    key TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    -- An exact decimal: the sum of the key's shares that are later than `since`.
+    amount TEXT NOT NULL,
+    since BIGINT NOT NULL,
+    -- The longest window that it has been read with, in microseconds.
+    longest BIGINT NOT NULL,
+    -- New at each change. A call adds its share only if it saw the latest one.
+    revision TEXT NOT NULL
+);
+
+-- What each call has added. A share outlives the pruning of its decision.
+CREATE TABLE shares (
+    decision BIGINT NOT NULL,
+    key TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    amount TEXT NOT NULL,
+    -- 1 once its call has failed, until the next decision on the key takes it out of the sum.
+    returned BIGINT NOT NULL,
+    PRIMARY KEY (decision, key)
+);
+CREATE INDEX shares_by_key ON shares (key, returned, at);
+
 -- 1 until the versions of its gates have been brought up to date, which SQL alone cannot do.
 ALTER TABLE policies ADD COLUMN has_old_versions BIGINT;
 UPDATE policies SET has_old_versions = 1;

@@ -19,4 +19,5 @@ mod schema_gate;
 mod slips;
 mod status;
 mod surface;
+mod totals;
 mod versions;

@@ -6,7 +6,7 @@ use std::path::Path;
 use forestall::{
     Call, Cause, CustomGate, Decision, Diagnostic, Dispatched, Dispatcher, Facts, Fallback,
     GateError, GateInput, LoadError, Mode, PastCall, Policy, Reason, Rejection, Route, Routed, Run,
-    Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Verdict, Warning,
+    Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Totals, Verdict, Warning,
 };
 use serde_json::Value as Json;
 
@@ -43,6 +43,10 @@ pin! {
     Session::history => fn(&Session) -> &[PastCall];
     Session::decide => fn(&mut Session, &Policy, &Call, &Facts<'_>) -> Decision;
     Session::record => fn(&mut Session, &Decision, Result<Json, String>);
+    Session::with_totals => fn(Session, &Totals) -> Session;
+
+    Totals::new => fn() -> Totals;
+    Totals::prune => fn(&Totals, &Policy, Timestamp);
 
     Facts::new => fn() -> Facts<'static>;
     Facts::snapshot => fn(Facts<'static>, &'static Json) -> Facts<'static>;

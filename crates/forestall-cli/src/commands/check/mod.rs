@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use forestall_audit::input::Input;
-use forestall_core::{Call, Decision, Session};
+use forestall_core::{Call, Decision, Session, Totals};
 use forestall_runtime::lookups::BlockingLookups;
 use serde_json::json;
 
@@ -41,6 +41,7 @@ impl Check {
         let input = Input::named(&self.calls);
         let mut reader = BufReader::new(input.open()?);
         let mut sessions = HashMap::new();
+        let totals = Totals::new();
         let mut exit = Exit::Clean;
         for number in 1_u64.. {
             let line = match line::read(&mut reader).map_err(|why| input.unreadable(why))? {
@@ -57,11 +58,12 @@ impl Check {
                 }
             };
             let session = match session {
-                Some(id) => sessions.entry(id).or_insert_with_key(|id| Session::new(id)),
-                None => &mut Session::default(),
+                Some(id) => sessions
+                    .entry(id)
+                    .or_insert_with_key(|id| Session::new(id).with_totals(&totals)),
+                None => &mut Session::default().with_totals(&totals),
             };
-            let mut decision = lookups.decide(&call, session);
-            session.remember(&call, &mut decision);
+            let decision = lookups.decide(&call, session);
             session.record_result(&decision, result);
             if self.json { terminal::json_line(&decision) } else { print(&call, &decision) }?;
             exit = exit.max(decision.verdict.into());

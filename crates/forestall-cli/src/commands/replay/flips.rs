@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use forestall_audit::flips::{Change, Flips, Redecided, Totals};
+use forestall_audit::flips::{Change, Counts, Flips, Redecided};
 use forestall_audit::wording::counted;
 use forestall_core::Policy;
 use forestall_core::record::Record;
@@ -19,7 +19,7 @@ pub(super) async fn report(policy: &Policy, store: &Store, json: bool) -> Result
         if json { print_json(&record, &redecided) } else { print(&record, &redecided) }?;
     }
     if !json {
-        let Totals { decisions, flipped, unjudged } = flips.totals();
+        let Counts { decisions, flipped, unjudged } = flips.counts();
         writeln!(
             terminal::out(),
             "{BOLD}{}, each at its stored time: {flipped} would flip, {unjudged} cannot be judged.{BOLD:#}",

@@ -1,0 +1,14 @@
+context: {user: ann}
+facts: [{lookup: sent, args: [ann], value: 19}, {lookup: sent, args: [bob], value: 20}]
+cases:
+  - name: the last of the hour
+    call: &email {tool: send_email, args: {to: [eve@example.com], body: Hello}}
+    expect: {verdict: allow}
+  - name: one more
+    context: {user: bob}
+    call: *email
+    expect: {verdict: reject, gate: user_rate_limit, message: 20 emails an hour}
+  - name: nobody is signed in
+    context: {}
+    call: *email
+    expect: {verdict: reject, gate: user_rate_limit, message: sign in}
