@@ -91,7 +91,8 @@ impl Session {
             let reading = totals.read(key, total.window_start(call.at));
             Ok(read.push_mut(reading).sum.into())
         };
-        Admission::new(event).run_in_memory(self, |keys| {
+        let cannot_count = self.totals.is_none().then_some(NO_TOTALS);
+        Admission::new(ToolCall { cannot_count, ..event }).run_in_memory(self, |keys| {
             let lookups = keys.iter().filter(|key| policy.total(&key.lookup).is_none());
             let mut facts = fetch(&lookups.cloned().collect::<Vec<_>>()).into_iter();
             let answers = keys.iter().filter_map(|key| match policy.total(&key.lookup) {

@@ -25,6 +25,8 @@ pub struct ToolCall<'a> {
     pub options: Options,
     /// Why the call could not be read. No gate runs, so no `when` can excuse it.
     pub unreadable: Option<&'a EvaluationError>,
+    /// Why its shares of totals cannot be kept.
+    pub cannot_count: Option<&'a str>,
     pub server: Option<&'a Server>,
     /// Without it, nothing that is derived from a redacted value is kept.
     pub redaction_key: Option<&'a RedactionKey>,
@@ -37,7 +39,16 @@ impl<'a> ToolCall<'a> {
         facts: KnownFacts<'a>,
         options: Options,
     ) -> Self {
-        Self { policy, call, facts, options, unreadable: None, server: None, redaction_key: None }
+        Self {
+            policy,
+            call,
+            facts,
+            options,
+            unreadable: None,
+            cannot_count: None,
+            server: None,
+            redaction_key: None,
+        }
     }
 
     /// Rules on the call in memory, with `fetch` for each fact that is not known.
@@ -153,6 +164,7 @@ impl Event for ToolCall<'_> {
         let circumstances = Circumstances {
             approvals: inputs.approvals.as_ref(),
             cannot_ask: self.cannot_ask(session, inputs),
+            cannot_count: self.cannot_count,
             lock_errors: &lock_errors,
             lapse: lapse.as_ref(),
             store_failure: inputs.store_failure.as_deref(),

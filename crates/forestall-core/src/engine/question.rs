@@ -50,6 +50,7 @@ pub(crate) struct Circumstances<'a> {
     pub(crate) approvals: Option<&'a ApprovalState>,
     /// Why nobody can be asked, which makes a hold a rejection.
     pub(crate) cannot_ask: Option<&'a str>,
+    pub(crate) cannot_count: Option<&'a str>,
     pub(crate) lock_errors: &'a [LockError],
     /// A lock that ran out with no outcome, which blocks the call whatever `on_error` says.
     pub(crate) lapse: Option<&'a LockError>,

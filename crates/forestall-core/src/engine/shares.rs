@@ -108,7 +108,8 @@ fn share_of<'a>(
 ) -> Step<Evaluated<Share>> {
     let circumstances = &host.question.circumstances;
     let store_failure = circumstances.store_failure.map(EvaluationError::of_store);
-    if let Some(error) = circumstances.unreadable.cloned().or(store_failure) {
+    let cannot_count = circumstances.cannot_count.map(EvaluationError::outside);
+    if let Some(error) = circumstances.unreadable.cloned().or(store_failure).or(cannot_count) {
         return Ok(Err(error));
     }
     host.start_budget(None, workspace);

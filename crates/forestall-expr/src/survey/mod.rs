@@ -169,6 +169,9 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
     fn operation(&mut self, operation: &'a Operation, operands: &[Guess<'a>]) -> Guess<'a> {
         match (operation, operands) {
             (Operation::Definition(body, _), _) => self.node(&body.root, &Frame::root(operands)),
+            (Operation::Not(_), [operand]) if let Some(holds) = operand.truth() => {
+                Guess::Known(Value::Bool(!holds))
+            }
             (Operation::Otherwise { .. }, _) => self.either(operands),
             (Operation::Field { name, access, .. }, [of]) if of.path().is_some() => {
                 self.field(of, &name.text, *access)

@@ -2,6 +2,7 @@
 
 use forestall_core::Timestamp;
 use forestall_core::Verdict::{Allow, Escalate, Reject};
+use forestall_expr::Fields;
 use forestall_store::Filter;
 use futures_util::future::join_all;
 use serde_json::json;
@@ -107,7 +108,8 @@ async fn a_rewind_shows_each_call_as_it_stood(location: &str) {
     desk.admit(&second).await;
     desk.finish(&second, json!("done"), true).await;
     desk.finish(&first, json!("done"), true).await;
-    let mut rewind = desk.keeper.store().rewind("a", None, 0).await.unwrap();
+    let mut rewind =
+        desk.keeper.store().rewind("a", None, 0, &|_| Some(Fields::Whole)).await.unwrap();
     let stages: [&[bool]; 5] = [&[], &[false], &[false, false], &[false, true], &[true, true]];
     for (revision, finished) in (0..).zip(stages) {
         assert!(rewind.advance_to(revision));

@@ -48,7 +48,8 @@ async fn pruning_goes_on_past_a_batch_and_takes_locks_and_policies(location: &st
         twin: None,
     };
     store.take_leases(claim).await.unwrap();
-    let all = Pruned { decisions: 510, calls: 510, sessions: 510, locks: 510, policies: 1 };
+    let all =
+        Pruned { decisions: 510, calls: 510, sessions: 510, shares: 0, locks: 510, policies: 1 };
     assert_eq!(store.prune(later, later).await.unwrap(), all);
     assert!(store.oldest(&Filter::default(), 1).await.unwrap().is_empty());
 

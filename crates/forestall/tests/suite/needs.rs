@@ -25,7 +25,7 @@ gates:
 /// The first need of a live call, in a session whose history has not been read.
 fn need(tool: &str, args: Json) -> Option<Need> {
     let mut session = Session::new("a");
-    session.set_revision(1, false);
+    session.set_revision(1, Vec::new());
     let options = Options { setting: Setting::Live, ..Options::default() };
     let policy = gates();
     let call = call(tool, args);
@@ -66,7 +66,7 @@ fn a_gate_that_only_warns_takes_no_lock() {
 #[test]
 fn the_history_is_read_only_for_a_rule_that_gets_to_it() {
     assert_eq!(need("push", json!({"force": false})), None);
-    assert_eq!(need("push", json!({"force": true})), Some(Need::History));
+    assert!(matches!(need("push", json!({"force": true})), Some(Need::History(_))));
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn forbidden_in(file: &Path) -> Vec<Forbidden> {
         };
         let mut session = Session::new("s");
         for past in case["history"].as_array().into_iter().flatten() {
-            let entry = session.begin(&call(past));
+            let entry = session.begin(call(past));
             if past["pending"] != true {
                 session.finish(entry, ToolResult::new(past["result"].clone(), past["ok"] != false));
             }

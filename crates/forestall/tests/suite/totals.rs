@@ -92,10 +92,12 @@ fn under_a_gate_that_only_warns_nothing_is_blocked_and_all_that_can_be_is_counte
 
 #[test]
 fn a_session_without_totals_is_told_so_and_opens_no_gate() {
-    let first = call("pay", json!({"to": "a", "amount": 1}));
-    let decision = Session::new("s").decide(&budget(""), &first, &Facts::new());
-    assert_eq!(decision.verdict, Verdict::Reject);
-    assert!(errors(&decision)[0].contains("Session::with_totals"), "{decision:?}");
+    for tool in ["pay", "credit"] {
+        let first = call(tool, json!({"to": "a", "amount": 1}));
+        let decision = Session::new("s").decide(&budget(""), &first, &Facts::new());
+        assert_eq!(decision.verdict, Verdict::Reject);
+        assert!(errors(&decision)[0].contains("Session::with_totals"), "{decision:?}");
+    }
 }
 
 #[test]
