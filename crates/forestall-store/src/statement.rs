@@ -104,6 +104,11 @@ impl Statement {
 pub(crate) struct Row(std::vec::IntoIter<Cell>);
 
 impl Row {
+    /// The row of a query that always gives one.
+    pub(crate) fn only(rows: Option<Vec<Self>>) -> Result<Self, StoreError> {
+        rows.and_then(|mut rows| rows.pop()).ok_or_else(|| StoreError::damaged("a row is missing"))
+    }
+
     pub(crate) fn maybe_integer(&mut self) -> Result<Option<i64>, StoreError> {
         match self.0.next() {
             Some(Cell::Integer(number)) => Ok(Some(number)),

@@ -13,6 +13,8 @@ use crate::{MIGRATIONS, StoreError, pending_migrations};
 /// "Fstl": marks the file as ours, so that another program's database is never altered.
 const APPLICATION_ID: i32 = 0x4673_746c;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for another process's upgrade, which builds indexes over the whole store.
+const UPGRADE_TIMEOUT: Duration = Duration::from_mins(10);
 
 #[derive(Debug)]
 pub(crate) struct OpenStore {
@@ -68,10 +70,14 @@ impl Drop for OpenStore {
 fn set_up(mut connection: Connection) -> Result<Connection, StoreError> {
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(64);
-    let is_new = !pending_migrations(version(&*connection.transaction()?)?)?.is_empty();
-    if is_new {
+    let version = version(&*connection.transaction()?)?;
+    if !pending_migrations(version)?.is_empty() {
         use_write_ahead_log(&connection)?;
+        if version > 0 {
+            connection.busy_timeout(UPGRADE_TIMEOUT)?;
+        }
         migrate(&mut connection)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
     }
     // With a write-ahead log this survives the death of the process, and spares a flush per call.
     connection.pragma_update(None, "synchronous", "NORMAL")?;

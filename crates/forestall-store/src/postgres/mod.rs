@@ -1,5 +1,7 @@
 //! The store in PostgreSQL, which replicas on any number of machines may share.
 
+mod upgrade;
+
 use std::error::Error;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -7,15 +9,15 @@ use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use forestall_core::mutex::locked;
-use forestall_net::postgres::{Pool, describe};
+use forestall_net::postgres::{ConnectError, Pool, describe};
 use futures_util::future::{join, join_all};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
+use super::StoreError;
 use super::statement::{Cell, Row, Statement};
-use super::{MIGRATIONS, StoreError, pending_migrations};
 
 const CONNECTIONS: usize = 16;
 /// For a whole transaction, with its wait for a connection.
@@ -35,6 +37,8 @@ const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 pub(super) struct Postgres {
     pool: Arc<Pool>,
     outage: Arc<Mutex<Option<(Instant, StoreError)>>>,
+    /// Held during an upgrade. It keeps when and why the last one failed.
+    upgrading: Arc<tokio::sync::Mutex<Option<(Instant, StoreError)>>>,
 }
 
 enum Failure {
@@ -46,11 +50,15 @@ impl Postgres {
     pub(super) fn new(url: &str) -> Result<Self, StoreError> {
         let pool = Pool::new(url, Path::new(""), CONNECTIONS)
             .map_err(|why| StoreError::Failed(why.to_string()))?;
-        Ok(Self { pool: Arc::new(pool), outage: Arc::default() })
+        Ok(Self::on(pool))
     }
 
     pub(super) fn renewed(&self) -> Self {
-        Self { pool: Arc::new(self.pool.renewed(CONNECTIONS)), outage: Arc::default() }
+        Self::on(self.pool.renewed(CONNECTIONS))
+    }
+
+    fn on(pool: Pool) -> Self {
+        Self { pool: Arc::new(pool), outage: Arc::default(), upgrading: Arc::default() }
     }
 
     pub(super) fn password(&self) -> Option<&[u8]> {
@@ -62,36 +70,44 @@ impl Postgres {
             return Err(error);
         }
         let started = Instant::now();
-        let failure = match tokio::time::timeout(DEADLINE, self.transact(statements)).await {
-            Ok(Ok(results)) => return Ok(results),
-            Ok(Err(failure)) => failure,
-            Err(_) => StoreError::failed(format!("no answer in {DEADLINE:?}")).into(),
+        let failure = match self.transact_on_current_schema(statements).await {
+            Ok(results) => return Ok(results),
+            Err(failure) => failure,
         };
         // One slow search of the log says nothing about the server.
         let is_slow_search = failure.code() == Some(&SqlState::QUERY_CANCELED)
             && !statements.iter().any(Statement::writes);
-        let error = match failure {
-            Failure::Store(error) => error,
-            Failure::Driver(error) => StoreError::Failed(describe(&error)),
-        };
+        let error = failure.into_error();
         if started.elapsed() >= PAUSE && !is_slow_search && matches!(error, StoreError::Failed(_)) {
             *self.outage() = Some((Instant::now(), error.clone()));
         }
         Err(error)
     }
 
-    async fn transact(&self, statements: &[Statement]) -> Result<Vec<Vec<Row>>, Failure> {
-        let connection =
-            self.pool.get().await.map_err(|why| StoreError::Failed(why.to_string()))?;
-        if connection.is_new() {
-            migrate(&connection).await?;
+    async fn transact_on_current_schema(
+        &self,
+        statements: &[Statement],
+    ) -> Result<Vec<Vec<Row>>, Failure> {
+        loop {
+            match within_deadline(self.transact(statements)).await? {
+                Some(results) => return Ok(results),
+                None => self.upgrade().await?,
+            }
+        }
+    }
+
+    /// `None` if the schema is out of date.
+    async fn transact(&self, statements: &[Statement]) -> Result<Option<Vec<Vec<Row>>>, Failure> {
+        let connection = self.pool.get().await?;
+        if connection.is_new() && !upgrade::is_current(&connection).await? {
+            return Ok(None);
         }
         loop {
             match attempt(&connection, statements).await {
                 Ok(results) => {
                     connection.batch_execute("COMMIT").await?;
                     connection.release();
-                    return Ok(results);
+                    return Ok(Some(results));
                 }
                 Err(failure) if failure.is_conflict() => {
                     connection.batch_execute("ROLLBACK").await?
@@ -109,6 +125,11 @@ impl Postgres {
     fn outage(&self) -> MutexGuard<'_, Option<(Instant, StoreError)>> {
         locked(&self.outage)
     }
+}
+
+async fn within_deadline<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let late = |_| StoreError::failed(format!("no answer in {DEADLINE:?}"));
+    tokio::time::timeout(DEADLINE, work).await.map_err(late)?
 }
 
 /// Begins a transaction and runs the statements, in one round trip.
@@ -139,49 +160,14 @@ fn cells(row: &tokio_postgres::Row) -> Result<Vec<Cell>, tokio_postgres::Error> 
     (0..row.len()).map(|column| row.try_get(column)).collect()
 }
 
-async fn migrate(client: &Client) -> Result<(), Failure> {
-    client.batch_execute(&format!("{BEGIN_WRITING}; {SETTINGS}")).await?;
-    let is_current = pending_migrations(version(client).await?)?.is_empty();
-    client.batch_execute("COMMIT").await?;
-    if is_current {
-        return Ok(());
-    }
-    // A new transaction, whose first look at the catalog comes after the lock. It then sees the
-    // catalog as the last holder left it.
-    let lock = "SELECT pg_advisory_xact_lock(x'4673746c'::int, 1)";
-    client.batch_execute(&format!("{BEGIN_WRITING}; {SETTINGS}; {lock}")).await?;
-    let version = version(client).await?;
-    // Asked first, because even `IF NOT EXISTS` needs the right to create a schema.
-    if client.query_typed_one("SELECT current_schema() IS NULL", &[]).await?.try_get(0)? {
-        client.batch_execute("CREATE SCHEMA forestall").await?;
-    }
-    let pending = pending_migrations(version)?.concat();
-    let pending =
-        pending.replace("$GENERATED_ID", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
-    let first = if version == 0 { include_str!("migrations/1_postgres.sql") } else { "" };
-    let latest = MIGRATIONS.len();
-    let script =
-        format!("{pending} {first} UPDATE forestall_version SET version = {latest}; COMMIT");
-    Ok(client.batch_execute(&script).await?)
-}
-
-/// 0 for a schema that is absent or empty.
-async fn version(client: &Client) -> Result<i64, Failure> {
-    let is_ours = "SELECT bool_or(relname = 'forestall_version')
-                   FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'forestall'";
-    match client.query_typed_one(is_ours, &[]).await?.try_get(0)? {
-        None => Ok(0),
-        Some(false) => {
-            Err(StoreError::failed("the schema `forestall` holds another program's tables").into())
-        }
-        Some(true) => {
-            let select = "SELECT version FROM forestall.forestall_version";
-            Ok(client.query_typed_one(select, &[]).await?.try_get(0)?)
-        }
-    }
-}
-
 impl Failure {
+    fn into_error(self) -> StoreError {
+        match self {
+            Self::Store(error) => error,
+            Self::Driver(error) => StoreError::Failed(describe(&error)),
+        }
+    }
+
     fn code(&self) -> Option<&SqlState> {
         match self {
             Self::Driver(error) => error.code(),
@@ -199,6 +185,12 @@ impl Failure {
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         Self::Store(error)
+    }
+}
+
+impl From<ConnectError> for Failure {
+    fn from(error: ConnectError) -> Self {
+        Self::Store(StoreError::failed(error))
     }
 }
 
