@@ -23,6 +23,7 @@ mod redaction_key;
 mod redefined;
 mod rewind;
 mod sessions;
+mod settled;
 mod sqlite;
 mod statement;
 mod timeline;

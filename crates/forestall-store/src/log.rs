@@ -28,12 +28,23 @@ pub struct Filter {
 impl Store {
     /// The first `limit` matches, oldest first. Go on from the last with `after_id`.
     pub async fn oldest(&self, filter: &Filter, limit: u32) -> Result<Vec<Record>, StoreError> {
-        self.rows([select(filter, "ASC", limit)]).await?.into_iter().map(record).collect()
+        let filter = self.settled(filter).await?;
+        self.rows([select(&filter, "ASC", limit)]).await?.into_iter().map(record).collect()
     }
 
     /// The last `limit` matches, newest first.
     pub async fn newest(&self, filter: &Filter, limit: u32) -> Result<Vec<Record>, StoreError> {
-        self.search(select(filter, "DESC", limit)).await?.into_iter().map(record).collect()
+        let filter = self.settled(filter).await?;
+        self.search(select(&filter, "DESC", limit)).await?.into_iter().map(record).collect()
+    }
+
+    /// Keeps a page to the part of the log that is complete, so that the next one skips nothing.
+    async fn settled(&self, filter: &Filter) -> Result<Filter, StoreError> {
+        if filter.id.is_some() || filter.call_id.is_some() {
+            return Ok(filter.clone());
+        }
+        let end = self.settled_id().await?.saturating_add(1);
+        Ok(Filter { before_id: Some(filter.before_id.unwrap_or(end).min(end)), ..filter.clone() })
     }
 
     /// The text of a policy that made a decision.

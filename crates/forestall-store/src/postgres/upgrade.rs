@@ -10,7 +10,8 @@ use super::{BEGIN_WRITING, DEADLINE, Failure, Postgres, SETTINGS, within_deadlin
 use crate::{MIGRATIONS, StoreError, pending_migrations};
 
 /// What follows each of [`MIGRATIONS`] in PostgreSQL.
-const EXTRAS: [&str; MIGRATIONS.len()] = [include_str!("../migrations/1_postgres.sql"), ""];
+const EXTRAS: [&str; MIGRATIONS.len()] =
+    [include_str!("../migrations/1_postgres.sql"), include_str!("../migrations/2_postgres.sql")];
 
 impl Postgres {
     pub(super) async fn upgrade(&self) -> Result<(), StoreError> {
