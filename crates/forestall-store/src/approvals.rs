@@ -79,8 +79,9 @@ impl Store {
 
     /// The requests that wait for an answer, oldest first.
     pub async fn waiting(&self, limit: u32) -> Result<Vec<Waiting>, StoreError> {
+        // With `+ 0`, the databases do not walk through every approval for the sake of the order.
         let select = "SELECT decision, expires_at FROM approvals
-                      WHERE state = 'pending' AND expires_at > ?1 ORDER BY decision LIMIT ?2";
+                      WHERE state = 'pending' AND expires_at > ?1 ORDER BY decision + 0 LIMIT ?2";
         let rows =
             self.rows([Statement::new(select).bind(self.now()).bind(i64::from(limit))]).await?;
         rows.into_iter()

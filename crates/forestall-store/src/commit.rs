@@ -68,7 +68,9 @@ impl Store {
             statements.extend(approvals::changes(&change, call_id, now)?);
         }
         let inserted = self.run(statements).await?.into_iter().nth(position);
-        inserted.and_then(|mut rows| rows.pop()).ok_or(StoreError::Conflict)?.integer()
+        let id = inserted.and_then(|mut rows| rows.pop()).ok_or(StoreError::Conflict)?.integer()?;
+        self.note_decision(id).await;
+        Ok(id)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the store knows about each version of each gate, counted by the database.
+//! What the store knows about each version of each gate.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,17 +9,22 @@ use serde::Serialize;
 
 use super::labels::Judgement;
 use super::statement::{Row, Statement};
+use super::summary::{Figure, GateVersion, Period};
 use super::{Store, StoreError};
 
 /// An agent that has been silent this long after a rejection has given up.
 const SILENCE: Duration = Duration::from_mins(10);
-/// This many blocks by one gate in one session are a storm.
-pub const STORM_BLOCKS: i64 = 5;
 
-/// By a gate's name and version.
-pub type Evidence = BTreeMap<(String, String), GateEvidence>;
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Evidence {
+    /// By a gate's name and version.
+    pub gates: BTreeMap<GateVersion, GateEvidence>,
+    /// For each gate, its fires in each hour that has any, by hours since the Unix epoch. Of those
+    /// more than 31 days before the last fire, only the first is sure to be here.
+    pub hourly_fires: BTreeMap<String, BTreeMap<i64, u64>>,
+}
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GateEvidence {
     pub decisions: u64,
     pub fires: u64,
@@ -35,7 +40,7 @@ pub struct GateEvidence {
 }
 
 /// Labels from the random queue, and how many others there are.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct LabelCounts {
     pub right: u64,
     pub wrong: u64,
@@ -45,7 +50,7 @@ pub struct LabelCounts {
 }
 
 /// What the agent did after each rejection.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[schemars(rename = "Sequels")]
 pub struct AfterRejection {
     /// Its next try was let through.
@@ -63,61 +68,38 @@ pub struct AfterRejection {
 }
 
 /// Sessions whose ending the host has reported.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Endings {
     pub sessions: u64,
     pub ended_well: u64,
 }
 
-const TOTALS: &str = "
-    SELECT gate, version, count(*), CAST(sum(fired) AS BIGINT), CAST(sum(errored) AS BIGINT), max(decision)
-    FROM outcomes GROUP BY gate, version";
-
-const FIRES: &str = "SELECT gate, version, count(*) FROM outcomes WHERE fired = 1 GROUP BY 1, 2";
-
 const LABELS: &str = "
     SELECT gate, version, sampled, judgement, count(*) FROM labels
     WHERE judgement IS NOT NULL GROUP BY 1, 2, 3, 4";
 
-/// An escalation is counted once, as what followed the rejection before it.
-const AFTER_REJECTION: &str = "
-    SELECT o.gate, o.version, CASE
-        WHEN n.id IS NULL AND s.succeeded IS NULL AND s.active_at > ?1 THEN 'open'
-        WHEN n.id IS NULL THEN 'gave_up'
-        WHEN n.verdict = 'escalate' THEN 'capped'
-        WHEN n.verdict IN ('allow', 'warn') THEN 'corrected'
-        WHEN n.attempt = d.attempt THEN 'repeated'
-        ELSE 'varied' END, count(*)
-    FROM outcomes o JOIN decisions d ON d.id = o.decision
-    JOIN sessions s ON s.kind = d.kind AND s.id = d.session
-    LEFT JOIN decisions n ON n.id = (SELECT id FROM decisions
-        WHERE session = d.session AND id > d.id AND kind = d.kind AND subject = d.subject ORDER BY id LIMIT 1)
-    WHERE o.fired = 1 AND o.mode = 'enforce' AND d.verdict = 'reject' GROUP BY 1, 2, 3";
-
-/// Until a gate first fires, the two groups of a trial are treated alike. So those in which it
-/// fires are still a fair comparison, and the rest would only dilute it.
-const SESSIONS: &str = "
-    SELECT gate, version, trial, mode, count(succeeded), CAST(coalesce(sum(succeeded), 0) AS BIGINT),
-        count(CASE WHEN blocks >= ?1 THEN 1 END)
-    FROM (SELECT o.gate, o.version, o.trial, o.mode, max(s.succeeded) AS succeeded,
-              count(CASE WHEN d.verdict IN ('reject', 'escalate') THEN 1 END) AS blocks
-          FROM outcomes o JOIN decisions d ON d.id = o.decision
-          JOIN sessions s ON s.kind = d.kind AND s.id = d.session
-          WHERE o.fired = 1 GROUP BY o.gate, o.version, o.trial, o.mode, s.kind, s.id) AS each_session
-    GROUP BY 1, 2, 3, 4";
-
 impl GateEvidence {
-    fn read_totals(&mut self, row: &mut Row) -> Result<(), StoreError> {
-        self.decisions = count(row)?;
-        self.fires = count(row)?;
-        self.errors = count(row)?;
-        self.last_decision = row.integer()?;
-        Ok(())
-    }
-
-    fn read_fires(&mut self, row: &mut Row) -> Result<(), StoreError> {
-        self.fires = count(row)?;
-        Ok(())
+    fn from_totals(total: impl Fn(Figure) -> u64, open: u64, last_decision: i64) -> Self {
+        let endings = |ended, well| Endings { sessions: total(ended), ended_well: total(well) };
+        Self {
+            decisions: total(Figure::Decisions),
+            fires: total(Figure::Fires),
+            errors: total(Figure::Errors),
+            last_decision,
+            labels: LabelCounts::default(),
+            next: AfterRejection {
+                corrected: total(Figure::Corrected),
+                repeated: total(Figure::Repeated),
+                varied: total(Figure::Varied),
+                gave_up: total(Figure::Unanswered).saturating_sub(open),
+                capped: total(Figure::Capped),
+                open,
+            },
+            blocked: endings(Figure::BlockedEnded, Figure::BlockedEndedWell),
+            trial_enforced: endings(Figure::TrialEnforcedEnded, Figure::TrialEnforcedEndedWell),
+            trial_warned: endings(Figure::TrialWarnedEnded, Figure::TrialWarnedEndedWell),
+            storms: total(Figure::Storms),
+        }
     }
 
     fn read_labels(&mut self, row: &mut Row) -> Result<(), StoreError> {
@@ -128,89 +110,38 @@ impl GateEvidence {
             Judgement::Wrong => &mut self.labels.wrong,
             Judgement::Unsure => &mut self.labels.unsure,
         };
-        *tally += count(row)?;
+        *tally += row.integer()?.unsigned_abs();
         Ok(())
     }
-
-    fn read_after_rejection(&mut self, row: &mut Row) -> Result<(), StoreError> {
-        let tally = match row.text()?.as_str() {
-            "corrected" => &mut self.next.corrected,
-            "repeated" => &mut self.next.repeated,
-            "varied" => &mut self.next.varied,
-            "gave_up" => &mut self.next.gave_up,
-            "capped" => &mut self.next.capped,
-            _ => &mut self.next.open,
-        };
-        *tally = count(row)?;
-        Ok(())
-    }
-
-    fn read_sessions(&mut self, row: &mut Row) -> Result<(), StoreError> {
-        let is_trial = row.integer()? == 1;
-        let is_enforced = row.text()? == "enforce";
-        let endings = Endings { sessions: count(row)?, ended_well: count(row)? };
-        if is_enforced {
-            self.blocked.sessions += endings.sessions;
-            self.blocked.ended_well += endings.ended_well;
-            self.storms += count(row)?;
-        }
-        if is_trial && is_enforced {
-            self.trial_enforced = endings;
-        } else if is_trial {
-            self.trial_warned = endings;
-        }
-        Ok(())
-    }
-}
-
-fn count(row: &mut Row) -> Result<u64, StoreError> {
-    row.integer().map(i64::unsigned_abs)
 }
 
 impl Store {
-    /// The fires and the labels alone. An index holds them, so it can be asked after every review.
-    pub async fn review_evidence(&self) -> Result<Evidence, StoreError> {
-        self.update_versions().await?;
-        let mut evidence = Evidence::new();
-        self.gather(&mut evidence, Statement::new(LABELS), GateEvidence::read_labels).await?;
-        self.gather(&mut evidence, Statement::new(FIRES), GateEvidence::read_fires).await?;
-        Ok(evidence)
-    }
-
     pub async fn evidence(&self, now: Timestamp) -> Result<Evidence, StoreError> {
-        self.update_versions().await?;
         let silent_since = now.checked_sub(SILENCE).unwrap_or(now);
-        let after_rejection = Statement::new(AFTER_REJECTION).bind(silent_since);
-        let sessions = Statement::new(SESSIONS).bind(STORM_BLOCKS);
-        let mut evidence = Evidence::new();
-        self.gather(&mut evidence, Statement::new(LABELS), GateEvidence::read_labels).await?;
-        self.gather(&mut evidence, Statement::new(TOTALS), GateEvidence::read_totals).await?;
-        self.gather(&mut evidence, after_rejection, GateEvidence::read_after_rejection).await?;
-        self.gather(&mut evidence, sessions, GateEvidence::read_sessions).await?;
+        let mut evidence = Evidence::default();
+        for (gate, counts) in self.counts(silent_since).await?.0 {
+            let mut totals = BTreeMap::new();
+            let mut open = 0;
+            for ((figure, period), amount) in counts.amounts {
+                match period {
+                    Period::AllTime => drop(totals.insert(figure, amount.unsigned_abs())),
+                    Period::Hour(hour) => {
+                        let hours = evidence.hourly_fires.entry(gate.0.clone()).or_default();
+                        *hours.entry(hour).or_default() += amount.unsigned_abs();
+                    }
+                    _ if period.is_counted_after(silent_since) => open += amount,
+                    _ => {}
+                }
+            }
+            let total = |figure| totals.get(&figure).copied().unwrap_or_default();
+            let counted =
+                GateEvidence::from_totals(total, open.unsigned_abs(), counts.last_decision);
+            evidence.gates.insert(gate, counted);
+        }
+        // People give labels one by one, so there are few enough to count each time.
+        for mut row in self.search(Statement::new(LABELS)).await? {
+            evidence.gates.entry((row.text()?, row.text()?)).or_default().read_labels(&mut row)?;
+        }
         Ok(evidence)
-    }
-
-    /// Runs a query whose rows start with a gate and a version.
-    async fn gather(
-        &self,
-        evidence: &mut Evidence,
-        query: Statement,
-        add: impl Fn(&mut GateEvidence, &mut Row) -> Result<(), StoreError>,
-    ) -> Result<(), StoreError> {
-        for mut row in self.search(query).await? {
-            add(evidence.entry((row.text()?, row.text()?)).or_default(), &mut row)?;
-        }
-        Ok(())
-    }
-
-    /// For each gate, its fires in each hour that has any, by hours since the Unix epoch.
-    pub async fn hourly_fires(&self) -> Result<BTreeMap<String, BTreeMap<i64, u64>>, StoreError> {
-        let select = "SELECT o.gate, d.at / 3600000000, count(*) FROM outcomes o
-                      JOIN decisions d ON d.id = o.decision WHERE o.fired = 1 GROUP BY 1, 2";
-        let mut fires = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for mut row in self.search(Statement::new(select)).await? {
-            fires.entry(row.text()?).or_default().insert(row.integer()?, count(&mut row)?);
-        }
-        Ok(fires)
     }
 }

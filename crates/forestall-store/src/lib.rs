@@ -26,6 +26,7 @@ mod sessions;
 mod settled;
 mod sqlite;
 mod statement;
+mod summary;
 mod timeline;
 mod totals;
 mod trim;
@@ -40,9 +41,7 @@ use forestall_core::redaction::RedactionKey;
 
 pub use self::approvals::Waiting;
 pub use self::commit::Commit;
-pub use self::evidence::{
-    AfterRejection, Endings, Evidence, GateEvidence, LabelCounts, STORM_BLOCKS,
-};
+pub use self::evidence::{AfterRejection, Endings, Evidence, GateEvidence, LabelCounts};
 pub use self::history::Reach;
 pub use self::ids::{new_id, new_secret, scoped_id, session_key};
 pub use self::labels::{Judgement, Label};
@@ -56,6 +55,8 @@ pub use self::rewind::Rewind;
 pub use self::sessions::{Readers, SessionCopy, SessionRef};
 use self::sqlite::Sqlite;
 use self::statement::{Row, Statement};
+pub use self::summary::STORM_BLOCKS;
+use self::summary::Upkeep;
 pub use self::timeline::UngatedCall;
 pub use self::totals::Reading;
 
@@ -68,6 +69,7 @@ pub struct Store {
     database: Database,
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     redaction_key: Arc<OnceLock<RedactionKey>>,
+    upkeep: Arc<Upkeep>,
 }
 
 impl fmt::Debug for Store {
@@ -128,7 +130,12 @@ impl Store {
     }
 
     fn new(database: Database) -> Self {
-        Self { database, clock: Arc::new(Timestamp::now), redaction_key: Arc::default() }
+        Self {
+            database,
+            clock: Arc::new(Timestamp::now),
+            redaction_key: Arc::default(),
+            upkeep: Arc::default(),
+        }
     }
 
     /// Sets the clock by which leases and approvals run out.
@@ -200,6 +207,15 @@ impl Store {
             }
             Database::Postgres(_) | Database::Unusable(_) => self.rows([query]).await,
         }
+    }
+
+    /// Like [`search`](Self::search), for queries that see one state of the store and join few rows.
+    async fn look_up(&self, queries: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
+        if let Database::Sqlite(file) = &self.database {
+            return Self::new(Database::Sqlite(file.for_searches())).run(queries).await;
+        }
+        let statements = [Statement::new(postgres::JOIN_BY_INDEX)].into_iter().chain(queries);
+        Ok(self.run(statements.collect()).await?.into_iter().skip(1).collect())
     }
 
     /// The rows of the last of the statements.

@@ -32,8 +32,6 @@ impl Store {
         let live_since = cutoff.min(now.checked_sub(LIVE_FOR).unwrap_or(Timestamp::MIN));
         let decisions = self.prune_decisions(cutoff, live_since).await?;
         let (sessions, session_calls) = self.prune_sessions(live_since).await?;
-        let lone_calls = "DELETE FROM calls WHERE id IN
-                          (SELECT id FROM calls WHERE session IS NULL AND at < ?1 LIMIT ?2) RETURNING id";
         // A lock whose call went ahead stays until another call is told of it. The outer test is
         // for one that is taken again while the statement runs.
         let locks = "DELETE FROM locks WHERE expires_at <= ?1 AND key IN
@@ -45,7 +43,7 @@ impl Store {
         Ok(Pruned {
             decisions,
             sessions,
-            calls: session_calls + self.drain(Statement::new(lone_calls).bind(cutoff)).await?,
+            calls: session_calls + self.prune_lone_calls(cutoff).await?,
             shares: self.prune_shares(cutoff, now).await?,
             locks: self.drain(Statement::new(locks).bind(now)).await?,
             policies: self.drain(Statement::new(policies)).await?,
@@ -57,33 +55,50 @@ impl Store {
         cutoff: Timestamp,
         live_since: Timestamp,
     ) -> Result<usize, StoreError> {
-        // A session's age counts before a decision's own time, which `--now` may have set.
-        let old = "SELECT d.id FROM decisions d
-                   LEFT JOIN sessions s ON s.kind = d.kind AND s.id = d.session
-                   WHERE d.id > ?1 AND (s.active_at < ?2 OR (s.id IS NULL AND d.at < ?3))
-                   ORDER BY d.id LIMIT ?4";
+        // A session's age counts before a decision's own time, which `--now` may have set. The
+        // young are listed too, or the last query would search all of a large log and time out.
+        let next = "SELECT d.id, CASE WHEN s.active_at < ?2 OR (s.id IS NULL AND d.at < ?3) THEN 1 END
+                    FROM (SELECT id, kind, session, at FROM decisions WHERE id > ?1 ORDER BY id LIMIT ?4) AS d
+                    LEFT JOIN sessions s ON s.kind = d.kind AND s.id = d.session ORDER BY d.id";
         let mut removed = 0;
         let mut last = 0_i64;
         loop {
-            let select = Statement::new(old).bind(last).bind(live_since).bind(cutoff);
-            let rows = self.rows([select.bind(ROWS_AT_ONCE)]).await?;
-            if rows.is_empty() {
-                return Ok(removed);
-            }
-            removed += rows.len();
-            let mut deletions = Vec::new();
+            let select = Statement::new(next).bind(last).bind(live_since).bind(cutoff);
+            let rows = self.look_up(vec![select.bind(ROWS_AT_ONCE)]).await?.pop();
+            let Some(rows) = rows.filter(|rows| !rows.is_empty()) else { return Ok(removed) };
+            let mut old = Vec::new();
+            let mut end = last;
             for mut row in rows {
-                last = row.integer()?;
-                deletions.extend([
-                    Statement::new("DELETE FROM outcomes WHERE decision = ?1").bind(last),
-                    Statement::new("DELETE FROM approvals WHERE decision = ?1").bind(last),
-                    Statement::new("DELETE FROM labels WHERE decision = ?1 AND judgement IS NULL")
-                        .bind(last),
-                    Statement::new("DELETE FROM decisions WHERE id = ?1").bind(last),
-                ]);
+                end = row.integer()?;
+                old.extend(row.maybe_integer()?.map(|_| end));
             }
-            self.run(deletions).await?;
+            match self.delete_decisions(&old).await {
+                Ok(deleted) => {
+                    removed += deleted;
+                    last = end;
+                }
+                // Another process changed the summary, so the batch is chosen again.
+                Err(StoreError::Conflict) => {}
+                Err(failure) => return Err(failure),
+            }
         }
+    }
+
+    async fn delete_decisions(&self, ids: &[i64]) -> Result<usize, StoreError> {
+        if ids.is_empty() {
+            return Ok(0);
+        }
+        let list = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
+        let mut statements = vec![
+            Statement::new(format!("DELETE FROM decisions WHERE id IN ({list}) RETURNING id")),
+            Statement::new(format!("DELETE FROM outcomes WHERE decision IN ({list})")),
+            Statement::new(format!("DELETE FROM approvals WHERE decision IN ({list})")),
+            Statement::new(format!(
+                "DELETE FROM labels WHERE decision IN ({list}) AND judgement IS NULL"
+            )),
+        ];
+        statements.extend(self.uncount(&list).await?);
+        Ok(self.run(statements).await?.first().map_or(0, Vec::len))
     }
 
     /// A session goes together with its calls: one that wakes must not find half of its history.
@@ -95,7 +110,7 @@ impl Store {
         let mut calls = 0;
         loop {
             let select = Statement::new(idle).bind(live_since).bind(SESSIONS_AT_ONCE);
-            let rows = self.rows([select]).await?;
+            let rows = self.search(select).await?;
             if rows.is_empty() {
                 return Ok((sessions, calls));
             }
@@ -120,6 +135,23 @@ impl Store {
                 Err(StoreError::Conflict) => {}
                 Err(failure) => return Err(failure),
             }
+        }
+    }
+
+    /// The search may be long, so it is no part of the deletion, for which decisions would wait.
+    async fn prune_lone_calls(&self, cutoff: Timestamp) -> Result<usize, StoreError> {
+        let old = "SELECT id FROM calls WHERE session IS NULL AND at < ?1 LIMIT ?2";
+        let delete = "DELETE FROM calls WHERE id = ?1 AND at < ?2 RETURNING id";
+        let mut removed = 0;
+        loop {
+            let mut deletions = Vec::new();
+            for mut row in self.search(Statement::new(old).bind(cutoff).bind(ROWS_AT_ONCE)).await? {
+                deletions.push(Statement::new(delete).bind(row.text()?).bind(cutoff));
+            }
+            if deletions.is_empty() {
+                return Ok(removed);
+            }
+            removed += self.run(deletions).await?.iter().map(Vec::len).sum::<usize>();
         }
     }
 

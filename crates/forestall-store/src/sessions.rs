@@ -166,9 +166,9 @@ impl Store {
         success: bool,
     ) -> Result<bool, StoreError> {
         let update = "UPDATE sessions SET succeeded = ?3 WHERE kind = ?1 AND id = ?2 RETURNING id";
-        Ok(!self
-            .rows([Statement::new(update).bind(kind.as_str()).bind(id).bind(success)])
-            .await?
-            .is_empty())
+        let update = Statement::new(update).bind(kind.as_str()).bind(id).bind(success);
+        let is_known = !self.rows([update]).await?.is_empty();
+        self.note_ending().await;
+        Ok(is_known)
     }
 }

@@ -58,7 +58,7 @@ impl Subject {
 
     /// With no policy at hand, each gate's version is the one that decided last.
     fn latest(evidence: &Evidence) -> Vec<Self> {
-        let mut by_age: Vec<_> = evidence.iter().collect();
+        let mut by_age: Vec<_> = evidence.gates.iter().collect();
         by_age.sort_by_key(|(_, gate)| gate.last_decision);
         let versions: BTreeMap<_, _> = by_age.into_iter().map(|(key, _)| key.clone()).collect();
         versions
@@ -68,7 +68,7 @@ impl Subject {
     }
 
     fn evidence(&self, all: &Evidence) -> GateEvidence {
-        all.get(&(self.name.clone(), self.version.clone())).cloned().unwrap_or_default()
+        all.gates.get(&(self.name.clone(), self.version.clone())).cloned().unwrap_or_default()
     }
 }
 
@@ -80,7 +80,7 @@ pub async fn report(
     now: Timestamp,
 ) -> Result<AdviceReport, StoreError> {
     let evidence = store.evidence(now).await?;
-    let fires = store.hourly_fires().await?;
+    let fires = &evidence.hourly_fires;
     let hours = || fires.values().flat_map(BTreeMap::keys).copied();
     let last = hours().max().unwrap_or(now.as_second() / 3600);
     let period_hours = if last - hours().min().unwrap_or(last) < PERIODS { 1 } else { 24 };

@@ -19,7 +19,7 @@ pub async fn next_review(
     only: Option<&str>,
     threshold: f64,
 ) -> Result<Option<(i64, String)>, StoreError> {
-    let evidence = store.review_evidence().await?;
+    let evidence = store.evidence(store.now()).await?;
     let wanted =
         subjects.into_iter().filter(|subject| only.is_none_or(|name| name == subject.name));
     let mut candidates: Vec<_> = wanted

@@ -22,17 +22,23 @@ macro_rules! on_both_stores {
 }
 
 mod approvals;
+mod commit_order;
 mod desk;
+mod first_schema;
 mod history;
 mod lock_timeouts;
 mod locks;
 mod postgres;
 mod postgres_server;
 mod pruning;
+mod raw_sql;
 mod reach;
+mod recount;
 mod redaction;
 mod reloading;
 mod servers;
 mod simulation;
 mod store_failure;
+mod summary;
 mod totals;
+mod upgrade;

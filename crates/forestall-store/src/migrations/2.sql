@@ -58,3 +58,42 @@ CREATE INDEX shares_by_key ON shares (key, returned, at);
 -- 1 until the versions of its gates have been brought up to date, which SQL alone cannot do.
 ALTER TABLE policies ADD COLUMN has_old_versions BIGINT;
 UPDATE policies SET has_old_versions = 1;
+
+-- The summary: the figures of `report`, for the decisions up to an id. It has one row here.
+CREATE TABLE summary (
+    -- Grows with each change. A change is saved only if it saw the latest one.
+    revision BIGINT NOT NULL,
+    counted_to BIGINT NOT NULL
+);
+INSERT INTO summary VALUES (0, 0);
+
+CREATE TABLE summary_counts (
+    -- The length of a period, or 0 for all time, and its number since the Unix epoch.
+    span BIGINT NOT NULL,
+    period BIGINT NOT NULL,
+    gate TEXT NOT NULL,
+    version TEXT NOT NULL,
+    -- JSON: what is counted.
+    figure TEXT NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (span, period, gate, version, figure)
+);
+
+CREATE TABLE summary_gates (
+    gate TEXT NOT NULL,
+    version TEXT NOT NULL,
+    last_decision BIGINT NOT NULL,
+    PRIMARY KEY (gate, version)
+);
+
+-- JSON: what the summary remembers of a session in which a gate has fired.
+ALTER TABLE sessions ADD COLUMN counted TEXT;
+-- Its `active_at` and `succeeded` (or -1) as they were counted. Null where no figure rests on them.
+ALTER TABLE sessions ADD COLUMN counted_active_at BIGINT;
+ALTER TABLE sessions ADD COLUMN counted_succeeded BIGINT;
+-- So a session's writers need know nothing of the summary.
+CREATE INDEX sessions_to_recount ON sessions (counted_succeeded)
+    WHERE active_at <> counted_active_at OR coalesce(succeeded, -1) <> counted_succeeded;
+
+-- Every view of the page asks for the requests that wait, which are few among those ever made.
+CREATE INDEX approvals_waiting ON approvals (expires_at) WHERE state = 'pending';

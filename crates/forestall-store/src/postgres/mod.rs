@@ -32,6 +32,9 @@ const SETTINGS: &str = "SET LOCAL search_path = forestall; SET LOCAL client_min_
 /// Guards order the writers, and must see the row that they have waited for.
 const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// To join a few hundred rows, the planner would else read a whole table of a hundred thousand.
+pub(super) const JOIN_BY_INDEX: &str = "SELECT set_config('enable_hashjoin', 'off', true),
+    set_config('enable_mergejoin', 'off', true), set_config('jit', 'off', true)";
 
 #[derive(Clone, Debug)]
 pub(super) struct Postgres {
