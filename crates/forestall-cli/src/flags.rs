@@ -1,6 +1,7 @@
 //! Flags that mean the same wherever they appear.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
@@ -105,6 +106,19 @@ impl StoreFlags {
     pub(crate) fn existing(&self) -> Result<Store> {
         Ok(Store::existing(self.store.as_deref())?)
     }
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub(crate) struct RetainFlag {
+    /// Keep pruning what is older than this, such as 30d [default: keep everything]
+    #[arg(long, value_name = "AGE", env = "FORESTALL_RETAIN", value_parser = retention_period)]
+    pub(crate) retain: Option<Duration>,
+}
+
+fn retention_period(text: &str) -> Result<Duration> {
+    let period = forestall_expr::parse_duration(text).ok().and_then(|it| it.try_into().ok());
+    let period = period.filter(|period| *period >= Duration::from_secs(1));
+    period.context("expected an age of a second or more, such as `12h` or `30d`")
 }
 
 #[derive(Clone, Copy, Debug, Args)]

@@ -7,10 +7,12 @@
 mod gatekeeper;
 mod loaded_policy;
 pub mod lookups;
+mod upkeep;
 mod watched;
 
 pub use gatekeeper::{
     Admitted, AdmittedStatus, Gatekeeper, NotAdmitted, OpenCall, Request, SessionId, Ticket,
 };
 pub use loaded_policy::LoadedPolicy;
+pub use upkeep::start_upkeep;
 pub use watched::{RELOAD_INTERVAL, Watched};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use forestall_core::server::Server;
+use forestall_runtime::start_upkeep;
 use forestall_server::Origin;
 use forestall_server::mcp::http::{self, Endpoint, HeaderName};
 use forestall_server::mcp::{self, SessionSources, Settings};
@@ -14,13 +15,15 @@ use forestall_store::new_id;
 use serde_json::{Map, Value as Json};
 
 use crate::exit::Exit;
-use crate::flags::{Live, LiveFlags};
+use crate::flags::{Live, LiveFlags, RetainFlag};
 use crate::logging::LogFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct Proxy {
     #[command(flatten)]
     live: LiveFlags,
+    #[command(flatten)]
+    retain: RetainFlag,
     #[command(flatten)]
     log: LogFlags,
     /// The `_meta` key that holds a call's session [default: those of known clients]
@@ -112,6 +115,7 @@ impl Proxy {
             max_message_bytes: self.max_message_bytes,
             telemetry: Arc::clone(&telemetry),
         };
+        let store = gatekeeper.store().clone();
         let proxy = mcp::Proxy::new(gatekeeper, policy, settings);
         // Claude Code names its conversation here, so a restarted server keeps its history.
         let session = self.session.or_else(|| std::env::var("CLAUDE_CODE_SESSION_ID").ok());
@@ -121,6 +125,7 @@ impl Proxy {
                 telemetry.serve_metrics(address).await?;
             }
             proxy.report_faults().await;
+            start_upkeep(&store, self.retain.retain);
             match self.http.options() {
                 Some(options) => http::run(proxy, options).await?,
                 None => mcp::stdio::run(proxy, &self.server, &session).await?,

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use forestall_core::StatusGate;
-use forestall_runtime::Watched;
+use forestall_runtime::{Watched, start_upkeep};
 use forestall_server::Origin;
 use forestall_server::api::{self, Settings, Tokens};
 use forestall_server::telemetry::Telemetry;
 use forestall_store::new_secret;
 
 use crate::exit::Exit;
-use crate::flags::{Live, LiveFlags, ThresholdFlag};
+use crate::flags::{Live, LiveFlags, RetainFlag, ThresholdFlag};
 use crate::logging::LogFlags;
 use crate::terminal;
 
@@ -20,6 +20,8 @@ use crate::terminal;
 pub(crate) struct Serve {
     #[command(flatten)]
     live: LiveFlags,
+    #[command(flatten)]
+    retain: RetainFlag,
     #[command(flatten)]
     log: LogFlags,
     /// The address to serve on. Any but loopback needs an agent's token
@@ -75,7 +77,10 @@ impl Serve {
             threshold: self.threshold.threshold,
             telemetry,
         };
-        tokio::runtime::Runtime::new()?.block_on(api::run(gatekeeper, policy, gate, settings))?;
+        tokio::runtime::Runtime::new()?.block_on(async {
+            start_upkeep(gatekeeper.store(), self.retain.retain);
+            api::run(gatekeeper, policy, gate, settings).await
+        })?;
         Ok(Exit::Clean)
     }
 }
