@@ -4,10 +4,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import hook, proxy, replay, service
+from . import history, hook, proxy, replay, service, sessions, totals
 from .bench import Bench
 
-BENCHMARKS = {"proxy": proxy.run, "hook": hook.run, "replay": replay.run, "serve": service.run}
+BENCHMARKS = {
+    "proxy": proxy.run,
+    "hook": hook.run,
+    "replay": replay.run,
+    "serve": service.run,
+    "history": history.run,
+    "totals": totals.run,
+    "sessions": sessions.run,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("forestall", type=Path, help="a release build of the command")

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 RULES = Path(__file__).parent.parent / "rules"
-AIRLINE = Path(__file__).parents[2] / "examples" / "airline"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+AIRLINE = EXAMPLES / "airline"
 NOW = "2024-05-15T15:00:00"
 
 
