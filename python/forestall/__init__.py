@@ -5,6 +5,7 @@ pipeline. Names that start with an underscore, modules too, are not public.
 """
 
 from forestall._decision import Decision, GateError, Objection, Rejected, Verdict
+from forestall._dialogue import Question
 from forestall._gates import Gates, load
 from forestall._native import PolicyError
 from forestall._session import Session
@@ -16,6 +17,7 @@ __all__ = [
     "Gates",
     "Objection",
     "PolicyError",
+    "Question",
     "Rejected",
     "Route",
     "Session",

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from forestall._decision import Decision, read_decision
+from forestall._dialogue import Dialogue, Question
 from forestall._mailbox import AsyncMailbox, Event, IfLoopCloses, Mailbox, log
 from forestall._outcome import NoResult, Outcome, Result
 from forestall._sqlite import run_query
@@ -35,6 +36,7 @@ class Attempt:
         session: str | None,
         context: object,
         for_rules: Mapping[str, Any] | None = None,
+        dialogue: Dialogue | None = None,
     ) -> None:
         """Predicates are given `args`. So are rules, unless there is another form `for_rules`."""
         if isinstance(args, str | bytes):
@@ -42,6 +44,9 @@ class Attempt:
         self._gates, self._tool, self._args = gates, tool, args
         self._for_rules = args if for_rules is None else for_rules
         self._session, self._context = session, context
+        self._dialogue = dialogue
+        # What the latest decision wants the user to be asked.
+        self._prompt: str | None = None
         # Set for as long as the call is this object's to end.
         self._admission: Admission | None = None
         self.may_have_run = False
@@ -54,6 +59,41 @@ class Attempt:
             self.give_up()
 
     def decide(self) -> Decision:
+        decision = self._decide_once()
+        if self._drops_answer():
+            decision = self._decide_once()
+        if dialogue := self._asking():
+            dialogue.answer = _wait_for(self._ask_user(dialogue), None) is True
+            decision = self._decide_once()
+        return decision
+
+    async def adecide(self) -> Decision:
+        decision = await self._adecide_once()
+        if self._drops_answer():
+            decision = await self._adecide_once()
+        if dialogue := self._asking():
+            answer = self._ask_user(dialogue)
+            dialogue.answer = (await answer if inspect.isawaitable(answer) else answer) is True
+            decision = await self._adecide_once()
+        return decision
+
+    def _drops_answer(self) -> bool:
+        """A yes that came with the call, and was not to this very question, counts for nothing."""
+        dialogue = self._asking()
+        if dialogue is None or dialogue.answer is None:
+            return False
+        dialogue.answer = None
+        return True
+
+    def _asking(self) -> Dialogue | None:
+        is_asking = self._prompt and self._dialogue and not self._dialogue.only_to_prompt
+        return self._dialogue if is_asking else None
+
+    def _ask_user(self, dialogue: Dialogue) -> object:
+        question = Question(self._prompt or "", self._tool, self._args)
+        return dialogue.ask(question) if dialogue.ask else None
+
+    def _decide_once(self) -> Decision:
         mailbox = Mailbox()
         self._start(mailbox)
         while (event := mailbox.next())["event"] == "need":
@@ -62,7 +102,7 @@ class Attempt:
                 self._answer(event, _wait_for(value, self._timeout(event)))
         return self._conclude(event)
 
-    async def adecide(self) -> Decision:
+    async def _adecide_once(self) -> Decision:
         with AsyncMailbox() as mailbox, IfLoopCloses(self.give_up):
             self._start(mailbox)
             return self._conclude(await self._serve(mailbox))
@@ -138,6 +178,7 @@ class Attempt:
             gates._time(),
             set(gates._lookups),
             gates._state is not None,
+            self._dialogue.to_json() if self._dialogue else None,
             mailbox.post,
         )
         self._admission.start()
@@ -186,6 +227,7 @@ class Attempt:
 
     def _conclude(self, event: Event) -> Decision:
         decision = read_decision(event)
+        self._prompt = event["decision"].get("prompt")
         if not decision.allowed:
             self._admission = None
         for error in decision.errors:

@@ -8,12 +8,13 @@ import json
 import os
 import uuid
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from forestall._attempt import Attempt
 from forestall._decision import Decision
+from forestall._dialogue import Question
 from forestall._mailbox import log
 from forestall._native import Engine, PolicyError
 from forestall._schemas import of_function
@@ -73,6 +74,9 @@ class Gates:
         self._open: dict[int, tuple[Attempt, weakref.ref[Decision]]] = {}
         described = json.loads(engine.describe())
         self._redacts: bool = described["redacts"]
+        self._reads_conversation: bool = described["reads_conversation"]
+        self._has_finish_gates: bool = described["has_finish_gates"]
+        self._max_rejections: int = described["max_rejections"]
         declared = described["lookups"]
         self._timeouts: dict[str, float] = {one["name"]: one["timeout"] for one in declared}
         for name in self._lookups.keys() - self._timeouts.keys():
@@ -85,9 +89,23 @@ class Gates:
             if not (name in self._lookups or has_path or one["is_live"]):
                 log.warning("nothing answers the lookup %s: pass it in `lookups`", name)
 
-    def session(self, id: str | None = None, *, context: object = None) -> Session:
-        """The session with this id, or a new one. Rules see `context` under that name."""
-        return Session(self, id or uuid.uuid4().hex, {} if context is None else context)
+    def session(
+        self,
+        id: str | None = None,
+        *,
+        context: object = None,
+        conversation: Sequence[object] | None = None,
+        confirm: Callable[[Question], bool | Awaitable[bool]] | None = None,
+    ) -> Session:
+        """The session with this id, or a new one.
+
+        Args:
+            context: What rules see under that name.
+            conversation: Your list of messages, which is read anew for each decision.
+            confirm: Asks the user about a call, for `otherwise: confirm`. Only True is a yes.
+        """
+        context = {} if context is None else context
+        return Session(self, id or uuid.uuid4().hex, context, conversation, confirm)
 
     @overload
     def guard(self, function: F, /) -> F: ...

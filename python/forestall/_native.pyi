@@ -35,6 +35,8 @@ class Engine:
         on_error: str | None,
     ) -> None: ...
     def is_error_text(self, text: str) -> bool: ...
+    def may_ask_user(self, tool: str) -> bool: ...
+    def reads_history(self, tool: str) -> bool: ...
     def admit(
         self,
         tool: str,
@@ -44,6 +46,7 @@ class Engine:
         now: str | None,
         functions: set[str],
         has_state: bool,
+        dialogue: _Json | None,
         post: Post,
     ) -> Admission: ...
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 import inspect
 import weakref
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from forestall._attempt import Attempt
+from forestall._conversation import Source, outer, read_messages
 from forestall._decision import Decision, Rejected
+from forestall._dialogue import Dialogue, Question
 from forestall._execution import Execution
 from forestall._outcome import NoResult, Result
 
@@ -30,9 +32,18 @@ class Session:
     Get one from `Gates.session`. Inside `with session:`, guarded tools belong to it.
     """
 
-    def __init__(self, gates: Gates, id: str | None, context: object) -> None:
+    def __init__(
+        self,
+        gates: Gates,
+        id: str | None,
+        context: object,
+        conversation: Sequence[object] | None = None,
+        confirm: Callable[[Question], bool | Awaitable[bool]] | None = None,
+    ) -> None:
         self.id = id
         self.context = context
+        self.conversation = conversation
+        self._confirm = confirm
         self._gates = gates
 
     def __enter__(self) -> Self:
@@ -121,10 +132,47 @@ class Session:
             attempt.end(outcome)
             self._gates._open.pop(id(decision), None)
 
+    def finish(self, reply: str = "") -> Decision:
+        """Decides whether the agent may end its turn with `reply`.
+
+        On `reject`, give the agent the message and let it go on. On `escalate`, let it stop.
+        """
+        with self._finishing(reply) as attempt:
+            return attempt.decide()
+
+    async def afinish(self, reply: str = "") -> Decision:
+        """Like `finish`, without blocking the event loop."""
+        with self._finishing(reply) as attempt:
+            return await attempt.adecide()
+
+    def _finishing(self, reply: str, seen: Source | None = None) -> Attempt:
+        dialogue = Dialogue(self._messages(seen), reply=reply)
+        return Attempt(self._gates, "(finish)", {}, self.id, self.context, None, dialogue)
+
     def _attempt(
-        self, tool: str, args: Mapping[str, Any], for_rules: Mapping[str, Any] | None = None
+        self,
+        tool: str,
+        args: Mapping[str, Any],
+        for_rules: Mapping[str, Any] | None = None,
+        offered: Dialogue | None = None,
     ) -> Attempt:
-        return Attempt(self._gates, tool, args, self.id, self.context, for_rules)
+        """What the session was given itself comes before what a framework has `offered`."""
+        dialogue = None
+        may_ask = self._gates._engine.may_ask_user(tool)
+        if may_ask or self._gates._reads_conversation:
+            dialogue = offered or Dialogue()
+            conversation = self._messages(dialogue.conversation)
+            if self._confirm or not may_ask:
+                dialogue = Dialogue(ask=self._confirm if may_ask else None)
+            dialogue.conversation = conversation
+        return Attempt(self._gates, tool, args, self.id, self.context, for_rules, dialogue)
+
+    def _messages(self, seen: Source | None) -> Source | None:
+        if not self._gates._reads_conversation:
+            return None
+        if self.conversation is not None:
+            return functools.partial(read_messages, self.conversation)
+        return outer.get() or seen
 
     def _keep(self, decision: Decision, attempt: Attempt) -> Decision:
         if decision.allowed:

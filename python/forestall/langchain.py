@@ -1,21 +1,27 @@
 """Gates for the tools of a LangChain agent."""
 
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeAlias
 
 from forestall import Decision, Gates
 from forestall._attempt import Attempt
+from forestall._conversation import Messages, Source, inside_tool, read_messages
+from forestall._dialogue import Dialogue, Question
 from forestall._execution import Execution
 from forestall._outcome import Result
+from forestall._turn_end import TurnEnd, is_gated
 
 try:
-    from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
-    from langchain_core.messages import ToolMessage
+    from langchain.agents.middleware import AgentMiddleware, ToolCallRequest, hook_config
+    from langchain_core.messages import HumanMessage, ToolMessage
+    from langchain_core.runnables import RunnableConfig
     from langchain_core.tools import BaseTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
     from langchain_core.utils.pydantic import get_fields, is_basemodel_subclass
-    from langgraph.types import Command
+    from langgraph.config import get_config
+    from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+    from langgraph.types import Command, interrupt
 
     from forestall._models import by_schema_names, schema_name
 except ImportError as error:
@@ -35,6 +41,10 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, gates: Gates) -> None:
         self._gates = gates
+        # LangChain adds a step to the graph for each hook that the class has, so only a policy with
+        # finish gates gets one that has theirs.
+        if gates._has_finish_gates:
+            self.__class__ = type(type(self).__name__, (_FinishHooks, type(self)), {})
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Reply]
@@ -44,7 +54,8 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
                 return _refusal(request, decision)
             execution = Execution(attempt, functools.partial(_outcome, request))
             watched = _watched(request, execution)
-            return execution.run(functools.partial(handler, watched))
+            with inside_tool(_conversation(request)):
+                return execution.run(functools.partial(handler, watched))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
@@ -54,7 +65,8 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
                 return _refusal(request, decision)
             execution = Execution(attempt, functools.partial(_outcome, request))
             watched = _watched(request, execution)
-            return await execution.arun(functools.partial(handler, watched))
+            with inside_tool(_conversation(request)):
+                return await execution.arun(functools.partial(handler, watched))
 
     def _attempt(self, request: ToolCallRequest) -> Attempt:
         name = request.tool_call["name"]
@@ -62,9 +74,63 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
         if tool := request.tool:
             self._gates._schemas[name] = functools.partial(_schema, tool)
             args = _validated(tool, args)
-        thread = request.runtime.config.get("configurable", {}).get("thread_id")
-        session = self._gates._current(None if thread is None else str(thread))
-        return session._attempt(name, args, by_schema_names(args))
+        config = request.runtime.config
+        dialogue = Dialogue(_conversation(request))
+        # An interrupt can be resumed only from a checkpoint.
+        if config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER):
+            dialogue.ask = _interrupt
+            dialogue.key = request.tool_call["id"] or ""
+        session = self._gates._current(_thread(config))
+        return session._attempt(name, args, by_schema_names(args), dialogue)
+
+
+class _FinishHooks(AgentMiddleware[Any, Any, Any]):
+    _gates: Gates
+
+    @hook_config(can_jump_to=["model"])
+    def after_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        return _send_back(self._end(state).decide()) if is_gated(self._gates) else None
+
+    @hook_config(can_jump_to=["model"])
+    async def aafter_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        return _send_back(await self._end(state).adecide()) if is_gated(self._gates) else None
+
+    def _end(self, state: Any) -> TurnEnd:
+        last = state["messages"][-1]
+        is_structured = isinstance(last, ToolMessage) and state.get("structured_response")
+        output = state["structured_response"] if is_structured else str(last.text)
+        return TurnEnd(self._gates, _thread(get_config()), _read(state), output)
+
+
+def _send_back(message: str | None) -> dict[str, Any] | None:
+    return {"messages": [HumanMessage(message)], "jump_to": "model"} if message else None
+
+
+def _thread(config: RunnableConfig) -> str | None:
+    thread = config.get("configurable", {}).get("thread_id")
+    return None if thread is None else str(thread)
+
+
+def _conversation(request: ToolCallRequest) -> Source:
+    return functools.partial(_read, request.state)
+
+
+def _read(state: Any) -> Messages:
+    """Middleware marks the messages that it makes, such as a model's summary of earlier ones."""
+    messages = (
+        state["messages"] if isinstance(state, Mapping) else getattr(state, "messages", state)
+    )
+    return read_messages(it for it in messages if "lc_source" not in it.additional_kwargs)
+
+
+def _interrupt(question: Question) -> bool:
+    """In the shape of `HumanInTheLoopMiddleware`, so that what answers that answers this."""
+    action = {"name": question.tool, "args": question.args, "description": question.message}
+    review = {"action_name": question.tool, "allowed_decisions": ["approve", "reject"]}
+    match interrupt({"action_requests": [action], "review_configs": [review]}):
+        case True | {"decisions": [{"type": "approve"}]}:
+            return True
+    return False
 
 
 def _schema(tool: BaseTool) -> object:

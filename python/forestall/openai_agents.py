@@ -1,6 +1,7 @@
 """Gates for the function tools of the OpenAI Agents SDK."""
 
 import copy
+import inspect
 import json
 import traceback
 from collections.abc import Awaitable, Callable, Iterable
@@ -12,14 +13,28 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from forestall import Gates, Rejected
+from forestall._conversation import Source, inside_tool, read_messages
+from forestall._dialogue import Dialogue
 from forestall._execution import Execution
 from forestall._outcome import NoResult, Outcome, Result
+from forestall._turn_end import TurnEnd, is_gated
 from forestall._values import to_json
 
 try:
     import agents.agent_tool_state as nested_runs
     import agents.tool
-    from agents import FunctionTool, ModelBehaviorError, Tool, UserError, function_tool
+    from agents import (
+        Agent,
+        FunctionTool,
+        ModelBehaviorError,
+        RunContextWrapper,
+        Runner,
+        RunResult,
+        Tool,
+        UserError,
+        function_tool,
+        get_current_trace,
+    )
     from agents.function_schema import function_schema
     from agents.tool_context import ToolContext
     from pydantic import BaseModel
@@ -28,7 +43,7 @@ try:
 except ImportError as error:
     raise ImportError("this adapter needs an extra: install `forestall[openai-agents]`") from error
 
-__all__ = ["guard"]
+__all__ = ["guard", "run"]
 
 _Invoke: TypeAlias = Callable[[ToolContext[Any], str], Awaitable[Any]]
 
@@ -55,6 +70,29 @@ def guard(gates: Gates, tools: Iterable[FunctionTool]) -> list[Tool]:
     return [_gated_copy(gates, tool) for tool in tools]
 
 
+async def run(gates: Gates, agent: Agent[Any], input: Any, **options: Any) -> RunResult:
+    """`Runner.run`, with the finish gates. The SDK has no hook that can send an agent back."""
+    config = options.get("run_config")
+    group = config.get("group_id") if isinstance(config, dict) else config and config.group_id
+    while True:
+        result = await Runner.run(agent, input, **options)
+        if result.interruptions or not is_gated(gates):
+            return result
+        so_far = result.to_input_list()
+        session = options.get("session")
+        messages = read_messages(await session.get_items() if session else so_far)
+        if not (message := await TurnEnd(gates, group, messages, result.final_output).adecide()):
+            return result
+        # Where the SDK or the provider keeps the earlier items, it gets only the new one.
+        is_chained = options.get("previous_response_id") or options.get("auto_previous_response_id")
+        if is_chained:
+            options["previous_response_id"] = result.last_response_id
+        is_kept = session or is_chained or options.get("conversation_id")
+        agent = result.last_agent
+        input = [*([] if is_kept else so_far), {"role": "user", "content": message}]
+        options["context"] = result.context_wrapper.context
+
+
 def _check_sdk() -> None:
     sample = function_tool(lambda: None, name_override="sample")
     invoker = copy.copy(sample).on_invoke_tool
@@ -78,7 +116,50 @@ def _gated_copy(gates: Gates, tool: FunctionTool) -> FunctionTool:
         setattr(invoker, _INNER_INVOKE, _gated(gates, tool, inner))
     else:
         gated.on_invoke_tool = _gated(gates, tool, invoker)
+    if tool.needs_approval is not True and gates._engine.may_ask_user(tool.name):
+        gated.needs_approval = partial(_needs_approval, gates, tool)
     return gated
+
+
+async def _needs_approval(
+    gates: Gates,
+    tool: FunctionTool,
+    context: RunContextWrapper[Any],
+    args: dict[str, Any],
+    call_id: str,
+) -> bool:
+    """The SDK asks this before it calls the tool, and shows it nothing of the run's `group_id`."""
+    if callable(tool.needs_approval) and await _awaited(
+        tool.needs_approval(context, args, call_id)
+    ):
+        return True
+    trace = get_current_trace()
+    session = gates._current(getattr(trace, "group_id", None))
+    if session._confirm:
+        return False
+    if session.id is None and gates._engine.reads_history(tool.name):
+        return True  # Without the history, it cannot be known that no rule would ask.
+    dialogue = Dialogue(_conversation(context), ask=bool, key=call_id, only_to_prompt=True)
+    with session._attempt(tool.name, args, None, dialogue) as attempt:
+        return (await attempt.adecide()).verdict == "hold"
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _conversation(context: RunContextWrapper[Any]) -> Source:
+    return lambda: read_messages(context.turn_input)
+
+
+def _dialogue(context: ToolContext[Any]) -> Dialogue:
+    """The SDK's approval is of these exact arguments, so it answers what a rule asks of them."""
+    dialogue = Dialogue(_conversation(context))
+    if context.is_tool_approved(context.tool_name, context.tool_call_id):
+        dialogue.ask = lambda _: True
+        dialogue.key = context.tool_call_id
+        dialogue.answer = True
+    return dialogue
 
 
 def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
@@ -90,13 +171,14 @@ def _gated(gates: Gates, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
         session = gates._current(context.run_config.group_id if context.run_config else None)
         args = _validated(model, arguments) or _parse(name, arguments)
         try:
-            with session._attempt(name, args) as attempt:
+            with session._attempt(name, args, None, _dialogue(context)) as attempt:
                 if not (decision := await attempt.adecide()):
                     _drop_paused_run(context)
                     raise Rejected(decision)
                 read = partial(_outcome, context)
                 execution = Execution(attempt, read, partial(_is_output_error, tool))
-                return await execution.arun(partial(invoke, context, arguments))
+                with inside_tool(_conversation(context)):
+                    return await execution.arun(partial(invoke, context, arguments))
         except Rejected as rejected:
             # An error need not fit the tool's output schema.
             setattr(context, _ERROR_MARK, True)

@@ -1,19 +1,29 @@
 """Gates for the tools of a Pydantic AI agent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn, get_args
 
 from forestall import Gates
+from forestall._conversation import Messages, inside_tool, read_messages
+from forestall._dialogue import Dialogue, Question
 from forestall._execution import Execution
 from forestall._outcome import Result
+from forestall._turn_end import TurnEnd, is_gated
 from forestall._values import plain
 
 try:
-    from pydantic_ai import RunContext, ToolReturn
-    from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai import DeferredToolRequests, ModelRequestNode, RunContext, ToolReturn
+    from pydantic_ai.capabilities import (
+        AbstractCapability,
+        CapabilityOrdering,
+        HandleDeferredToolCalls,
+    )
+    from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
+    from pydantic_ai.messages import ModelRequest, TextPart, UserPromptPart
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+    from pydantic_graph import End
 
     from forestall._models import by_schema_names
 except ImportError as error:
@@ -42,6 +52,15 @@ class GateCapability(AbstractCapability[Any]):
         # A toolset runs inside every hook, so none can change a call or hide its failure.
         return _GatedToolset(toolset, self.gates)
 
+    async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        if not (isinstance(result, End) and is_gated(self.gates)):
+            return result
+        if isinstance(output := result.data.output, DeferredToolRequests):
+            return result  # The run only pauses.
+        end = TurnEnd(self.gates, ctx.conversation_id, _conversation(ctx), output)
+        message = await end.adecide()
+        return ModelRequestNode(ModelRequest([UserPromptPart(message)])) if message else result
+
 
 @dataclass
 class _GatedToolset(WrapperToolset[Any]):
@@ -53,12 +72,46 @@ class _GatedToolset(WrapperToolset[Any]):
         self.gates._schemas[name] = lambda: tool.tool_def.parameters_json_schema
         session = self.gates._current(ctx.conversation_id)
         for_rules = _as_declared(by_schema_names(tool_args), tool)
-        with session._attempt(name, _as_declared(tool_args, tool), for_rules) as attempt:
+        args = _as_declared(tool_args, tool)
+        with session._attempt(name, args, for_rules, _dialogue(ctx)) as attempt:
             if not (decision := await attempt.adecide()):
                 raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
             execution = Execution(attempt, _outcome)
             watched = _watched(tool, execution)
-            return await execution.arun(partial(super().call_tool, name, tool_args, ctx, watched))
+            call = partial(super().call_tool, name, tool_args, ctx, watched)
+            with inside_tool(partial(_conversation, ctx)):
+                return await execution.arun(call)
+
+
+def _dialogue(ctx: RunContext[Any]) -> Dialogue:
+    dialogue = Dialogue(partial(_conversation, ctx), key=ctx.tool_call_id or "")
+    if ctx.tool_call_approved or _takes_approvals(ctx):
+        dialogue.ask = _require_approval
+        dialogue.answer = ctx.tool_call_approved or None
+    return dialogue
+
+
+def _require_approval(question: Question) -> NoReturn:
+    raise ApprovalRequired(metadata={"message": question.message})
+
+
+def _takes_approvals(ctx: RunContext[Any]) -> bool:
+    """Any other agent would fail its whole run on a request for one."""
+    if any(isinstance(it, HandleDeferredToolCalls) for it in ctx.capabilities.values()):
+        return True
+    outputs: Any = ctx.agent.output_type if ctx.agent else None
+    return DeferredToolRequests in (outputs if isinstance(outputs, Sequence) else get_args(outputs))
+
+
+def _conversation(ctx: RunContext[Any]) -> Messages:
+    said: list[dict[str, Any]] = []
+    for message in ctx.messages:
+        for part in message.parts:
+            if isinstance(part, UserPromptPart):
+                said.append({"role": "user", "content": part.content, "at": part.timestamp})
+            elif isinstance(part, TextPart):
+                said.append({"role": "assistant", "content": part.content, "at": message.timestamp})
+    return read_messages(said)
 
 
 def _outcome(reply: object) -> Result:

@@ -26,6 +26,17 @@ impl Conversation {
     pub fn passed(&self) -> Option<bool> {
         self.reward.map(is_success)
     }
+
+    /// Whether the agent ends its turn with this one of the `turns`.
+    pub(crate) fn ends_turn(&self, index: usize) -> bool {
+        let Some(turn) = self.turns.get(index).filter(|it| it.speaker == Speaker::Agent) else {
+            return false;
+        };
+        let next_turn = self.turns.get(index + 1).filter(|it| it.calls_before == turn.calls_before);
+        let next_call = self.calls.get(turn.calls_before);
+        let next = next_turn.map(|it| it.speaker).or(next_call.map(|it| it.speaker));
+        next != Some(Speaker::Agent)
+    }
 }
 
 /// Both benchmarks count a reward this near to 1 as a success.
@@ -60,6 +71,8 @@ pub struct Turn {
     pub text: String,
     /// How many of the conversation's calls came before it.
     pub calls_before: usize,
+    /// Its time, as for a [`RecordedCall`].
+    pub at: Option<Json>,
 }
 
 /// A call that ran.

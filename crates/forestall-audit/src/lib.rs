@@ -7,6 +7,7 @@ pub mod advice;
 pub mod audit;
 pub mod compare;
 mod conversation;
+mod dialogue;
 pub mod flips;
 pub mod html;
 pub mod input;

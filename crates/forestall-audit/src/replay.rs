@@ -11,6 +11,7 @@ use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use crate::conversation::{Conversation, RecordedCall, Speaker};
+use crate::dialogue::{Dated, Dialogue};
 
 const UNDATED: &str = "the call has no recorded time, so which others share its window is not \
                        known; `--now` puts all calls at one time";
@@ -37,6 +38,9 @@ pub struct Replayed {
     pub conversation: Conversation,
     /// The agent's calls, in order.
     pub calls: Vec<ReplayedCall>,
+    /// The ends of its turns, if the policy has a finish gate. The `position` of each is that of the
+    /// next call.
+    pub finishes: Vec<ReplayedCall>,
 }
 
 /// One of the agent's calls, judged.
@@ -56,6 +60,18 @@ pub struct ReplayedCall {
     pub trace: Trace,
     /// The facts that neither the recording nor the snapshot had.
     pub lacked: Vec<FactKey>,
+}
+
+impl Replayed {
+    /// The calls and the finishes as they came, each with how many of the agent's calls came before.
+    pub fn in_order(&self) -> impl Iterator<Item = (usize, &ReplayedCall)> {
+        let calls_before =
+            |it: &ReplayedCall| self.calls.partition_point(|call| call.position < it.position);
+        let finishes = self.finishes.iter().map(|finish| (calls_before(finish), finish));
+        let mut all: Vec<_> = finishes.chain(self.calls.iter().enumerate()).collect();
+        all.sort_by_key(|(index, _)| *index);
+        all.into_iter()
+    }
 }
 
 impl ReplayedCall {
@@ -121,9 +137,10 @@ impl Replayer<'_> {
         conversation: Conversation,
         among: Among<'_>,
     ) -> Result<Replayed, UnreadableTime> {
-        let mut calls = Vec::new();
-        self.walk(&conversation, |made| calls.push(self.judge(&made, among)))?;
-        Ok(Replayed { conversation, calls })
+        let mut judged = Vec::new();
+        self.walk(&conversation, |made| judged.push(self.judge(&made, among)))?;
+        let (finishes, calls) = judged.into_iter().partition(|it| it.call.is_finish());
+        Ok(Replayed { conversation, calls, finishes })
     }
 
     /// What the calls that did not fail add to totals.
@@ -136,7 +153,8 @@ impl Replayer<'_> {
             return Ok(shares);
         }
         self.walk(conversation, |Made { position, event, session, outcome, .. }| {
-            if outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown()) {
+            let has_failed = outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown());
+            if has_failed || event.call.is_finish() {
                 return;
             }
             // A share that is wrong in itself would not have been counted live either.
@@ -162,14 +180,19 @@ impl Replayer<'_> {
         };
         let mut session = Session::new(&conversation.id);
         let mut seen = FactTable::new();
-        for (position, recorded) in conversation.calls.iter().enumerate() {
+        let mut dialogue = Dialogue::new(self, conversation);
+        for position in 0..=conversation.calls.len() {
+            while let Some(Dated { call, undated }) = dialogue.next_finish_before(position)? {
+                let facts = KnownFacts::new(&seen, self.state);
+                let event = ToolCall::new(self.policy, &call, facts, options);
+                visit(Made { position, event, session: &session, undated, outcome: None });
+            }
+            let Some(recorded) = conversation.calls.get(position) else { break };
             let outcome = self.outcome(recorded);
             let mut entry = None;
             // What the user does changes the records, but is no part of the agent's history.
             if recorded.speaker == Speaker::Agent {
-                let at = self.time_of(recorded)?;
-                let call =
-                    Call::new(&recorded.tool, recorded.args.clone(), at.unwrap_or(self.clock));
+                let Dated { call, undated } = dialogue.call(recorded)?;
                 let unreadable =
                     recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments);
                 let facts = KnownFacts::new(&seen, self.state);
@@ -177,7 +200,6 @@ impl Replayer<'_> {
                     unreadable: unreadable.as_ref(),
                     ..ToolCall::new(self.policy, &call, facts, options)
                 };
-                let undated = at.is_none();
                 visit(Made {
                     position,
                     event,
@@ -208,7 +230,7 @@ impl Replayer<'_> {
                 Some(total) => totals.read(total, key, moment),
                 None => not_recorded(lacked.push_mut(key.clone())),
             });
-        let call = event.call.clone();
+        let call = event.call.clone().without_conversation();
         let ok = outcome.map(|outcome| outcome.ok);
         ReplayedCall { position, call, undated, ok, decision, trace, lacked }
     }
@@ -240,8 +262,8 @@ impl Replayer<'_> {
         }
     }
 
-    fn time_of(&self, call: &RecordedCall) -> Result<Option<Timestamp>, UnreadableTime> {
-        let (None, Some(written)) = (self.now, &call.at) else { return Ok(self.now) };
+    pub(crate) fn time_of(&self, at: Option<&Json>) -> Result<Option<Timestamp>, UnreadableTime> {
+        let (None, Some(written)) = (self.now, at) else { return Ok(self.now) };
         let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
         let time = match written {
             Json::Number(seconds) => seconds.as_f64().and_then(from_unix_seconds),

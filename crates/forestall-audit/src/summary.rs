@@ -14,6 +14,10 @@ pub struct Summary {
     pub conversations: usize,
     /// The agent's calls in them.
     pub calls: usize,
+    /// The ends of its turns that a finish gate judged.
+    pub finishes: usize,
+    /// Those at which it would have been sent back.
+    pub sent_back: usize,
     /// The calls that would have been blocked.
     pub stopped: usize,
     /// The calls that would have gone ahead with a warning.
@@ -36,6 +40,8 @@ pub struct Summary {
 pub struct GateSummary {
     /// The gate's name.
     pub name: String,
+    /// Whether it judges the ends of turns in place of calls.
+    pub is_finish: bool,
     /// The calls to its tools.
     pub calls: usize,
     /// The calls that it objected to while enforcing.
@@ -83,15 +89,22 @@ impl Summary {
     /// An empty summary, whose tallies will keep up to `examples` calls each.
     pub fn new(policy: &Policy, examples: usize) -> Self {
         let gates = policy.gates().iter().filter(|gate| gate.mode != Mode::Off);
-        let gates = gates.map(|gate| GateSummary { name: gate.name.clone(), ..Default::default() });
+        let gates = gates.map(|gate| GateSummary {
+            name: gate.name.clone(),
+            is_finish: gate.is_finish,
+            ..Default::default()
+        });
         Self { gates: gates.collect(), examples, ..Self::default() }
     }
 
     /// Counts a conversation in.
     pub fn add(&mut self, replayed: &Replayed) {
         self.conversations += 1;
-        for (index, call) in replayed.calls.iter().enumerate() {
-            self.count(call);
+        replayed.calls.iter().for_each(|call| self.count(call));
+        self.finishes += replayed.finishes.len();
+        let blocked = replayed.finishes.iter().filter(|it| !it.decision.verdict.proceeds());
+        self.sent_back += blocked.count();
+        for (index, call) in replayed.in_order() {
             let example = |message: &str| Example {
                 session: replayed.conversation.id.clone(),
                 task: replayed.conversation.task.clone(),

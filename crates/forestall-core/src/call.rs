@@ -1,9 +1,18 @@
-//! A tool call.
+//! A tool call, or an attempt to finish.
+
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-/// A tool call that an agent wants to make.
+use crate::conversation::Message;
+
+/// Stands for the tool of an attempt to finish, in the log and in the count of rejections.
+pub const FINISH: &str = "(finish)";
+/// The one argument of such an attempt.
+pub(crate) const REPLY: &str = "reply";
+
+/// A tool call that an agent wants to make, or its attempt to [`finish`](Self::finish).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Call {
@@ -15,12 +24,38 @@ pub struct Call {
     pub at: Timestamp,
     /// What the host knows and the agent cannot set, such as the signed-in user.
     pub context: Json,
+    pub(crate) conversation: Option<Arc<[Message]>>,
+    pub(crate) is_finish: bool,
 }
 
 impl Call {
     /// A call with an empty context.
     pub fn new(tool: impl Into<String>, args: Json, at: Timestamp) -> Self {
-        Self { tool: tool.into(), args, at, context: Json::Object(serde_json::Map::new()) }
+        let context = Json::Object(serde_json::Map::new());
+        Self { tool: tool.into(), args, at, context, conversation: None, is_finish: false }
+    }
+
+    /// The agent's attempt to end its turn with `reply`, which gates with `event: finish` judge.
+    pub fn finish(reply: &str, at: Timestamp) -> Self {
+        Self { is_finish: true, ..Self::new(FINISH, json!({REPLY: reply}), at) }
+    }
+
+    /// Sets the messages so far, which rules see as `conversation`.
+    #[must_use]
+    pub fn with_conversation(self, messages: impl IntoIterator<Item = Message>) -> Self {
+        let own = messages.into_iter().filter(|message| !message.is_send_back());
+        Self { conversation: Some(own.collect()), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn is_finish(&self) -> bool {
+        self.is_finish
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_conversation(self) -> Self {
+        Self { conversation: None, ..self }
     }
 
     /// Sets what rules see as `context`.

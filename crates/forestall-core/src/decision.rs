@@ -27,6 +27,10 @@ pub struct Decision {
     /// On an escalation, the rejections that led to it, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rejections: Vec<Rejection>,
+    /// On a hold, what to ask the user, if the host has said that it can.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub prompt: Option<String>,
     /// The call's position in its session's history.
     #[serde(skip)]
     pub(crate) entry: Option<usize>,
@@ -43,6 +47,7 @@ impl Decision {
             errors: Vec::new(),
             warnings: Vec::new(),
             rejections: Vec::new(),
+            prompt: None,
             entry: None,
         }
     }

@@ -5,7 +5,8 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 pub mod admission;
-mod call;
+pub mod call;
+pub mod conversation;
 mod custom_gate;
 mod decision;
 pub mod diagnostic;
@@ -16,6 +17,7 @@ pub mod facts;
 pub mod history;
 pub mod json;
 pub mod lint;
+mod mention;
 pub mod mutex;
 pub mod policy;
 pub mod record;
@@ -33,6 +35,7 @@ mod verdict;
 // The names at the root are the public API, which `forestall` exports. Their methods that are
 // marked `#[doc(hidden)]` are no part of it.
 pub use call::Call;
+pub use conversation::{Message, Role};
 pub use custom_gate::{CustomGate, GateInput};
 pub use decision::{Cause, Decision, GateError, Warning};
 pub use diagnostic::{Diagnostic, LoadError};

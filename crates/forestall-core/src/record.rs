@@ -54,6 +54,11 @@ pub struct ToolEntry {
     pub tool: String,
     pub args: Json,
     pub context: Json,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_finish: bool,
+    /// The ids of the messages that a rule read, if those were kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<Server>,
     pub policy_version: String,
@@ -73,7 +78,8 @@ pub struct StatusEntry {
 
 impl ToolEntry {
     pub fn call(&self, at: Timestamp) -> Call {
-        Call::new(&self.tool, self.args.clone(), at).with_context(self.context.clone())
+        let call = Call::new(&self.tool, self.args.clone(), at).with_context(self.context.clone());
+        Call { is_finish: self.is_finish, ..call }
     }
 }
 
@@ -148,6 +154,7 @@ impl Record {
         });
         let own = match &self.entry {
             Entry::Tool(entry) => json!({
+                "event": if entry.is_finish { "finish" } else { "call" },
                 "tool": entry.tool,
                 "server": entry.server,
                 "args": entry.args,

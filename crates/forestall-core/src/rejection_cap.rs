@@ -4,6 +4,7 @@ use forestall_expr::shorten;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::call::Call;
 use crate::decision::Decision;
 use crate::status::{Reason, STATUS_GATE, StatusDecision};
 use crate::verdict::Verdict;
@@ -65,9 +66,11 @@ impl Streak {
         self.recent
     }
 
-    /// Moves on past a tool decision. A held call is neither accepted nor rejected.
-    pub fn advance(&mut self, decision: &Decision) {
+    /// Moves on past the decision on a call. A held one is neither accepted nor rejected.
+    pub fn advance(&mut self, call: &Call, decision: &Decision) {
         match decision.verdict {
+            // The agent stops, and its next turn starts a new count.
+            Verdict::Escalate if call.is_finish => *self = Self::default(),
             Verdict::Allow | Verdict::Warn => *self = Self::default(),
             Verdict::Reject | Verdict::Escalate => self.extend(Rejection::of(decision)),
             Verdict::Hold => {}

@@ -149,11 +149,13 @@ impl Session {
         };
         if decision.verdict.proceeds() {
             self.streaks.remove(&call.tool);
+        } else {
+            self.streaks.entry(call.tool.clone()).or_default().advance(call, &decision);
+        }
+        if decision.verdict.proceeds() && !call.is_finish {
             let entry = self.begin(call.clone());
             self.receipts.extend(receipt.map(|receipt| (entry, receipt)));
             decision.entry = Some(entry);
-        } else {
-            self.streaks.entry(call.tool.clone()).or_default().advance(&decision);
         }
         decision
     }

@@ -33,6 +33,10 @@ pub struct Expression {
 pub struct Uses {
     /// Variables, constants, `let` names, definitions and host functions.
     pub names: BTreeSet<String>,
+    /// The host's variables among those, by number. A name may have been given another meaning.
+    pub variables: BTreeSet<usize>,
+    /// Likewise its functions.
+    pub functions: BTreeSet<usize>,
     /// Every field name and string literal: all that could name a field of the data.
     pub words: BTreeSet<String>,
     /// The names and fields that are used other than to look at one key of theirs.
@@ -43,6 +47,8 @@ impl Uses {
     /// Adds what `other` uses.
     pub fn absorb(&mut self, other: &Self) {
         self.names.extend(other.names.iter().cloned());
+        self.variables.extend(&other.variables);
+        self.functions.extend(&other.functions);
         self.words.extend(other.words.iter().cloned());
         self.wholes.extend(other.wholes.iter().cloned());
     }

@@ -1,13 +1,14 @@
 //! Deciding a call, and recording how it ended.
 
+use forestall_core::admission::Confirmation;
 use forestall_core::record::ToolResult;
 use forestall_core::{Call, Decision, Policy, Verdict};
 use forestall_runtime::{OpenCall, Request, SessionId, Ticket};
-use forestall_store::{StoreError, scoped_id};
+use forestall_store::{StoreError, new_id, scoped_id};
 
 use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
-use super::{Gates, Invocation, unreadable};
+use super::{Gates, Invocation, messages, unreadable};
 
 /// The process ends with its answer, so a call's locks last for one `lock_timeout`.
 pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
@@ -17,6 +18,7 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     };
     let workspace = Workspace::of(invocation);
     let call = Call::new(tool, args, gates.now).with_context(workspace.context(invocation));
+    let call = messages::supply(call, invocation, gates).await;
     let mut request = Request::new(call, session_of(invocation));
     // Where the agent gives calls no id, their arguments stand in.
     let id =
@@ -26,14 +28,39 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
         twin: Some(twin.clone()),
         ..Ticket::new(session_of(invocation), call_id)
     };
+    request.ticket = ticket(None);
+    let question = question_for_user(invocation, gates, &mut request, &workspace).await;
     request.ticket = ticket(call_id(invocation, &gates.policy));
     loop {
         if let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &workspace).await {
-            return ruling(&admitted.decision);
+            return question
+                .as_deref()
+                .into_iter()
+                .fold(ruling(&admitted.decision), Ruling::asking);
         }
         // The id belongs to another call, which must not excuse this one from the gates.
         request.ticket = ticket(None);
     }
+}
+
+/// No hook runs between the user's yes and the tool. So a call that they must confirm is then
+/// admitted as if they had, and the agent's own prompt is what holds it back.
+async fn question_for_user(
+    invocation: &Invocation,
+    Gates { keeper, policy, .. }: &Gates,
+    request: &mut Request,
+    workspace: &Workspace,
+) -> Option<String> {
+    invocation.protocol.ask?;
+    policy.gates_for(&request.call).find(|gate| gate.may_ask_user())?;
+    let key = new_id();
+    request.confirmation = Some(Confirmation { key: key.clone(), answer: None });
+    request.only_to_prompt = true;
+    let held = keeper.admit_call(policy, request, workspace).await;
+    request.only_to_prompt = false;
+    let question = held.ok()?.decision.prompt?;
+    request.confirmation = Some(Confirmation { key, answer: Some(true) });
+    Some(question)
 }
 
 pub(super) fn session_of(invocation: &Invocation) -> SessionId {

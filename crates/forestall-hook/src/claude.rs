@@ -13,23 +13,29 @@ pub(super) const PROTOCOL: Protocol = Protocol {
         ("PostToolUse", Event::After),
         ("PostToolUseFailure", Event::Failed),
         ("SubagentStop", Event::SubagentStop),
+        ("UserPromptSubmit", Event::Prompt),
+        ("Stop", Event::Stop),
     ],
     session_key: "session_id",
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     outcome,
-    deny: |reason| {
-        json!({"hookSpecificOutput": {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "deny",
-            "permissionDecisionReason": reason,
-        }})
-    },
+    deny: |reason| permission("deny", reason),
+    ask: Some(|question| permission("ask", question)),
+    reply_key: "last_assistant_message",
     resume: |reason| json!({"decision": "block", "reason": reason}),
     notice_key: "systemMessage",
     settings: ".claude/settings.json",
     handler,
     has_groups: true,
 };
+
+fn permission(decision: &str, reason: &str) -> Json {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }})
+}
 
 fn outcome(payload: &Payload, event: Event, _: &Policy) -> Outcome {
     let result = payload.result(if event == Event::Failed { "error" } else { "tool_response" });

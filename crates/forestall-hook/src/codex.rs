@@ -14,9 +14,13 @@ pub(super) const PROTOCOL: Protocol = Protocol {
         ("PreToolUse", Event::Before),
         ("PostToolUse", Event::After),
         ("SubagentStop", Event::SubagentStop),
+        ("UserPromptSubmit", Event::Prompt),
+        ("Stop", Event::Stop),
     ],
     project_variable: None,
     outcome,
+    // It takes `ask` for a hook that has failed, and runs the call.
+    ask: None,
     settings: ".codex/hooks.json",
     handler: |command, seconds, _| json!({"type": "command", "command": command, "timeout": seconds}),
     ..claude::PROTOCOL

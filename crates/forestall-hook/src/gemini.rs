@@ -8,11 +8,18 @@ use super::protocol::{Event, Outcome, Protocol, has_failing_code};
 
 pub(super) const PROTOCOL: Protocol = Protocol {
     name: "gemini",
-    events: &[("BeforeTool", Event::Before), ("AfterTool", Event::After)],
+    events: &[
+        ("BeforeTool", Event::Before),
+        ("AfterTool", Event::After),
+        ("BeforeAgent", Event::Prompt),
+        ("AfterAgent", Event::Stop),
+    ],
     session_key: "session_id",
     project_variable: Some("GEMINI_PROJECT_DIR"),
     outcome,
     deny,
+    ask: Some(|question| json!({"decision": "ask", "reason": question, "systemMessage": question})),
+    reply_key: "prompt_response",
     resume: deny,
     notice_key: "systemMessage",
     settings: ".gemini/settings.json",

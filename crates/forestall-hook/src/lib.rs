@@ -8,9 +8,11 @@ mod calls;
 mod claude;
 mod codex;
 mod cursor;
+mod finish;
 mod gemini;
 mod install;
 pub mod last_loaded;
+mod messages;
 mod payload;
 mod protocol;
 mod stops;
@@ -89,9 +91,12 @@ impl Invocation {
             Event::Before | Event::Unknown => calls::decide(self, gates).await,
             Event::After | Event::Failed => calls::record(self, gates).await,
             Event::SubagentStop => stops::decide(self, gates).await,
+            Event::Prompt | Event::Replied => messages::record(self, gates).await,
+            Event::Stop => finish::decide(self, gates).await,
             Event::Other => self.unhandled(),
         };
-        match warning.filter(|_| !matches!(self.event, Event::After | Event::Failed)) {
+        let only_records = [Event::After, Event::Failed, Event::Prompt, Event::Replied];
+        match warning.filter(|_| !only_records.contains(&self.event)) {
             Some(warning) => self.reply(ruling.warning_first(warning)),
             None => self.reply(ruling),
         }
@@ -102,8 +107,9 @@ impl Invocation {
         self.reply(match self.event {
             Event::Before | Event::Unknown => unchecked::broken_setup(path, why),
             Event::SubagentStop => Ruling::notice(format!("the status was not checked: {why}")),
-            // The user was told before the call.
-            Event::After | Event::Failed => Ruling::default(),
+            Event::Stop => Ruling::notice(format!("no finish gate was run: {why}")),
+            // The user is told before each call.
+            Event::After | Event::Failed | Event::Prompt | Event::Replied => Ruling::default(),
             Event::Other => self.unhandled(),
         })
     }
@@ -118,17 +124,26 @@ impl Invocation {
         Ruling::notice(format!("the event `{name}` is not handled, so nothing was checked{hint}"))
     }
 
-    fn reply(&self, Ruling { objection, notice }: Ruling) -> Reply {
+    fn reply(&self, Ruling { objection, question, notice }: Ruling) -> Reply {
         let output = match (objection, self.event) {
             (Some(reason), Event::Unknown) => return Reply::Refusal(reason),
-            (Some(reason), Event::SubagentStop) => (self.protocol.resume)(&reason),
+            (Some(reason), Event::SubagentStop | Event::Stop) => (self.protocol.resume)(&reason),
             (Some(reason), _) => (self.protocol.deny)(&reason),
+            (None, _) if let Some((ask, question)) = self.protocol.ask.zip(question) => {
+                ask(&question)
+            }
             // What such an event accepts is unknown, and Codex fails a hook for a stray field.
             (None, Event::Other) => json!({}),
             // Never "allow", which would skip the user's own permission prompt.
             (None, _) => notice.iter().map(|text| (self.protocol.notice_key, &**text)).collect(),
         };
         Reply::Answer { output, notice }
+    }
+
+    /// Whether the agent is at work only because a hook has sent it back.
+    fn was_sent_back(&self) -> bool {
+        self.payload.get("stop_hook_active") == Some(true)
+            || self.payload.get("loop_count").is_some_and(|loops: u64| loops > 0)
     }
 
     fn session(&self) -> Option<String> {

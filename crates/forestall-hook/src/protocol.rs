@@ -66,7 +66,11 @@ pub(super) struct Protocol {
     pub(super) project_variable: Option<&'static str>,
     pub(super) outcome: fn(&Payload, Event, &Policy) -> Outcome,
     pub(super) deny: fn(&str) -> Json,
-    /// Sends a subagent back to work.
+    /// Has the agent ask its user about the call, where it honours that.
+    pub(super) ask: Option<fn(&str) -> Json>,
+    /// The field that holds the agent's last message, when it stops or has replied.
+    pub(super) reply_key: &'static str,
+    /// Sends an agent or a subagent back to work.
     pub(super) resume: fn(&str) -> Json,
     /// The field of a reply that the user is shown.
     pub(super) notice_key: &'static str,
@@ -91,6 +95,11 @@ pub(super) enum Event {
     After,
     Failed,
     SubagentStop,
+    /// The user has written a message.
+    Prompt,
+    /// The agent has, where its stop does not say what.
+    Replied,
+    Stop,
     /// One that no gate is concerned with.
     Other,
     /// The payload does not say, so a call may be waiting.
@@ -120,6 +129,8 @@ pub(super) fn has_failing_code(text: &str, label: &str) -> bool {
 pub(super) struct Ruling {
     /// Why the agent may not go on.
     pub(super) objection: Option<String>,
+    /// What the user must confirm first.
+    pub(super) question: Option<String>,
     /// For the user.
     pub(super) notice: Option<String>,
 }
@@ -127,13 +138,17 @@ pub(super) struct Ruling {
 impl Ruling {
     pub(super) fn notice(text: impl AsRef<str>) -> Self {
         let notice = format!("{NOTICE_PREFIX}{}", shorten(text.as_ref(), MAX_MESSAGE));
-        Self { objection: None, notice: Some(notice) }
+        Self { notice: Some(notice), ..Self::default() }
     }
 
     pub(super) fn warning_first(self, warning: &str) -> Self {
         let own = self.notice.as_deref().and_then(|notice| notice.strip_prefix(NOTICE_PREFIX));
         let lines: Vec<_> = std::iter::once(warning).chain(own).collect();
-        Self { objection: self.objection.clone(), ..Self::notice(lines.join("\n")) }
+        Self { notice: Self::notice(lines.join("\n")).notice, ..self }
+    }
+
+    pub(super) fn asking(self, question: &str) -> Self {
+        Self { question: Some(shorten(question, MAX_MESSAGE).into_owned()), ..self }
     }
 
     /// Codex lets a call through if its denial has no reason.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use forestall_core::Decision;
 use forestall_core::mutex::locked;
 use forestall_core::record::ToolResult;
 use forestall_runtime::{Gatekeeper, LoadedPolicy, OpenCall, Request};
@@ -33,8 +34,13 @@ struct Work {
 
 impl Work {
     async fn decide(self: Arc<Self>) -> Option<OpenCall> {
-        let admitted =
-            self.keeper.admit_call(&self.policy, &self.request, &self.lookups).await.ok()?;
+        let admitted = self.keeper.admit_call(&self.policy, &self.request, &self.lookups).await;
+        if admitted.is_err() && self.request.only_to_prompt {
+            self.lookups
+                .post
+                .send(&json!({"event": "done", "decision": Decision::allow(), "id": null}));
+        }
+        let admitted = admitted.ok()?;
         let done = json!({"event": "done", "decision": admitted.decision, "id": admitted.id});
         self.lookups.post.send(&done);
         admitted.open

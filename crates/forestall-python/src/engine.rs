@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use forestall_core::policy::Gate;
 use forestall_core::{Call, CustomGate, Policy, Timestamp};
 use forestall_runtime::{Gatekeeper, LoadedPolicy, Request, SessionId};
 use forestall_store::Store;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use crate::admission::Admission;
+use crate::dialogue::Dialogue;
 use crate::fork::PerProcess;
 use crate::inbox::Post;
 use crate::lookups::PythonLookups;
@@ -86,6 +88,9 @@ impl Engine {
         json!({
             "gates": gates.collect::<Json>(),
             "lookups": lookups.collect::<Json>(),
+            "reads_conversation": policy.active_gates().any(Gate::reads_conversation),
+            "has_finish_gates": policy.active_gates().any(|gate| gate.is_finish),
+            "max_rejections": policy.settings().max_rejections,
             "redacts": !policy.settings().redact.is_empty(),
         })
         .to_string()
@@ -114,6 +119,14 @@ impl Engine {
         self.policy().is_error_text(&text.to_string_lossy())
     }
 
+    fn may_ask_user(&self, tool: &str) -> bool {
+        self.policy().gates_on(tool).any(Gate::may_ask_user)
+    }
+
+    fn reads_history(&self, tool: &str) -> bool {
+        self.policy().gates_on(tool).any(Gate::reads_history)
+    }
+
     /// Once started, `post` gets a `need` for each fact that Python has, and at last `done`.
     #[expect(clippy::too_many_arguments, reason = "one call crosses to Rust for each decision")]
     fn admit(
@@ -125,13 +138,17 @@ impl Engine {
         now: Option<&str>,
         functions: HashSet<String>,
         has_state: bool,
+        dialogue: Option<&Bound<'_, PyString>>,
         post: Post,
     ) -> PyResult<Admission> {
         let Live { keeper, policy } = self.live.with(|live| live.clone());
         let at = now.map_or_else(|| Ok(Timestamp::now()), |text| policy.parse_time(text));
         let at = at.map_err(|why| PyValueError::new_err(why.to_string()))?;
         let call = Call::new(tool, read_json(args)?, at).with_context(read_json(context)?);
-        let request = Request::new(call, SessionId::or_unknown(session, NO_SESSION));
+        let mut request = Request::new(call, SessionId::or_unknown(session, NO_SESSION));
+        if let Some(dialogue) = dialogue {
+            request = Dialogue::read(dialogue)?.add_to(request, &policy)?;
+        }
         Ok(Admission::new(keeper, policy, request, PythonLookups::new(functions, has_state, post)))
     }
 }

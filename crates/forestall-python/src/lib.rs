@@ -11,6 +11,7 @@
 
 mod admission;
 mod background;
+mod dialogue;
 mod engine;
 mod fork;
 mod inbox;

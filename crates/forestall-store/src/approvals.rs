@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use forestall_core::Timestamp;
-use forestall_core::admission::{ApprovalChange, ApprovalState};
+use forestall_core::admission::{ApprovalChange, ApprovalState, Prompt};
 use forestall_core::engine::RuleId;
 
 use super::statement::{Statement, to_json};
@@ -30,7 +30,8 @@ pub(super) fn changes(
     match change {
         ApprovalChange::Spend(approvals) => {
             let spend = "UPDATE approvals SET state = 'used', used_by = ?2
-                         WHERE decision = ?1 AND state = 'approved' AND expires_at > ?3 RETURNING decision";
+                         WHERE decision = ?1 AND state IN ('approved', 'confirming') AND expires_at > ?3
+                         RETURNING decision";
             let spend = |id: &i64| Statement::new(spend).bind(*id).bind(call_id).bind(now).guard();
             Ok(approvals.iter().map(spend).collect())
         }
@@ -41,11 +42,28 @@ pub(super) fn changes(
                        FROM decisions WHERE call_id = ?1 AND NOT EXISTS (
                            SELECT 1 FROM approvals
                            WHERE subject = ?2 AND rules = ?3 AND state = 'pending' AND expires_at > ?5)";
-            let term = i64::try_from(LONGEST_TERM.min(*term).as_micros()).unwrap_or_default();
             let ask = Statement::new(ask).bind(call_id).bind(&**subject).bind(to_json(rules)?);
-            Ok(vec![ask.bind(term).bind(now)])
+            Ok(vec![ask.bind(microseconds(*term)).bind(now)])
+        }
+        ApprovalChange::Prompt { subject, key, rules, term } => {
+            let ask = "INSERT INTO approvals (decision, subject, rules, state, term, expires_at, confirmation)
+                       SELECT id, ?2, ?3, 'confirming', CAST(?4 AS BIGINT), CAST(?4 AS BIGINT) + ?5, ?6
+                       FROM decisions WHERE call_id = ?1 AND NOT EXISTS (
+                           SELECT 1 FROM approvals WHERE subject = ?2 AND confirmation = ?6
+                           AND state = 'confirming' AND expires_at > ?5)";
+            let ask = Statement::new(ask).bind(call_id).bind(&**subject).bind(to_json(rules)?);
+            Ok(vec![ask.bind(microseconds(*term)).bind(now).bind(&**key)])
+        }
+        ApprovalChange::Close { subject, key } => {
+            let close = "UPDATE approvals SET state = 'used'
+                         WHERE subject = ?1 AND confirmation = ?2 AND state = 'confirming'";
+            Ok(vec![Statement::new(close).bind(&**subject).bind(&**key)])
         }
     }
+}
+
+fn microseconds(term: Duration) -> i64 {
+    i64::try_from(LONGEST_TERM.min(term).as_micros()).unwrap_or_default()
 }
 
 /// Makes what a pending call has spent good again, for the rest of its term.
@@ -58,7 +76,8 @@ pub(super) fn give_back(call_id: &str) -> Statement {
 impl Store {
     /// What people have said under any of `subjects`, and has not expired.
     pub async fn approvals(&self, subjects: &[String]) -> Result<ApprovalState, StoreError> {
-        let select = "SELECT decision, rules, state, note FROM approvals WHERE subject = ?1 AND expires_at > ?2";
+        let select = "SELECT decision, rules, state, coalesce(note, confirmation) FROM approvals
+                      WHERE subject = ?1 AND expires_at > ?2";
         let selects = subjects.iter().map(|it| Statement::new(select).bind(&**it).bind(self.now()));
         let mut state = ApprovalState::default();
         for mut row in self.run(selects.collect()).await?.into_iter().flatten() {
@@ -67,6 +86,7 @@ impl Store {
             match row.text()?.as_str() {
                 "pending" => state.asked.extend(rules),
                 "refused" => state.refusal = Some(row.maybe_text()?.unwrap_or_default()),
+                "confirming" => state.prompts.push(Prompt { decision, key: row.text()?, rules }),
                 "approved" => {
                     state.approvals.push(decision);
                     state.approved.extend(rules);

@@ -6,7 +6,7 @@ use forestall_core::server::Server;
 use serde_json::Value as Json;
 
 use super::statement::{Statement, to_json};
-use super::{Store, StoreError, approvals, leases, new_id, totals};
+use super::{Store, StoreError, approvals, leases, new_id, sessions, totals};
 
 /// Follows a statement that has moved the session's revision on. A conflict if the id is taken.
 pub(super) fn insert(
@@ -77,10 +77,7 @@ impl Store {
         server: Option<&Server>,
         call: &NewCall,
     ) -> Result<(), StoreError> {
-        let upsert = "INSERT INTO sessions (kind, id, epoch, revision, streaks, active_at)
-                      VALUES ('tool', ?1, ?2, 1, '{}', ?3) ON CONFLICT (kind, id) DO UPDATE
-                      SET revision = sessions.revision + 1, active_at = excluded.active_at";
-        let advance = Statement::new(upsert).bind(session).bind(new_id()).bind(self.now());
+        let advance = sessions::touch(session, self.now());
         self.run(vec![advance, insert(call_id, Some(session), server, call)?]).await.map(drop)
     }
 

@@ -10,7 +10,7 @@ use forestall_core::status::STATUS_GATE;
 use super::sessions::{SessionCopy, SessionRef};
 use super::statement::{Statement, to_json};
 use super::totals::{self, Reading};
-use super::{Store, StoreError, approvals, calls, leases};
+use super::{Store, StoreError, approvals, calls, leases, messages};
 
 #[derive(Debug)]
 pub struct Commit<'c> {
@@ -30,7 +30,7 @@ impl Store {
     /// the call id is taken.
     pub async fn commit(&self, commit: Commit<'_>) -> Result<i64, StoreError> {
         let Commit { call_id, session, server, changes, totals, policy } = commit;
-        let Changes { at, entry, streak, call, shares, leases, approvals } = changes;
+        let Changes { at, entry, streak, call, shares, messages, leases, approvals } = changes;
         let now = self.now();
         let session_id = session.map(|(session, _)| session.id);
 
@@ -43,6 +43,9 @@ impl Store {
         }
         if let Some(call) = &call {
             statements.push(calls::insert(call_id, session_id, server, call)?);
+        }
+        if let Some(session) = session_id {
+            statements.extend(messages::keep(session, &messages)?);
         }
         statements.extend(entry.policy_version().map(|version| keep_policy(version, policy)));
 

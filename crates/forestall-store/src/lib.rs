@@ -16,6 +16,7 @@ mod ids;
 mod labels;
 mod leases;
 mod log;
+mod messages;
 mod postgres;
 mod prune;
 mod ran;

@@ -123,7 +123,8 @@ impl Store {
                     .push(Statement::new(end).bind(&*kind).bind(&*id).bind(live_since).guard());
                 if kind == Kind::Tool.as_str() {
                     let history = "DELETE FROM calls WHERE session = ?1 RETURNING id";
-                    deletions.push(Statement::new(history).bind(id));
+                    let messages = "DELETE FROM messages WHERE session = ?1";
+                    deletions.extend([history, messages].map(|sql| Statement::new(sql).bind(&*id)));
                 }
             }
             match self.run(deletions).await {

@@ -102,6 +102,14 @@ impl SessionCopy {
     }
 }
 
+/// Moves a conversation on to its next revision, whatever that is.
+pub(super) fn touch(session: &str, now: Timestamp) -> Statement {
+    let upsert = "INSERT INTO sessions (kind, id, epoch, revision, streaks, active_at)
+                  VALUES ('tool', ?1, ?2, 1, '{}', ?3) ON CONFLICT (kind, id) DO UPDATE
+                  SET revision = sessions.revision + 1, active_at = excluded.active_at";
+    Statement::new(upsert).bind(session).bind(new_id()).bind(now)
+}
+
 impl Store {
     /// Brings the copy up to date. Of the history, it reads only what the `readers` can.
     pub async fn refresh(

@@ -40,8 +40,9 @@
 
 pub use forestall_core::{
     Call, Cause, CustomGate, Decision, Diagnostic, Dispatched, Dispatcher, Facts, Fallback,
-    GateError, GateInput, LoadError, Mode, PastCall, Policy, Reason, Rejection, Route, Routed, Run,
-    Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Totals, Verdict, Warning,
+    GateError, GateInput, LoadError, Message, Mode, PastCall, Policy, Reason, Rejection, Role,
+    Route, Routed, Run, Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Totals,
+    Verdict, Warning,
 };
 
 #[cfg(doctest)]

@@ -15,7 +15,7 @@ use self::matching::ScoredCall;
 use self::report::{AuditReport, FalseBlock, GateScore, Runs, SuiteScore, ToolScore};
 use crate::conversation::{Action, Conversation};
 use crate::interval::wilson;
-use crate::replay::Replayed;
+use crate::replay::{Replayed, ReplayedCall};
 
 /// Adds replayed conversations up into an [`AuditReport`].
 #[derive(Debug)]
@@ -67,6 +67,11 @@ impl<'p> Auditor<'p> {
                 }
             }
         }
+        for (index, finish) in replayed.in_order().filter(|(_, it)| it.call.is_finish()) {
+            for (_, score) in self.gates.iter_mut().filter(|(gate, _)| gate.is_finish) {
+                score.add_finish(index, finish, conversation);
+            }
+        }
         self.suite.conversations += 1;
         self.suite.runs.add(conversation.passed(), &calls);
         if let Some(kept) = &mut self.conversations
@@ -98,33 +103,50 @@ impl<'p> Auditor<'p> {
 
 impl GateScore {
     fn add(&mut self, call: &ScoredCall<'_>, conversation: &Conversation) {
-        let decision = &call.replayed.decision;
-        let trace = &call.replayed.trace;
-        self.expected_calls += usize::from(call.is_expected);
+        if self.count(call.index, call.replayed, call.is_expected, conversation) {
+            let is_alone = call.replayed.trace.fired().count() == 1;
+            self.caught += usize::from(call.is_wrong_write());
+            self.caught_alone += usize::from(call.is_wrong_write() && is_alone);
+            self.fires_on_refused_calls += usize::from(call.is_refused());
+        }
+    }
+
+    /// A task does not say where a turn should end. Each end counts as expected unless its run failed.
+    fn add_finish(&mut self, index: usize, finish: &ReplayedCall, conversation: &Conversation) {
+        self.count(index, finish, conversation.passed() != Some(false), conversation);
+    }
+
+    /// Says whether the gate fired.
+    fn count(
+        &mut self,
+        index: usize,
+        ReplayedCall { call, decision, trace, .. }: &ReplayedCall,
+        is_expected: bool,
+        conversation: &Conversation,
+    ) -> bool {
+        self.expected_calls += usize::from(is_expected);
         if let Some(error) = decision.errors.iter().find(|error| error.gate == self.name) {
             self.errors += 1;
             self.first_error.get_or_insert_with(|| error.message.clone());
         }
-        let Some(fired) = trace.fired().find(|fired| fired.gate == self.name) else { return };
+        let Some(fired) = trace.fired().find(|fired| fired.gate == self.name) else { return false };
         self.fires += 1;
-        self.caught += usize::from(call.is_wrong_write());
-        self.caught_alone += usize::from(call.is_wrong_write() && trace.fired().count() == 1);
         self.fires_in_passed_runs += usize::from(conversation.passed() == Some(true));
-        self.fires_on_refused_calls += usize::from(call.is_refused());
-        if call.is_expected {
+        if is_expected {
             self.false_blocks += 1;
             self.false_block_calls.push(FalseBlock {
                 session: conversation.id.clone(),
                 task: conversation.task.clone(),
-                index: call.index,
-                tool: call.tool().to_owned(),
-                args: call.replayed.call.args.clone(),
+                index,
+                tool: call.tool.clone(),
+                args: call.args.clone(),
                 message: fired.message.clone().unwrap_or_default(),
                 facts: trace.facts.clone(),
             });
         } else {
             self.true_blocks += 1;
         }
+        true
     }
 
     fn with_rates(self) -> Self {

@@ -50,6 +50,8 @@ pub enum Gap {
     History,
     /// The result of an earlier call, which no rule of the time could read.
     Result,
+    /// The messages, which no rule of the time read or which could not be redacted.
+    Conversation,
     /// What an earlier call adds to a total, for this reason.
     Share(String),
     /// Something outside the policy, such as a lock that was not to be had.
@@ -65,6 +67,7 @@ impl fmt::Display for Gap {
             Self::Redacted(field) => write!(out, "`{field}` was redacted"),
             Self::History => out.write_str("the session's history was not known"),
             Self::Result => out.write_str("the result of an earlier call was not kept"),
+            Self::Conversation => out.write_str("the conversation was not kept"),
             Self::Share(why) => out.write_str(why),
             Self::Circumstance => out.write_str("it rested on something that is not stored"),
         }
@@ -81,7 +84,13 @@ pub(super) async fn redecide(
     totals: &StoredTotals,
 ) -> Result<Option<Redecided>, StoreError> {
     let Entry::Tool(entry) = &record.entry else { return Ok(None) };
-    let reads_history = policy.gates_on(&entry.tool).any(Gate::reads_history);
+    let mut call = entry.call(record.at);
+    if policy.gates_for(&call).any(Gate::reads_conversation)
+        && let Some(messages) = store.conversation_of(record).await?
+    {
+        call = call.with_conversation(messages);
+    }
+    let reads_history = policy.gates_for(&call).any(Gate::reads_history);
     let history = match (&record.session, entry.revision) {
         (Some(id), Some(revision)) if reads_history => {
             Some(histories.at(policy, store, id, entry.server.as_ref(), revision).await?)
@@ -93,7 +102,6 @@ pub(super) async fn redecide(
         Some(_) => record.session.as_ref().map(Session::new).unwrap_or_default(),
     };
     let session = history.map_or(&blank, Rewind::session);
-    let call = &entry.call(record.at);
     let mut known = Fact::table(&entry.trace.facts);
     // What an edited policy would have got from a source that failed is not known.
     let is_edited = policy.settings().version != entry.policy_version;
@@ -104,7 +112,7 @@ pub(super) async fn redecide(
     // A gate that lacks a fact objects, and must not hide a later one that is sure to.
     let options = Options { every_gate: true, trace: true, ..Options::default() };
     let mut admission =
-        Admission::new(ToolCall::new(policy, call, KnownFacts::new(&known, None), options));
+        Admission::new(ToolCall::new(policy, &call, KnownFacts::new(&known, None), options));
     let approved = approvals_under(policy, &entry.trace);
     admission.supply_approvals(ApprovalState { approved, ..ApprovalState::default() });
     let mut lacked = None;
@@ -182,7 +190,9 @@ impl Rerun<'_> {
             Some(history) => history.lacks_result().then_some(Gap::Result),
             None => self.entry.revision.is_none().then_some(Gap::History),
         };
-        self.lacked.clone().or(in_history.filter(|_| gate.reads_history()))
+        let lacks_messages = gate.reads_conversation() && self.entry.conversation.is_none();
+        let in_session = in_history.filter(|_| gate.reads_history());
+        self.lacked.clone().or(in_session).or(lacks_messages.then_some(Gap::Conversation))
     }
 
     /// Whether the gates that judged the real values would judge them again, with nothing left to

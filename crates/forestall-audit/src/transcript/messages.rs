@@ -163,7 +163,12 @@ impl MessageReader {
     fn say(&mut self, speaker: Speaker, text: &str) {
         if !text.is_empty() {
             let calls_before = self.pairing.calls.len();
-            self.turns.push(Turn { speaker, text: text.to_owned(), calls_before });
+            self.turns.push(Turn {
+                speaker,
+                text: text.to_owned(),
+                calls_before,
+                at: self.time.clone(),
+            });
         }
     }
 

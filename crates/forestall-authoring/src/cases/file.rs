@@ -1,5 +1,6 @@
 //! The cases file, as it is written.
 
+use forestall_core::conversation::WrittenMessage;
 use forestall_core::facts::Fact;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
@@ -38,7 +39,10 @@ pub(super) struct CaseFile {
     /// How many calls of the tool were rejected in a row before this one.
     #[serde(default)]
     pub(super) rejections: u16,
-    pub(super) call: CallFile,
+    pub(super) conversation: Option<Vec<WrittenMessage>>,
+    pub(super) call: Option<CallFile>,
+    /// In place of `call`.
+    pub(super) finish: Option<FinishFile>,
     pub(super) expect: Expectation,
 }
 
@@ -48,6 +52,13 @@ pub(super) struct CallFile {
     pub(super) tool: String,
     #[serde(default = "no_arguments")]
     pub(super) args: Json,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FinishFile {
+    #[serde(default)]
+    pub(super) reply: String,
 }
 
 #[derive(Deserialize)]

@@ -52,17 +52,36 @@ impl Loader<'_> {
         let mut facts = defaults.facts.clone();
         facts.extend(self.facts(&file.facts, place.field("facts")));
         self.check_expectation(&file.expect, place.field("expect"));
-        let session = self.session(&file, now, place);
+        let call = self.call(&file, now, place);
+        let session = self.session(&file, &call, place);
         let context = file.context.unwrap_or_else(|| defaults.context.clone());
         Case {
             name: file.name,
             line: line(place),
-            call: Call::new(file.call.tool, file.call.args, now).with_context(context),
+            call: call.with_context(context),
             session,
             facts,
             state: self.state(file.state, place.field("state")).or_else(|| defaults.state.clone()),
             expect: file.expect,
         }
+    }
+
+    fn call(&mut self, file: &CaseFile, now: Timestamp, place: Place<'_>) -> Call {
+        let call = match (&file.call, &file.finish) {
+            (Some(call), None) => Call::new(&call.tool, call.args.clone(), now),
+            (None, Some(finish)) => Call::finish(&finish.reply, now),
+            _ => {
+                let mistake = "a case has either `call` or `finish`";
+                self.mistakes.push(place.field("name").error(mistake));
+                Call::finish("", now)
+            }
+        };
+        let Some(written) = &file.conversation else { return call };
+        let messages = written.iter().zip(place.field("conversation").items());
+        call.with_conversation(messages.filter_map(|(message, place)| {
+            let read = message.clone().read(self.policy);
+            read.map_err(|why| self.mistakes.push(place.field("at").error(why.to_string()))).ok()
+        }))
     }
 
     fn time(&mut self, text: Option<&str>, place: Place<'_>) -> Option<Timestamp> {
@@ -92,7 +111,7 @@ impl Loader<'_> {
         Fact::table(facts).into_iter().map(|(key, fact)| (plain(key), fact)).collect()
     }
 
-    fn session(&mut self, file: &CaseFile, now: Timestamp, place: Place<'_>) -> Session {
+    fn session(&mut self, file: &CaseFile, call: &Call, place: Place<'_>) -> Session {
         let mut session = match &file.history_error {
             Some(why) => Session::without_history(file.session.as_deref(), why.clone()),
             None => file.session.clone().map(Session::new).unwrap_or_default(),
@@ -102,7 +121,7 @@ impl Loader<'_> {
             self.mistakes.push(place.field("history_error").key_error(message));
         }
         for (past, place) in file.history.iter().zip(place.field("history").items()) {
-            let at = self.time(past.at.as_deref(), place.field("at")).unwrap_or(now);
+            let at = self.time(past.at.as_deref(), place.field("at")).unwrap_or(call.at);
             let entry = session.begin(Call::new(&past.tool, past.args.clone(), at));
             if !past.pending {
                 let ToolResult { ok, value } =
@@ -116,8 +135,8 @@ impl Loader<'_> {
         let mut rejection = Decision::allow();
         rejection.verdict = Verdict::Reject;
         let mut streak = Streak::default();
-        (0..file.rejections).for_each(|_| streak.advance(&rejection));
-        session.set_streaks([(file.call.tool.clone(), streak)].into());
+        (0..file.rejections).for_each(|_| streak.advance(call, &rejection));
+        session.set_streaks([(call.tool.clone(), streak)].into());
         session
     }
 

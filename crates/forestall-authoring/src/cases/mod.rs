@@ -131,7 +131,7 @@ impl Case {
                 || decision.errors.iter().any(|error| error.gate == *name)
         };
         let event = self.event(policy, options);
-        let gates = policy.gates_on(&self.call.tool).filter(|gate| !passed && matters(&gate.name));
+        let gates = policy.gates_for(&self.call).filter(|gate| !passed && matters(&gate.name));
         let rules =
             gates.flat_map(|gate| event.explain_gate(gate, &self.session, &totals)).collect();
         CaseResult { name: self.name, line: self.line, passed, mismatches, decision, rules }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Write};
 
 use forestall_core::record::ToolEntry;
 use forestall_core::redaction::REDACTED;
-use forestall_core::{Decision, Session, Timestamp, Verdict};
+use forestall_core::{Decision, Message, Session, Timestamp, Verdict};
 use serde_json::{Value as Json, json};
 
 use super::expectation::Expectation;
@@ -18,6 +18,8 @@ pub struct StoredCase<'d> {
     pub session: Option<&'d str>,
     /// The session as the decision saw it.
     pub seen: &'d Session,
+    /// The messages that it read, if those were kept.
+    pub conversation: Option<&'d [Message]>,
     pub entry: &'d ToolEntry,
     /// Expects `allow` in place of the stored verdict, for a call that was wrongly stopped.
     pub corrected: bool,
@@ -35,7 +37,12 @@ impl Display for StoredCase<'_> {
         ]);
         keys.extend(revision.is_none().then(|| ("history_error", json!("history is not known"))));
         keys.extend(earlier_rejections(decision).map(|count| ("rejections", json!(count))));
-        keys.push(("call", json!({"tool": tool, "args": args})));
+        keys.extend(self.conversation.map(|messages| ("conversation", json!(messages))));
+        keys.push(if self.entry.is_finish {
+            ("finish", args.clone())
+        } else {
+            ("call", json!({"tool": tool, "args": args}))
+        });
         keys.push(("expect", json!(self.expectation())));
 
         writeln!(out, "cases:\n  - name: {}", Flow(&json!(self.name)))?;
@@ -46,8 +53,9 @@ impl Display for StoredCase<'_> {
             )?;
         }
         keys.iter().try_for_each(|(key, value)| match value {
-            Json::Array(items) if items.is_empty() => Ok(()),
-            Json::Array(items) => {
+            // A conversation that is empty differs from one that is not known.
+            Json::Array(items) if items.is_empty() && *key != "conversation" => Ok(()),
+            Json::Array(items) if !items.is_empty() => {
                 writeln!(out, "    {key}:")?;
                 items.iter().try_for_each(|item| writeln!(out, "      - {}", Flow(item)))
             }
@@ -103,7 +111,10 @@ impl StoredCase<'_> {
         // A message may quote an error, whose words depend on where the facts came from. And a
         // warning does not show whether the rejection would have been bare.
         let is_certain = decision.errors.is_empty() && !is_rejected_by_trial;
-        let message = message.or(decision.message.as_ref()).filter(|_| is_certain);
+        let message = message
+            .or(decision.prompt.as_ref())
+            .or(decision.message.as_ref())
+            .filter(|_| is_certain);
         let unredacted = message.and_then(|text| text.split(REDACTED).max_by_key(|it| it.len()));
         Expectation {
             verdict: decision.verdict,

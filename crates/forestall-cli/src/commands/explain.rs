@@ -63,8 +63,17 @@ async fn write_case(record: &Record, store: &Store, file: Option<&Path>) -> Resu
     };
     let session = record.session.as_deref();
     let seen = store.seen_by(record).await?;
+    let conversation = store.conversation_of(record).await?;
     let name = &format!("decision {}", record.id);
-    let case = StoredCase { name, at: record.at, session, seen: &seen, entry, corrected: false };
+    let case = StoredCase {
+        name,
+        at: record.at,
+        session,
+        seen: &seen,
+        conversation: conversation.as_deref(),
+        entry,
+        corrected: false,
+    };
     let Some(file) = file else { return Ok(write!(terminal::out(), "{case}")?) };
     case.append_to(file)?;
     Ok(writeln!(terminal::out(), "added `{name}` to {}", Plain(&file.to_string_lossy()))?)
@@ -103,7 +112,9 @@ fn print_call(
     }
     row(out, "policy", &entry.policy_version)?;
     decision.message.iter().try_for_each(|message| row(out, "message", message))?;
-    row(out, "result", &tool_outcome(decision, result))?;
+    if !entry.is_finish {
+        row(out, "result", &tool_outcome(decision, result))?;
+    }
     writeln!(out, "\n{BOLD}Gates{BOLD:#}")?;
     trace.gates.iter().try_for_each(|gate| print_gate(out, gate, trace))?;
     let facts = trace.facts.iter().map(|fact| match &fact.error {

@@ -158,6 +158,7 @@ async fn a_corrected_case_expects_allow_and_keeps_any_text() {
         at: record.at,
         session: None,
         seen: &forestall_core::Session::default(),
+        conversation: None,
         entry,
         corrected: true,
     };

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, Ran, repository};
 
-const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "cursor"];
+pub(crate) const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "cursor"];
 const POLICY: &str = "
 version: 1
 gates:
@@ -17,16 +17,16 @@ gates:
         message: Read it first.
 ";
 
-fn folder(policy: &str) -> Folder {
+pub(crate) fn folder(policy: &str) -> Folder {
     Folder::new().with("gates.yaml", policy)
 }
 
-fn merged(mut payload: Json, more: &Json) -> Json {
+pub(crate) fn merged(mut payload: Json, more: &Json) -> Json {
     payload.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     payload
 }
 
-fn before(agent: &str, id: &str, tool: &str, args: &Json) -> Json {
+pub(crate) fn before(agent: &str, id: &str, tool: &str, args: &Json) -> Json {
     let claude = json!({"session_id": "s", "transcript_path": null, "hook_event_name": "PreToolUse", "tool_use_id": id});
     let envelope = match agent {
         "claude" => claude,
@@ -41,7 +41,7 @@ fn before(agent: &str, id: &str, tool: &str, args: &Json) -> Json {
     merged(envelope, &json!({"tool_name": tool, "tool_input": args}))
 }
 
-fn after(agent: &str, before: Json, ok: bool) -> Json {
+pub(crate) fn after(agent: &str, before: Json, ok: bool) -> Json {
     let more = match (agent, ok) {
         ("claude" | "codex", true) => {
             json!({"hook_event_name": "PostToolUse", "tool_response": "done"})
@@ -62,7 +62,7 @@ fn after(agent: &str, before: Json, ok: bool) -> Json {
     merged(before, &more)
 }
 
-fn denial(agent: &str, reason: &str) -> Json {
+pub(crate) fn denial(agent: &str, reason: &str) -> Json {
     match agent {
         "gemini" => json!({"decision": "deny", "reason": reason}),
         "cursor" => json!({"permission": "deny", "agent_message": reason, "user_message": reason}),
@@ -77,7 +77,7 @@ fn send(folder: &Folder, payload: &impl ToString) -> Ran {
 }
 
 #[track_caller]
-fn answer(folder: &Folder, payload: &Json) -> Json {
+pub(crate) fn answer(folder: &Folder, payload: &Json) -> Json {
     send(folder, payload).exits(0).json_lines().remove(0)
 }
 

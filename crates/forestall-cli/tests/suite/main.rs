@@ -8,6 +8,7 @@ mod cases;
 mod check;
 mod compare;
 mod contracts;
+mod conversation;
 mod eval;
 mod harness;
 mod hook;

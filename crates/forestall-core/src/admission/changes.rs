@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value as Json;
 
 use super::{ApprovalChange, LeaseChange};
+use crate::conversation::Message;
 use crate::record::Entry;
 use crate::redaction::SecretDigests;
 use crate::rejection_cap::Streak;
@@ -21,6 +22,8 @@ pub struct Changes {
     pub call: Option<NewCall>,
     /// What that call adds to totals.
     pub shares: Vec<Share>,
+    /// The messages that the entry names.
+    pub messages: Vec<Message>,
     pub leases: Option<LeaseChange>,
     pub approvals: Option<ApprovalChange>,
 }

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use forestall_expr::Fields;
 use serde_json::Value as Json;
 
-pub use self::approvals::{ApprovalChange, ApprovalState};
+pub use self::approvals::{ApprovalChange, ApprovalState, Confirmation, Prompt};
 pub use self::changes::{Changes, NewCall};
 pub use self::leases::{Lapse, LeaseChange, LeaseOutcome};
 pub use self::status::EmittedStatus;
@@ -56,6 +56,10 @@ pub trait Event {
 
     /// What these gates can read of an earlier call of this tool.
     fn reach(&self, _gates: &[String], _earlier: &str) -> Option<Fields> {
+        None
+    }
+
+    fn confirmation(&self) -> Option<&Confirmation> {
         None
     }
 
@@ -135,7 +139,8 @@ impl<E: Event> Admission<E> {
         self.inputs.leases = Some(outcome);
     }
 
-    pub fn supply_approvals(&mut self, approvals: ApprovalState) {
+    pub fn supply_approvals(&mut self, mut approvals: ApprovalState) {
+        self.event.confirmation().inspect(|confirmation| approvals.accept(confirmation));
         self.inputs.approvals = Some(approvals);
     }
 

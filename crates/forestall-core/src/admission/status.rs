@@ -47,6 +47,7 @@ impl Event for EmittedStatus<'_> {
             streak,
             call: None,
             shares: Vec::new(),
+            messages: Vec::new(),
             leases: None,
             approvals: None,
         }

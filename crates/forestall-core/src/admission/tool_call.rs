@@ -3,12 +3,13 @@
 use forestall_expr::Fields;
 use serde_json::{Value as Json, json};
 
-use super::{Admission, ApprovalChange, Changes, Event, Inputs, Need, NewCall, Step};
+use super::{Admission, ApprovalChange, Changes, Confirmation, Event, Inputs, Need, NewCall, Step};
 use crate::call::Call;
+use crate::conversation::Message;
 use crate::engine::{Circumstances, EvaluationError, Locks, Options, Question, Ruling, Setting};
 use crate::facts::{FactKey, Fetched, KnownFacts};
 use crate::json::canonical;
-use crate::policy::{Policy, fingerprint};
+use crate::policy::{Gate, Policy, fingerprint};
 use crate::record::{Entry, Kind, ToolEntry};
 use crate::redaction::{Redaction, RedactionKey, marked_fields};
 use crate::server::Server;
@@ -25,6 +26,8 @@ pub struct ToolCall<'a> {
     pub options: Options,
     /// Why the call could not be read. No gate runs, so no `when` can excuse it.
     pub unreadable: Option<&'a EvaluationError>,
+    /// Set where the host can ask the user.
+    pub confirmation: Option<&'a Confirmation>,
     /// Why its shares of totals cannot be kept.
     pub cannot_count: Option<&'a str>,
     pub server: Option<&'a Server>,
@@ -45,6 +48,7 @@ impl<'a> ToolCall<'a> {
             facts,
             options,
             unreadable: None,
+            confirmation: None,
             cannot_count: None,
             server: None,
             redaction_key: None,
@@ -128,17 +132,36 @@ impl<'a> ToolCall<'a> {
         session: &Session,
         inputs: &Inputs,
     ) -> Option<ApprovalChange> {
+        let subject = || self.approval_subject(session, self.server);
+        let goes_ahead = decision.verdict.proceeds();
+        if let Some(answered) = self.confirmation.filter(|it| it.answer.is_some() && !goes_ahead) {
+            return Some(ApprovalChange::Close { subject: subject(), key: answered.hashed_key() });
+        }
         let state = inputs.approvals.as_ref()?;
-        if decision.verdict.proceeds() {
+        if goes_ahead {
             return Some(ApprovalChange::Spend(state.approvals.clone()));
         }
-        let rules = trace.asking_rules();
+        let mut rules = trace.asking_rules();
+        let term = self.policy.settings().approval_timeout;
+        if let Some(confirmation) = self.confirmation.filter(|_| decision.prompt.is_some()) {
+            let key = confirmation.hashed_key();
+            return Some(ApprovalChange::Prompt { subject: subject(), key, rules, term });
+        }
+        rules.retain(|rule| self.confirmation.is_none() || !self.policy.user_can_waive(rule));
         let is_asked_already = rules.iter().all(|rule| state.asked.contains(rule));
         (decision.verdict == Verdict::Hold && !is_asked_already).then(|| ApprovalChange::Ask {
-            subject: self.approval_subject(session, self.server),
+            subject: subject(),
             rules,
-            term: self.policy.settings().approval_timeout,
+            term,
         })
+    }
+
+    /// What is kept of the conversation. Nothing can tell a redacted value in free text.
+    fn messages_to_keep(&self, ruling: &Ruling, session: &Session) -> Option<&'a [Message]> {
+        let is_kept = ruling.trace.read_conversation
+            && session.id().is_some()
+            && self.policy.settings().redact.is_empty();
+        self.call.conversation.as_deref().filter(|_| is_kept)
     }
 }
 
@@ -154,6 +177,10 @@ impl Event for ToolCall<'_> {
         self.policy.locks(&self.question(session), &inputs.facts)
     }
 
+    fn confirmation(&self) -> Option<&Confirmation> {
+        self.confirmation
+    }
+
     fn reach(&self, gates: &[String], earlier: &str) -> Option<Fields> {
         self.policy.reach(gates, &self.call.tool, earlier)
     }
@@ -164,6 +191,7 @@ impl Event for ToolCall<'_> {
         let circumstances = Circumstances {
             approvals: inputs.approvals.as_ref(),
             cannot_ask: self.cannot_ask(session, inputs),
+            confirmation: self.confirmation,
             cannot_count: self.cannot_count,
             lock_errors: &lock_errors,
             lapse: lapse.as_ref(),
@@ -172,8 +200,13 @@ impl Event for ToolCall<'_> {
         };
         let question = Question { circumstances, ..self.question(session) };
         let ruling = self.policy.rule(&question, &inputs.facts)?;
-        let may_be_answered = self.options.setting == Setting::Live && inputs.approvals.is_none();
-        if ruling.decision.verdict == Verdict::Hold && may_be_answered {
+        let is_unread = self.options.setting == Setting::Live
+            && inputs.approvals.is_none()
+            && inputs.store_failure.is_none();
+        let may_have_asked_user = self.confirmation.is_some()
+            && ruling.decision.verdict.proceeds()
+            && self.policy.gates_for(self.call).any(Gate::may_ask_user);
+        if is_unread && (ruling.decision.verdict == Verdict::Hold || may_have_asked_user) {
             // What was asked with no server named holds on every server.
             let servers = self.server.map(Some).into_iter().chain([None]);
             let subjects = servers.map(|server| self.approval_subject(session, server));
@@ -195,12 +228,15 @@ impl Event for ToolCall<'_> {
     }
 
     fn changes(&self, ruling: &Ruling, session: &Session, inputs: &Inputs) -> Changes {
-        let Call { tool, args, context, at } = self.call;
+        let Call { tool, args, context, at, is_finish, .. } = self.call;
+        let messages = self.messages_to_keep(ruling, session);
         let settings = self.policy.settings();
         let mut entry = ToolEntry {
             tool: tool.clone(),
             args: args.clone(),
             context: context.clone(),
+            is_finish: *is_finish,
+            conversation: messages.map(|all| all.iter().map(Message::id).collect()),
             server: self.server.cloned(),
             policy_version: settings.version.clone(),
             revision: session.revision(),
@@ -209,15 +245,16 @@ impl Event for ToolCall<'_> {
         };
         self.redaction().entry(&mut entry);
         let mut streak = session.streak(tool).clone();
-        streak.advance(&entry.decision);
+        streak.advance(self.call, &entry.decision);
         let proceeds = Self::proceeds(ruling);
         Changes {
             at: *at,
             entry: Entry::Tool(entry),
             streak,
             // In the history, a call with no arguments would break every rule that reads them.
-            call: (proceeds && self.unreadable.is_none()).then(|| self.as_new_call()),
+            call: (proceeds && !is_finish && self.unreadable.is_none()).then(|| self.as_new_call()),
             shares: ruling.trace.shares.clone(),
+            messages: messages.unwrap_or_default().to_vec(),
             leases: inputs.lease_change(proceeds, settings.lock_timeout),
             approvals: self.approval_change(ruling, session, inputs),
         }

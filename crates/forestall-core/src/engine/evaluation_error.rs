@@ -96,6 +96,10 @@ impl EvaluationError {
         }
     }
 
+    pub(super) fn objection_to_finish(&self) -> String {
+        format!("Your work could not be checked: {}", self.advice)
+    }
+
     /// What the agent reads in place of a result.
     pub fn objection(&self) -> String {
         format!("The call was not carried out, because it could not be checked: {}", self.advice)

@@ -203,7 +203,7 @@ impl<'r, 'a> GateRun<'r, 'a> {
         for (number, rule) in (1..).zip(rules) {
             match self.holds(number, rule)? {
                 Some(true) if options.trace => self.result.met.push(number),
-                Some(false) if !(rule.asks && circumstances.waives(self.gate, number)) => {
+                Some(false) if !(rule.asks() && circumstances.waives(self.gate, number)) => {
                     self.broken(number, rule)?;
                 }
                 _ => {}
@@ -236,10 +236,10 @@ impl<'r, 'a> GateRun<'r, 'a> {
         }
         match self.result.message.take() {
             // Whoever approves must see everything that they waive.
-            Some(earlier) if rule.asks => {
+            Some(earlier) if rule.asks() => {
                 self.result.message = Some(format!("{earlier} {message}"));
             }
-            None if rule.asks => {
+            None if rule.asks() => {
                 self.result.finding = Finding::Asked;
                 self.result.message = Some(message);
             }
@@ -363,7 +363,8 @@ impl<'r, 'a> GateRun<'r, 'a> {
             }
         } else if error.blocks(self.gate.on_error, self.gate.on_limit) {
             self.result.parts.clear();
-            self.object(error.objection());
+            let is_finish = self.gate.is_finish;
+            self.object(if is_finish { error.objection_to_finish() } else { error.objection() });
         } else if self.result.finding == Finding::Passed {
             self.result.finding = Finding::Errored;
         }

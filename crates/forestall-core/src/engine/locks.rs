@@ -42,7 +42,7 @@ impl Policy {
         let workspace = &mut self.settings.workspace(&arena);
         let mut host = DecisionHost::new(self, question, fetched, &arena);
         let mut locks = Locks::default();
-        for gate in self.gates_on(&question.call.tool) {
+        for gate in self.gates_for(question.call) {
             let keys = keys_of(gate, &mut host, workspace, &mut locks.errors)?;
             // A gate in warn mode never delays a call.
             if !keys.is_empty() && question.mode_of(gate) == Mode::Enforce {

@@ -8,6 +8,7 @@ mod gate_run;
 mod host;
 mod locks;
 mod question;
+mod settle;
 mod shares;
 mod trace;
 
@@ -23,16 +24,13 @@ pub(crate) use self::question::{Circumstances, Question};
 pub use self::question::{Options, Setting};
 pub use self::trace::{Finding, GateOutcome, Part, RuleId, Trace};
 use crate::admission::Step;
-use crate::decision::{Cause, Decision, GateError, Warning};
+use crate::decision::{Decision, Warning};
 use crate::facts::FactTable;
-use crate::policy::file::Messages;
 use crate::policy::{Gate, Policy};
-use crate::rejection_cap::Rejection;
 use crate::verdict::{Mode, Verdict};
 
 /// Enough for most decisions, so that their values take one allocation.
 const ARENA_BYTES: usize = 900;
-const BARE_MESSAGE: &str = "The call was rejected.";
 
 /// A decision, and how it was reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,7 +53,7 @@ impl Policy {
         let workspace = &mut self.settings.workspace(&arena);
         let mut host = DecisionHost::new(self, question, fetched, &arena);
         let Ruling { mut decision, mut trace } = Ruling::allow();
-        for gate in self.gates_on(&call.tool) {
+        for gate in self.gates_for(call) {
             let mode = question.mode_of(gate);
             let result = match circumstances.lapse {
                 // No other objection may hide a lapse, since later calls are not told of it.
@@ -74,7 +72,8 @@ impl Policy {
             weigh(&mut decision, gate, mode, result);
         }
         let mut ruling = Ruling { decision, trace };
-        if !self.totals.is_empty() && ruling.decision.verdict != Verdict::Reject {
+        if !self.totals.is_empty() && !call.is_finish && ruling.decision.verdict != Verdict::Reject
+        {
             self.count(&mut ruling, &mut host, workspace)?;
         }
         let Ruling { decision, trace } = &mut ruling;
@@ -82,60 +81,11 @@ impl Policy {
             trace.facts = host.facts(workspace);
             trace.approved = circumstances.approved().to_vec();
         }
-        if decision.verdict == Verdict::Hold {
-            settle_hold(decision, circumstances);
-        }
-        if decision.verdict == Verdict::Reject {
-            self.settle_rejection(decision, question);
-        }
-        if !decision.verdict.proceeds() {
-            trace.shares.clear();
+        trace.read_conversation = host.has_read_conversation;
+        if decision.verdict != Verdict::Allow || circumstances.confirmation.is_some() {
+            self.settle(&mut ruling, question);
         }
         Ok(ruling)
-    }
-
-    /// Applies `messages: bare` and the cap.
-    fn settle_rejection(&self, decision: &mut Decision, question: &Question<'_>) {
-        let Question { call, session, circumstances, .. } = question;
-        if self.settings.messages == Messages::Bare && circumstances.lapse.is_none() {
-            decision.message = Some(BARE_MESSAGE.to_owned());
-        }
-        let cap = self.settings.max_rejections;
-        if let Some(streak) = session.streak(&call.tool).escalation(|| Rejection::of(decision), cap)
-        {
-            decision.verdict = Verdict::Escalate;
-            decision.message = Some(format!(
-                "{} This is rejection {} in a row for `{}`. Stop retrying, and hand over to a person.",
-                decision.message.take().unwrap_or_default(),
-                streak.count(),
-                call.tool,
-            ));
-            decision.rejections = streak.into_rejections();
-        }
-    }
-}
-
-/// A hold becomes a rejection if a person has refused the call, or if nobody can be asked.
-fn settle_hold(decision: &mut Decision, circumstances: &Circumstances<'_>) {
-    let message = decision.message.get_or_insert_default();
-    if let Some(note) = circumstances.approvals.and_then(|state| state.refusal.as_ref()) {
-        decision.verdict = Verdict::Reject;
-        let refused = format!(" Approval was not given, so do not repeat the call. {note}");
-        message.push_str(refused.trim_end());
-    } else if let Some(why) = circumstances.cannot_ask {
-        decision.verdict = Verdict::Reject;
-        message.extend([" ", &EvaluationError::outside(why).objection()]);
-        decision.errors.push(GateError {
-            gate: decision.gate.clone().unwrap_or_default(),
-            rule: None,
-            cause: Cause::Outside,
-            message: why.to_owned(),
-        });
-    } else {
-        message.push_str(
-            " The call was not carried out: approval by a person is pending. \
-             Once it is given, repeat the call with the same arguments.",
-        );
     }
 }
 

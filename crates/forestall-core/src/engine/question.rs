@@ -1,7 +1,7 @@
 //! Everything besides the policy that a ruling is a function of.
 
 use super::{EvaluationError, LockError, RuleId};
-use crate::admission::ApprovalState;
+use crate::admission::{ApprovalState, Confirmation};
 use crate::call::Call;
 use crate::facts::KnownFacts;
 use crate::policy::Gate;
@@ -50,6 +50,8 @@ pub(crate) struct Circumstances<'a> {
     pub(crate) approvals: Option<&'a ApprovalState>,
     /// Why nobody can be asked, which makes a hold a rejection.
     pub(crate) cannot_ask: Option<&'a str>,
+    /// Set where the host can ask the user.
+    pub(crate) confirmation: Option<&'a Confirmation>,
     pub(crate) cannot_count: Option<&'a str>,
     pub(crate) lock_errors: &'a [LockError],
     /// A lock that ran out with no outcome, which blocks the call whatever `on_error` says.

@@ -70,10 +70,11 @@ impl Policy {
 
     /// The gate that would be misled if a call went uncounted. An enforced one comes first.
     fn reader_of(&self, total: &Total, question: &Question<'_>) -> Option<&Gate> {
-        let gates = self.gates.iter().filter(|gate| gate.mode != Mode::Off).map(|gate| &**gate);
-        gates.filter(|gate| gate.uses.names.contains(&total.name)).min_by_key(|gate| {
-            (question.mode_of(gate) != Mode::Enforce, !gate.tools.matches(&question.call.tool))
-        })
+        self.active_gates().filter(|gate| gate.uses.names.contains(&total.name)).min_by_key(
+            |gate| {
+                (question.mode_of(gate) != Mode::Enforce, !gate.tools.matches(&question.call.tool))
+            },
+        )
     }
 }
 

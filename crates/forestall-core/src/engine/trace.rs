@@ -18,6 +18,9 @@ pub struct Trace {
     /// What the call adds to totals, if it goes ahead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<Share>,
+    /// Whether a rule read the conversation, which is then kept with the decision.
+    #[serde(skip)]
+    pub read_conversation: bool,
 }
 
 impl Trace {

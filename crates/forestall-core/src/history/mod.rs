@@ -1,6 +1,7 @@
 //! The calls that a session has let through.
 
 mod called;
+mod returned;
 mod value;
 
 use std::collections::HashMap;
@@ -14,11 +15,6 @@ use self::called::Index;
 pub(crate) use self::value::WantedResults;
 use crate::call::Call;
 use crate::json::size_in_memory;
-
-/// The steps that a gate may spend on each call in the history, on top of its limit.
-const STEPS_PER_CALL: usize = 250;
-/// It gets another for this many bytes of arguments and results, which is four passes over them.
-const BYTES_PER_STEP: usize = 8;
 
 /// An earlier call that was let through.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,10 +89,5 @@ impl History {
 
     pub(crate) fn absence(&self, entry: usize) -> Option<Absence> {
         self.absent.get(&entry).copied()
-    }
-
-    /// The steps for going over the history, so that no session reaches a limit by its length.
-    fn allowance(&self) -> usize {
-        self.calls.len() * STEPS_PER_CALL + self.bytes / BYTES_PER_STEP
     }
 }

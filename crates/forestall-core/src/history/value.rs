@@ -2,9 +2,7 @@
 
 use std::cell::RefCell;
 
-use forestall_expr::{
-    Arena, ArenaVec, Failure, FailureKind, Outcome, Unread, Value, Workspace, shorten,
-};
+use forestall_expr::{Arena, ArenaVec, Failure, FailureKind, Outcome, Unread, Value, shorten};
 
 use super::{Absence, History, PastCall};
 
@@ -74,10 +72,5 @@ impl History {
             Ok(Value::Map(arena.alloc(fields.map(|(name, value)| (Value::String(name), value)))))
         });
         Ok(Value::List(arena.alloc_slice_try_fill_iter::<_, _, Failure>(calls)?))
-    }
-
-    /// Gives the gate that reads the history the steps to do so.
-    pub(crate) fn extend_budget(&self, workspace: &mut Workspace<'_>) {
-        workspace.allow(self.allowance());
     }
 }

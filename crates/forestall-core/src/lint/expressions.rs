@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::Linter;
 use super::types::{CallTypes, OneVariable, output_shape};
 use crate::document::Place;
-use crate::policy::{Gate, Lookup, Rule, ToolPatterns, Total, Variable};
+use crate::policy::{Gate, Lookup, Rule, ToolPatterns, Total};
 use crate::tool_definitions::ToolDefinitions;
 
 /// One pass over a gate or a total.
@@ -113,13 +113,8 @@ impl<'p> Linter<'p> {
     }
 
     fn is_constant(&self, expression: &Expression) -> bool {
-        let is_data = |name: &String| {
-            self.policy.lookup(name).is_some()
-                || self.policy.total(name).is_some()
-                || name == "called"
-                || Variable::ALL.iter().any(|(known, _)| known == name)
-        };
-        !self.has_load_mistakes && !expression.uses().names.iter().any(is_data)
+        let Uses { variables, functions, .. } = expression.uses();
+        !self.has_load_mistakes && variables.is_empty() && functions.is_empty()
     }
 
     /// A declared shape comes first, then the tool's output schema, then what the snapshot shows.

@@ -2,7 +2,7 @@
 
 use forestall_expr::{Shape, Signature, Types, Uses};
 
-use crate::policy::Variable;
+use crate::policy::{CALLED, Variable};
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 
 /// The types of a decision on one tool, or on any.
@@ -43,6 +43,12 @@ impl Types for CallTypes<'_> {
                 ];
                 Shape::list(Shape::record(fields.map(|(name, shape)| (name.to_owned(), shape))))
             }
+            Some(Variable::Conversation) => {
+                let roles = Shape::one_of(["user", "assistant"].map(str::to_owned));
+                let fields = [("role", roles), ("text", Shape::STRING), ("at", Shape::TIMESTAMP)];
+                Shape::list(Shape::record(fields.map(|(name, shape)| (name.to_owned(), shape))))
+            }
+            Some(Variable::Reply) => Shape::STRING,
             Some(Variable::Context) | None => Shape::ANY,
         }
     }
@@ -50,6 +56,9 @@ impl Types for CallTypes<'_> {
     fn function(&self, id: usize, arguments: &[Shape]) -> Signature {
         if let Some(signature) = self.functions.get(id) {
             return signature.clone();
+        }
+        if id != CALLED {
+            return Signature { takes: vec![Shape::SCALAR, self.tool_name()], gives: Shape::BOOL };
         }
         let called =
             arguments.first().and_then(Shape::as_text).and_then(|name| self.tools?.get(name));

@@ -178,7 +178,11 @@ pub(crate) struct GateFile {
     pub(crate) name: String,
     /// What the gate is for, in a sentence.
     pub(crate) description: Option<String>,
+    /// When it runs. Default: `call`.
+    #[serde(default)]
+    pub(crate) event: GateEvent,
     /// The tools that it gates, as names or globs.
+    #[serde(default)]
     pub(crate) tools: OneOrMany,
     /// Overrides the policy's `mode`.
     pub(crate) mode: Option<Mode>,
@@ -205,6 +209,16 @@ pub(crate) struct GateFile {
     pub(crate) schema: bool,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum GateEvent {
+    /// Before a call of one of its `tools`.
+    #[default]
+    Call,
+    /// When the agent tries to end its turn.
+    Finish,
+}
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RuleFile {
@@ -225,8 +239,10 @@ pub(crate) enum Otherwise {
     /// The call is rejected.
     #[default]
     Reject,
-    /// The call is held until a person approves it.
+    /// The call is held until an operator approves it.
     Ask,
+    /// The user is asked to confirm the call. Where the host cannot ask, it is held for an operator.
+    Confirm,
 }
 
 /// An expression. YAML reads `true` and `5` as other than text, and they are expressions too.

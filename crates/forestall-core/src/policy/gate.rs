@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use forestall_expr::{Expression, Scope, Symbol, Template, Uses};
 
-use super::file::{GateFile, Otherwise, RuleFile};
+use super::file::{GateEvent, GateFile, Otherwise, RuleFile};
 use super::load::Loader;
-use super::names::Named;
+use super::names::{Named, Variable, reads_conversation, reads_history};
 use super::routing::PatternError;
 use super::schema_gate::SchemaGate;
 use super::{Settings, ToolPatterns, fingerprint, version};
+use crate::call::REPLY;
 use crate::custom_gate::{CustomGate, Predicate};
 use crate::document::Place;
 use crate::verdict::{Fallback, Mode};
@@ -21,7 +22,9 @@ pub struct Gate {
     pub description: Option<String>,
     /// A hash of all that decides whether the gate objects. Modes and wording are left out.
     pub version: String,
+    /// Empty for a finish gate.
     pub tools: ToolPatterns,
+    pub is_finish: bool,
     pub mode: Mode,
     pub enforce_percent: Option<u8>,
     pub on_error: Option<Fallback>,
@@ -46,7 +49,7 @@ pub(crate) struct Rule {
     pub(crate) when: Option<Expression>,
     pub(crate) require: Expression,
     pub(crate) message: Option<Template>,
-    pub(crate) asks: bool,
+    pub(crate) otherwise: Otherwise,
 }
 
 impl Gate {
@@ -74,6 +77,7 @@ impl Gate {
             description: file.description.as_ref().map(|text| text.trim().to_owned()),
             version: String::new(),
             tools: loader.patterns(&file.tools.0, place.field("tools")),
+            is_finish: file.event == GateEvent::Finish,
             mode: file.mode.unwrap_or(settings.mode),
             enforce_percent: file.enforce_percent,
             on_error: file.on_error.or(settings.on_error),
@@ -102,6 +106,16 @@ impl Gate {
         let messages = gate.rules().iter().filter_map(|rule| rule.message.as_ref());
         let placeholders = messages.flat_map(Template::placeholders).map(|(inner, _)| inner);
         placeholders.chain(&gate.locks).for_each(|expression| uses.absorb(expression.uses()));
+        if !gate.is_finish && Variable::Reply.is_in(&uses) {
+            let help = "read the agent's last message from `conversation`".to_owned();
+            let mistake = "the gate reads `reply`, which only one with `event: finish` has";
+            loader.report(place.field("name").error(mistake).with_help(help));
+        }
+        if gate.is_finish && [Variable::Tool, Variable::Args].iter().any(|it| it.is_in(&uses)) {
+            let help = "read `reply`, `conversation` or `history`".to_owned();
+            let mistake = "a finish gate has no `tool` and no `args`";
+            loader.report(place.field("event").error(mistake).with_help(help));
+        }
         gate.uses = uses;
         gate
     }
@@ -112,6 +126,7 @@ impl Gate {
             version: fingerprint(&gate.name),
             name: gate.name,
             tools: ToolPatterns::new(&gate.tools)?,
+            is_finish: false,
             mode: gate.mode.unwrap_or(settings.mode),
             enforce_percent: None,
             on_error: gate.on_error.or(settings.on_error),
@@ -138,13 +153,30 @@ impl Gate {
 
     /// Whether the gate may read the session's history.
     pub fn reads_history(&self) -> bool {
-        matches!(self.check, Check::Closure(_))
-            || ["history", "called"].iter().any(|name| self.uses.names.contains(*name))
+        matches!(self.check, Check::Closure(_)) || reads_history(&self.uses)
+    }
+
+    pub fn reads_conversation(&self) -> bool {
+        reads_conversation(&self.uses)
+    }
+
+    pub fn reads_reply(&self) -> bool {
+        Variable::Reply.is_in(&self.uses)
+    }
+
+    /// Whether it enforces, in some sessions at least, a rule with `otherwise: confirm`.
+    pub fn may_ask_user(&self) -> bool {
+        (self.mode == Mode::Enforce || self.enforce_percent.is_some())
+            && self.rules().iter().any(|rule| rule.otherwise == Otherwise::Confirm)
     }
 
     /// Whether the value of a field of this name could decide if the gate objects.
     pub fn may_depend_on(&self, field: &str) -> bool {
-        let reads = |uses: &Uses| uses.words.contains(field) || uses.wholes.contains("args");
+        let reads = |uses: &Uses| {
+            uses.words.contains(field)
+                || uses.wholes.contains("args")
+                || field == REPLY && Variable::Reply.is_in(uses)
+        };
         !matches!(self.check, Check::Rules(_)) || self.conditions().map(Expression::uses).any(reads)
     }
 
@@ -193,17 +225,28 @@ impl Rule {
             when: loader.optional(file.when.as_ref(), scope, place.field("when")),
             require: loader.expression(&file.require.0, &[], scope, place.field("require")),
             message,
-            asks: file.otherwise == Otherwise::Ask,
+            otherwise: file.otherwise,
         }
+    }
+
+    /// Whether a person can waive it.
+    pub(crate) fn asks(&self) -> bool {
+        self.otherwise != Otherwise::Reject
     }
 }
 
 fn check_keys(file: &GateFile, place: Place<'_>, loader: &mut Loader) {
     let unfit_name =
         file.name.is_empty() || file.name.contains(|c: char| c == ',' || c.is_control());
+    let is_finish = file.event == GateEvent::Finish;
+    let asks = file.rules.iter().any(|rule| rule.otherwise != Otherwise::Reject);
     let mistakes = [
+        (is_finish && !file.tools.0.is_empty(), "tools", "a finish gate has no `tools`"),
+        (is_finish && !file.lock.0.is_empty(), "lock", "a finish gate takes no `lock`"),
+        (is_finish && file.schema, "schema", "a finish gate has no schema to check"),
+        (is_finish && asks, "event", "a finish gate cannot ask anyone: remove `otherwise`"),
         (unfit_name, "name", "a gate's name must not be empty or hold a comma"),
-        (file.tools.0.is_empty(), "tools", "the gate names no tool"),
+        (!is_finish && file.tools.0.is_empty(), "tools", "the gate names no tool"),
         (file.rules.is_empty() && !file.schema, "name", "the gate has no `rules`"),
         (
             !file.rules.is_empty() && file.schema,

@@ -13,6 +13,7 @@ mod schema_gate;
 mod total;
 pub mod version;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -26,13 +27,13 @@ use regex::Regex;
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-use self::file::Messages;
+use self::file::{Messages, Otherwise};
 pub use self::gate::Gate;
 pub(crate) use self::gate::{Check, Rule};
 pub use self::json_schema::policy_schema;
 pub(crate) use self::load::compile;
 pub use self::lookup::Lookup;
-pub(crate) use self::names::{CALLED, Variable, decision_scope};
+pub(crate) use self::names::{CALLED, RETURNED, USER_SAID, Variable, decision_scope};
 use self::routing::Routing;
 pub use self::routing::ToolPatterns;
 pub use self::total::Total;
@@ -40,7 +41,7 @@ use crate::admission::ToolCall;
 use crate::custom_gate::CustomGate;
 use crate::diagnostic::{Diagnostic, LoadError, Source};
 use crate::document::Document;
-use crate::engine::Options;
+use crate::engine::{Options, RuleId};
 use crate::facts::{FactKey, Facts, Fetched};
 use crate::json::unquoted;
 use crate::lint::numbers_as_text;
@@ -258,7 +259,27 @@ impl Policy {
 
     /// The gates on `tool` that are not off, in order.
     pub fn gates_on(&self, tool: &str) -> impl Iterator<Item = &Gate> {
-        let positions = self.routing.gates_on(tool);
+        self.gates_at(self.routing.gates_on(tool))
+    }
+
+    /// Likewise for a call, which may be an attempt to finish.
+    pub fn gates_for(&self, call: &Call) -> impl Iterator<Item = &Gate> + use<'_> {
+        self.gates_at(self.routing.gates_for(call))
+    }
+
+    /// The gates that are not off.
+    pub fn active_gates(&self) -> impl Iterator<Item = &Gate> {
+        self.gates.iter().map(|gate| &**gate).filter(|gate| gate.mode != Mode::Off)
+    }
+
+    /// Whether the user, and not only an operator, can waive this rule.
+    pub(crate) fn user_can_waive(&self, RuleId { gate, rule, .. }: &RuleId) -> bool {
+        let gate = self.gates.iter().find(|one| one.name == *gate);
+        let rule = gate.and_then(|gate| gate.rules().get(rule.checked_sub(1)?));
+        rule.is_some_and(|rule| rule.otherwise == Otherwise::Confirm)
+    }
+
+    fn gates_at<'p>(&'p self, positions: Cow<'p, [usize]>) -> impl Iterator<Item = &'p Gate> {
         (0..positions.len()).filter_map(move |at| Some(&**self.gates.get(*positions.get(at)?)?))
     }
 

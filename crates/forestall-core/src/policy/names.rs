@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use forestall_expr::{Expression, Problem, Scope, Symbol, Syntax};
+use forestall_expr::{Expression, Problem, Scope, Symbol, Syntax, Uses};
 use jiff::tz::TimeZone;
 
 use super::load::Loader;
 use crate::document::Place;
 
 /// The variables of a decision, numbered by their order in [`Variable::ALL`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Variable {
     Tool,
     Args,
@@ -18,21 +18,49 @@ pub(crate) enum Variable {
     Session,
     Context,
     History,
+    Conversation,
+    Reply,
 }
 
 impl Variable {
-    pub(crate) const ALL: [(&str, Self); 6] = [
+    pub(crate) const ALL: [(&str, Self); 8] = [
         ("tool", Self::Tool),
         ("args", Self::Args),
         ("now", Self::Now),
         ("session", Self::Session),
         ("context", Self::Context),
         ("history", Self::History),
+        ("conversation", Self::Conversation),
+        ("reply", Self::Reply),
     ];
+
+    pub(crate) fn is_in(self, uses: &Uses) -> bool {
+        uses.variables.contains(&(self as usize))
+    }
 }
 
-/// The number of `called()` among host functions. Lookups, then totals, are numbered from 0.
+/// The numbers of the built-in host functions. Lookups, then totals, are numbered from 0.
 pub(crate) const CALLED: usize = usize::MAX;
+pub(crate) const RETURNED: usize = usize::MAX - 1;
+pub(crate) const USER_SAID: usize = usize::MAX - 2;
+
+pub(crate) fn reads_history(uses: &Uses) -> bool {
+    Variable::History.is_in(uses) || [CALLED, RETURNED].iter().any(|id| uses.functions.contains(id))
+}
+
+pub(crate) fn reads_conversation(uses: &Uses) -> bool {
+    Variable::Conversation.is_in(uses) || uses.functions.contains(&USER_SAID)
+}
+
+/// What `name` stands for, unless that is a built-in which a policy's own name hides. Those are all
+/// but the first release's, so that a new one breaks no policy.
+fn fixed_meaning<'s>(name: &str, scope: &'s Scope<'_>) -> Option<&'s Symbol> {
+    scope.get(name).filter(|symbol| match symbol {
+        Symbol::Variable(id) => *id <= Variable::History as usize,
+        Symbol::Function(id, _) => ![RETURNED, USER_SAID].contains(id),
+        _ => true,
+    })
+}
 
 pub(crate) fn decision_scope(zone: &TimeZone) -> Scope<'static> {
     let mut scope = Scope::new(zone.clone());
@@ -40,6 +68,8 @@ pub(crate) fn decision_scope(zone: &TimeZone) -> Scope<'static> {
         scope.define(name, Symbol::Variable(id));
     }
     scope.define("called", Symbol::Function(CALLED, 1..=3));
+    scope.define("returned", Symbol::Function(RETURNED, 1..=2));
+    scope.define("user_said", Symbol::Function(USER_SAID, 1..=1));
     scope
 }
 
@@ -60,7 +90,7 @@ impl Named<'_> {
     ) -> impl Iterator<Item = &'s str> {
         let is_param = |name: &str| self.params.iter().any(|param| param == name);
         let free = syntax.free_names().into_iter();
-        free.filter(move |name| scope.get(name).is_none() && !is_param(name))
+        free.filter(move |name| fixed_meaning(name, scope).is_none() && !is_param(name))
     }
 }
 
@@ -79,7 +109,8 @@ impl Loader {
                 key.key_error(format!("`{name}` cannot be used as a name in expressions"));
             let help = "use letters, digits and `_`, and none of CEL's reserved words";
             self.report(mistake.with_help(help.to_owned()));
-        } else if scope.get(name).is_some() || (is_function && Scope::is_built_in(name)) {
+        } else if fixed_meaning(name, scope).is_some() || (is_function && Scope::is_built_in(name))
+        {
             self.report(key.key_error(format!("the name `{name}` is already taken")));
         } else {
             scope.define(name, symbol);

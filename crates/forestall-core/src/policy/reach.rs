@@ -2,7 +2,7 @@
 
 use forestall_expr::{Arena, Fields, Guess, Subject, Survey, Template, Value};
 
-use super::{CALLED, Check, Gate, Policy, Variable};
+use super::{CALLED, Check, Gate, Policy, RETURNED, Variable};
 use crate::server::Server;
 
 /// An earlier call of which only the tool is known, and the call that a gate is judging.
@@ -26,6 +26,10 @@ impl<'a> Subject<'a> for EarlierCall<'a> {
     }
 
     fn read_by(&self, id: usize, arguments: &[Guess<'a>]) -> Option<Fields> {
+        if id == RETURNED {
+            let is_other = arguments.get(1).and_then(Guess::text).is_some_and(|it| it != self.tool);
+            return (!is_other).then_some(Fields::Whole);
+        }
         let (tool, patterns) = arguments.split_first().filter(|_| id == CALLED)?;
         if tool.text().is_some_and(|tool| tool != self.tool) {
             return None;
@@ -48,14 +52,14 @@ impl Policy {
     /// What the gates of these names can read of an earlier call of `earlier`, as they judge a call
     /// of `tool`. `None` if they would decide the same without it.
     pub fn reach(&self, gates: &[String], tool: &str, earlier: &str) -> Option<Fields> {
-        let named = self.gates_on(tool).filter(|gate| gates.contains(&gate.name));
+        let named = self.gates.iter().filter(|gate| gates.contains(&gate.name));
         union(named.map(|gate| self.reach_of(gate, Some(tool), earlier)))
     }
 
     /// Likewise for all gates, whatever they judge.
     pub fn widest_reach(&self, earlier: &str) -> Option<Fields> {
         let readers = self.gates.iter().filter(|gate| gate.reads_history());
-        union(readers.map(|gate| match gate.tools.only_names() {
+        union(readers.map(|gate| match gate.tools.only_names().filter(|_| !gate.is_finish) {
             Some(tools) => union(tools.iter().map(|tool| self.reach_of(gate, Some(tool), earlier))),
             None => self.reach_of(gate, None, earlier),
         }))

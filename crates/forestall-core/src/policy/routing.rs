@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use globset::{Glob, GlobSet};
 
 use super::Gate;
+use crate::call::Call;
 use crate::verdict::Mode;
 
 /// Tool names and globs.
@@ -82,6 +83,7 @@ pub(super) struct Routing {
     by_name: HashMap<String, Vec<usize>>,
     globs: GlobSet,
     glob_owners: Vec<usize>,
+    on_finish: Vec<usize>,
 }
 
 impl Routing {
@@ -91,7 +93,8 @@ impl Routing {
             .flat_map(|(at, gate)| gate.tools.globs.iter().map(move |glob| (at, glob)))
             .unzip();
         let globs = GlobSet::new(globs)?;
-        let mut routing = Self { by_name: HashMap::default(), globs, glob_owners };
+        let on_finish = active().filter(|(_, gate)| gate.is_finish).map(|(at, _)| at).collect();
+        let mut routing = Self { by_name: HashMap::default(), globs, glob_owners, on_finish };
         for (at, gate) in active() {
             for name in &gate.tools.names {
                 let by_glob = routing.by_glob(name);
@@ -102,6 +105,10 @@ impl Routing {
             }
         }
         Ok(routing)
+    }
+
+    pub(super) fn gates_for(&self, call: &Call) -> Cow<'_, [usize]> {
+        if call.is_finish { Cow::from(&self.on_finish) } else { self.gates_on(&call.tool) }
     }
 
     pub(super) fn gates_on(&self, tool: &str) -> Cow<'_, [usize]> {

@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::file::{Period, TotalFile};
 use super::load::Loader;
+use super::names::{reads_conversation, reads_history};
 use super::version::meaning_of;
 use super::{Settings, ToolPatterns};
 use crate::document::Place;
@@ -100,8 +101,10 @@ fn may_read(uses: &Uses, field: &str) -> bool {
 
 fn check_uses(uses: &Uses, place: Place<'_>, settings: &Settings, loader: &mut Loader) {
     let totals = place.document().root().field("totals").json;
-    let is_state = |name: &&String| {
-        matches!(name.as_str(), "history" | "called") || totals.get(name).is_some()
+    let is_state = |name: &&String| match name.as_str() {
+        "history" | "called" | "returned" if reads_history(uses) => true,
+        "conversation" | "user_said" if reads_conversation(uses) => true,
+        _ => totals.get(name).is_some(),
     };
     if let Some(name) = uses.names.iter().find(is_state) {
         let help = "a share comes from the call, its context and lookups alone";

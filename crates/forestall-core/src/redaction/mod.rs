@@ -5,10 +5,11 @@ mod digests;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 pub use self::digests::{RedactionKey, SecretDigests};
 use crate::Decision;
+use crate::call::REPLY;
 use crate::json::canonical;
 use crate::record::ToolEntry;
 
@@ -133,12 +134,17 @@ impl<'p> Redaction<'p> {
         }
         let keys = entry.trace.shares.iter_mut().flat_map(|share| &mut share.args);
         keys.for_each(|key| self.hide_in_key(key));
+        // Nothing can tell a redacted value in free text, so none of that is kept.
+        if entry.is_finish {
+            entry.args = json!({REPLY: REDACTED});
+        }
+        let has_text = entry.is_finish || entry.trace.read_conversation;
         for gate in &mut entry.trace.gates {
             gate.message.iter_mut().for_each(|text| self.scrub(text));
             for part in &mut gate.parts {
                 // What a rule computes from a secret, such as its last digits, is secret too.
                 let is_derived = self.fields.iter().any(|field| part.text.contains(field));
-                if is_derived && !matches!(part.value.as_str(), "true" | "false") {
+                if (is_derived || has_text) && !matches!(part.value.as_str(), "true" | "false") {
                     REDACTED.clone_into(&mut part.value);
                 } else {
                     self.scrub(&mut part.value);
@@ -146,9 +152,10 @@ impl<'p> Redaction<'p> {
             }
         }
         self.reports(&mut entry.decision);
-        let Decision { verdict, message, rejections, .. } = &mut entry.decision;
+        let Decision { verdict, message, rejections, prompt, .. } = &mut entry.decision;
         let earlier = rejections.iter_mut().map(|rejection| &mut rejection.message);
-        let for_agent = message.iter_mut().filter(|_| !verdict.proceeds()).chain(earlier);
+        let for_agent =
+            message.iter_mut().filter(|_| !verdict.proceeds()).chain(earlier).chain(prompt);
         for_agent.for_each(|text| self.scrub(text));
     }
 

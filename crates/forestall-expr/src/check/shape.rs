@@ -70,6 +70,8 @@ impl Shape {
     pub const ANY: Self = Self::of(Kinds::ANY);
     /// `true` or `false`.
     pub const BOOL: Self = Self::of(Kinds::BOOL);
+    /// A string or a number.
+    pub const SCALAR: Self = Self::of(Kinds::STRING.or(Kinds::NUMBER));
     /// Any number.
     pub const NUMBER: Self = Self::of(Kinds::NUMBER);
     /// Any text.

@@ -224,9 +224,14 @@ impl Compiler<'_> {
 
     fn note_use(&mut self, name: &str, symbol: &Symbol) {
         self.uses.names.insert(name.to_owned());
-        if let Symbol::Let(_, body) | Symbol::Definition(body) = symbol {
-            self.uses.absorb(&body.uses);
-            self.depth = self.depth.max(self.level + body.depth);
+        match symbol {
+            Symbol::Let(_, body) | Symbol::Definition(body) => {
+                self.uses.absorb(&body.uses);
+                self.depth = self.depth.max(self.level + body.depth);
+            }
+            Symbol::Variable(id) => self.uses.variables.extend([id]),
+            Symbol::Function(id, _) => self.uses.functions.extend([id]),
+            Symbol::Constant(_) => {}
         }
     }
 

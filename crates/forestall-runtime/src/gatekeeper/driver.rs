@@ -17,7 +17,7 @@ use super::{Gatekeeper, NotAdmitted, SessionId, Ticket, log_store_error};
 use crate::LoadedPolicy;
 use crate::lookups::HostLookups;
 
-pub(super) struct Driver<'a, E> {
+pub(super) struct Driver<'a, E: Event> {
     keeper: &'a Gatekeeper,
     ticket: &'a Ticket,
     admission: Admission<E>,
@@ -34,6 +34,8 @@ pub(super) struct Driver<'a, E> {
     /// Whether the ruling is that a lease has lapsed.
     tells_of_lapse: bool,
     lookup_times: Vec<(String, Duration)>,
+    /// A request whose ruling fails this counts as cancelled.
+    is_wanted: fn(&E::Ruling) -> bool,
 }
 
 pub(super) struct Ruled<R> {
@@ -89,6 +91,7 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
             totals: HeldTotals::default(),
             leases: None,
             tells_of_lapse: false,
+            is_wanted: |_| true,
             lookup_times: Vec::new(),
         }
     }
@@ -100,6 +103,10 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
         host: &'a dyn HostLookups,
     ) -> Self {
         Self { policy: Some(policy), called_at, host, ..self }
+    }
+
+    pub(super) fn committing_only(self, is_wanted: fn(&E::Ruling) -> bool) -> Self {
+        Self { is_wanted, ..self }
     }
 
     pub(super) async fn run(mut self) -> Result<Ruled<E::Ruling>, NotAdmitted> {
@@ -133,7 +140,7 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
                     }
                 }
             };
-            if self.ticket.cancellation.is_cancelled() {
+            if self.ticket.cancellation.is_cancelled() || !(self.is_wanted)(&ruling) {
                 return Err(NotAdmitted::Cancelled);
             }
             if self.admission.store_failure().is_some() {

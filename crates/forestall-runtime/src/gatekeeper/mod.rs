@@ -86,6 +86,10 @@ impl Gatekeeper {
         &self.store
     }
 
+    pub fn server(&self) -> Option<&Server> {
+        self.server.as_ref()
+    }
+
     /// Rules on a call and commits the ruling. One that proceeds is pending in the history, and
     /// holds its locks until it ends.
     pub async fn admit_call(
@@ -94,22 +98,35 @@ impl Gatekeeper {
         request: &Request,
         host: &dyn HostLookups,
     ) -> Result<Admitted, NotAdmitted> {
-        let Request { call, ticket, facts, unreadable } = request;
+        let Request { call, ticket, facts, unreadable, confirmation, only_to_prompt } = request;
         let redacts = !policy.settings().redact.is_empty();
         let key = redacts.then(|| self.store.redaction_key()).transpose();
         let event = ToolCall {
             unreadable: unreadable.as_ref(),
+            confirmation: confirmation.as_ref(),
             server: self.server.as_ref(),
             redaction_key: key.as_ref().ok().copied().flatten(),
             ..ToolCall::new(policy, call, KnownFacts::new(facts, self.state.as_deref()), LIVE)
         };
-        let is_gated = policy.is_gated(&call.tool);
+        let is_gated = if call.is_finish() {
+            policy.gates_for(call).next().is_some()
+        } else {
+            policy.is_gated(&call.tool)
+        };
         let Ruled { mut ruling, id, is_repeat, lookup_times, leases, .. } = if is_gated {
             let mut admission = Admission::new(event);
             if let Err(failure) = &key {
                 admission.note_store_failure(failure.to_string());
             }
-            Driver::new(self, ticket, admission).with_call(policy, call.at, host).run().await?
+            let mut driver = Driver::new(self, ticket, admission).with_call(policy, call.at, host);
+            if *only_to_prompt {
+                driver = driver.committing_only(|ruling| ruling.decision.prompt.is_some());
+            }
+            driver.run().await?
+        } else if *only_to_prompt {
+            return Err(NotAdmitted::Cancelled);
+        } else if call.is_finish() {
+            Ruled::new(Ruling::allow())
         } else {
             let noted = match key {
                 Ok(_) => self.note_ungated(&event, ticket).await,
@@ -120,7 +137,7 @@ impl Gatekeeper {
         };
         event.conceal_in_reports(&mut ruling);
         let Ruling { decision, trace } = ruling;
-        let goes_ahead = decision.verdict.proceeds() && !is_repeat;
+        let goes_ahead = decision.verdict.proceeds() && !is_repeat && !call.is_finish();
         let open = goes_ahead.then(|| self.reopen(policy, &ticket.call_id).holding(leases));
         let admitted = Admitted { decision, trace, id, is_repeat, lookup_times, open };
         if !is_repeat {

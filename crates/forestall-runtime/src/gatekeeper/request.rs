@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use forestall_core::admission::Confirmation;
 use forestall_core::engine::{EvaluationError, Trace};
 use forestall_core::facts::FactTable;
 use forestall_core::{Call, Decision, StatusDecision};
@@ -78,11 +79,23 @@ pub struct Request {
     pub facts: FactTable,
     /// Why the call could not be read, if so. Each gate then fails for that reason alone.
     pub unreadable: Option<EvaluationError>,
+    /// Set where the host can ask the user.
+    pub confirmation: Option<Confirmation>,
+    /// For a host that must know beforehand whether to ask the user. Unless it must, nothing is
+    /// committed and the request counts as cancelled.
+    pub only_to_prompt: bool,
 }
 
 impl Request {
     pub fn new(call: Call, session: SessionId) -> Self {
-        Self { call, ticket: Ticket::new(session, None), facts: FactTable::new(), unreadable: None }
+        Self {
+            call,
+            ticket: Ticket::new(session, None),
+            facts: FactTable::new(),
+            unreadable: None,
+            confirmation: None,
+            only_to_prompt: false,
+        }
     }
 }
 

@@ -23,6 +23,7 @@ macro_rules! on_both_stores {
 
 mod approvals;
 mod commit_order;
+mod conversation;
 mod desk;
 mod first_schema;
 mod history;

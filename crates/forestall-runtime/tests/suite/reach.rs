@@ -34,7 +34,7 @@ const TESTS: [&str; 22] = [
     "(_) || (_)",
 ];
 /// Values of the history. Each `_` is a condition on an earlier call.
-const VALUES: [&str; 14] = [
+const VALUES: [&str; 16] = [
     "history.exists(h, _)",
     "history.all(h, _)",
     "history.exists_one(h, _)",
@@ -46,6 +46,8 @@ const VALUES: [&str; 14] = [
     "history.exists(i, h, i > 2 && (_))",
     "history.exists(g, g.tool == 'b' && history.exists(h, (_) && h.args.size == g.args.size))",
     "history[size(history) - 1].tool",
+    "returned(3)",
+    "returned(args.?size.orValue(0), 'b')",
     "called('a', {'size': args.size})",
     "called('b', {}, {'inner': {'size': 2}})",
     "called(args.?of.orValue('c'), {'size': 1}, {'size': 2})",

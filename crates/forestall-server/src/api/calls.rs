@@ -1,7 +1,9 @@
-//! Deciding a tool call.
+//! Deciding a tool call, or an attempt to finish.
 
+use forestall_core::admission::Confirmation;
+use forestall_core::conversation::WrittenMessage;
 use forestall_core::facts::{Fact, TOOL_SCHEMA};
-use forestall_core::{Call, Decision, Policy, Timestamp};
+use forestall_core::{Call, Decision, Message, Policy, Timestamp};
 use forestall_expr::{did_you_mean, shorten};
 use forestall_runtime::{Admitted, NotAdmitted, Request, SessionId, Ticket};
 use forestall_store::{new_id, scoped_id};
@@ -36,6 +38,50 @@ pub(super) struct CallRequest {
     facts: Vec<Fact>,
     /// An id that is unique in the session. A repeated request gets the first one's decision.
     call_id: Option<String>,
+    /// The messages so far. Without it, a rule that reads them has an evaluation error.
+    conversation: Option<Vec<WrittenMessage>>,
+    /// Says that the host can ask the user to confirm the call, or what they answered.
+    confirmation: Option<ConfirmationRequest>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ConfirmationRequest {
+    /// Any text that the model cannot know. Send the same one again with the answer.
+    key: String,
+    /// Whether the user said yes. Absent until they have been asked.
+    answer: Option<bool>,
+}
+
+/// An agent's attempt to end its turn.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FinishRequest {
+    /// The conversation's id, within which rejections count toward the cap.
+    session: String,
+    /// The agent's last message.
+    #[serde(default)]
+    reply: String,
+    /// What the host knows, such as the signed-in user.
+    #[serde(default)]
+    context: Map<String, Json>,
+    /// Facts that the host has fetched itself.
+    #[serde(default)]
+    facts: Vec<Fact>,
+    /// An id that is unique in the session. A repeated request gets the first one's decision.
+    call_id: Option<String>,
+    /// The messages so far, with the reply.
+    conversation: Option<Vec<WrittenMessage>>,
+}
+
+/// What the two kinds of request share.
+struct Asked {
+    call: Call,
+    session: Option<String>,
+    facts: Vec<Fact>,
+    call_id: Option<String>,
+    conversation: Option<Vec<WrittenMessage>>,
+    confirmation: Option<Confirmation>,
 }
 
 /// The decision on a call.
@@ -79,22 +125,51 @@ fn check_fact(at: usize, fact: &Fact, policy: &Policy) -> Reply<()> {
     refuse(format!("`{name}({})` takes {wanted} in `args`, not {given}", lookup.params.join(", ")))
 }
 
-pub(super) async fn decide(
-    Context { service, headers, .. }: Context,
-    input: CallRequest,
-) -> Reply<CallReply> {
+pub(super) async fn decide(context: Context, input: CallRequest) -> Reply<CallReply> {
+    let CallRequest { tool, args, session, facts, call_id, conversation, .. } = input;
+    let call = Call::new(tool, args.into(), context.service.now());
+    let call = call.with_context(input.context.into());
+    let confirmation = input.confirmation.map(|it| Confirmation { key: it.key, answer: it.answer });
+    admit(context, Asked { call, session, facts, call_id, conversation, confirmation }).await
+}
+
+pub(super) async fn finish(context: Context, input: FinishRequest) -> Reply<CallReply> {
+    let FinishRequest { session, reply, facts, call_id, conversation, .. } = input;
+    let call = Call::finish(&reply, context.service.now()).with_context(input.context.into());
+    let session =
+        Some(given(Some(session)).ok_or_else(|| ApiError::invalid("`session` is empty"))?);
+    admit(context, Asked { call, session, facts, call_id, conversation, confirmation: None }).await
+}
+
+fn read_messages(written: Vec<WrittenMessage>, policy: &Policy) -> Reply<Vec<Message>> {
+    let read = written.into_iter().enumerate().map(|(at, message)| {
+        message
+            .read(policy)
+            .map_err(|why| ApiError::invalid(format!("`conversation[{at}]`: {why}")))
+    });
+    read.collect()
+}
+
+async fn admit(Context { service, headers, .. }: Context, input: Asked) -> Reply<CallReply> {
     let start = Start::now(TraceParent::in_headers(&headers));
     let policy = service.policy.get();
     input.facts.iter().enumerate().try_for_each(|(at, fact)| check_fact(at, fact, &policy))?;
-    let call =
-        Call::new(input.tool, input.args.into(), service.now()).with_context(input.context.into());
+    let messages = input.conversation.map(|all| read_messages(all, &policy)).transpose()?;
+    let call = messages.into_iter().fold(input.call, Call::with_conversation);
     let session = session_of(input.session);
     let chosen_id = given(input.call_id);
     let may_repeat = chosen_id.is_some();
     let call_id = chosen_id.unwrap_or_else(new_id);
     let stored_id = scoped_id(session.id(), &call_id);
     let ticket = Ticket { may_repeat, ..Ticket::new(session, Some(stored_id)) };
-    let request = Request { call, ticket, facts: Fact::table(&input.facts), unreadable: None };
+    let request = Request {
+        call,
+        ticket,
+        facts: Fact::table(&input.facts),
+        unreadable: None,
+        confirmation: input.confirmation,
+        only_to_prompt: false,
+    };
     // A client that hangs up drops this future. The decision then ends by itself, and frees its locks.
     let _cancel_on_drop = request.ticket.cancellation.clone().drop_guard();
     let deciding = tokio::spawn(async move {

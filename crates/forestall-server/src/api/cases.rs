@@ -31,6 +31,7 @@ pub(super) async fn of_decision(
     };
     let labels = store.labels_on(id).await?;
     let seen = store.seen_by(&record).await?;
+    let conversation = store.conversation_of(&record).await?;
     let is_wrong = |gate: &str| {
         labels.iter().any(|label| label.gate == gate && label.judgement == Judgement::Wrong)
     };
@@ -39,7 +40,15 @@ pub(super) async fn of_decision(
     let name = &format!("decision {id}");
     let session = record.session.as_deref();
     Ok(Case {
-        yaml: StoredCase { name, at: record.at, session, seen: &seen, entry, corrected }
-            .to_string(),
+        yaml: StoredCase {
+            name,
+            at: record.at,
+            session,
+            seen: &seen,
+            conversation: conversation.as_deref(),
+            entry,
+            corrected,
+        }
+        .to_string(),
     })
 }

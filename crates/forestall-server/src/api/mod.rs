@@ -80,6 +80,7 @@ fn routes() -> Routes {
             "Keep the locks of a call that is still running",
             results::renew,
         )
+        .on(Post, "/v1/finishes", Agent, "Decide whether an agent may end its turn", calls::finish)
         .on(Post, "/v1/statuses", Agent, "Decide a status, and route it", statuses::decide)
         .on(Post, "/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
         .on(Get, "/v1/decisions", Operator, "Read the decision log", decisions::list)

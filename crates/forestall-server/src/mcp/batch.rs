@@ -68,11 +68,13 @@ impl Screening {
     async fn admit_some(&mut self, proxy: &Arc<Proxy>, caller: &Caller) -> Vec<(Message, String)> {
         let mut admitted = Vec::new();
         let mut has_lock = false;
+        // The one revision that has batches has no way to ask the user.
+        let caller = &Caller { to_client: None, ..caller.clone() };
         while let Some((message, text)) =
             self.rest.next_if(|(next, _)| !(has_lock && proxy.takes_lock(next)))
         {
             match proxy.screen(&message, caller).await {
-                Screened::Forward => {
+                Screened::Forward | Screened::ForwardAs(_) => {
                     has_lock |= proxy.takes_lock(&message);
                     admitted.push((message, text));
                 }

@@ -110,7 +110,7 @@ impl Catalog {
                 did_you_mean(tool, names()).map(|help| format!("; {help}")).unwrap_or_default();
             tracing::warn!("{what} `{owner}` names `{tool}`, which is no tool of the server{help}");
         };
-        for gate in policy.gates() {
+        for gate in policy.gates().iter().filter(|gate| !gate.is_finish) {
             let unknown = gate.tools.names.iter().filter(|name| !known.tools.contains_key(*name));
             unknown.for_each(|tool| missing("gate", &gate.name, tool));
             if gate.tools.names.is_empty() && !names().any(|tool| gate.tools.matches(tool)) {

@@ -3,6 +3,8 @@
 mod answers;
 mod batch;
 mod catalog;
+mod confirming;
+mod elicitation;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 pub mod http;
@@ -25,6 +27,7 @@ use serde_json::Value as Json;
 use tokio::sync::Semaphore;
 
 use self::catalog::Catalog;
+use self::elicitation::{Elicitations, ToClient};
 use self::in_flight::{InFlight, Scope};
 pub use self::sessions::SessionSources;
 use self::upstream::Upstream;
@@ -55,6 +58,7 @@ pub struct Proxy {
     in_flight: Mutex<InFlight>,
     judging: Semaphore,
     catalog: Catalog,
+    elicitations: Elicitations,
     sessionless_warning: Once,
 }
 
@@ -68,6 +72,8 @@ struct Caller {
     /// The trace of calls that name none in their `_meta`.
     trace: Option<TraceParent>,
     upstream: Arc<dyn Upstream>,
+    /// `None` where the user cannot be asked anything.
+    to_client: Option<ToClient>,
 }
 
 impl Proxy {
@@ -83,6 +89,7 @@ impl Proxy {
             in_flight: Mutex::default(),
             judging: Semaphore::new(MAX_JUDGING),
             catalog: Catalog::default(),
+            elicitations: Elicitations::default(),
             sessionless_warning: Once::new(),
         })
     }
@@ -92,9 +99,24 @@ impl Proxy {
         for (lookup, why) in missing_databases(&self.policy.get()) {
             tracing::error!("the lookup `{lookup}` will fail: {why}");
         }
+        for gate in self.policy.get().active_gates() {
+            let name = &gate.name;
+            if gate.is_finish {
+                tracing::warn!("gate `{name}` will never run: MCP does not say when a turn ends");
+            } else if gate.reads_conversation() {
+                tracing::warn!(
+                    "gate `{name}` cannot be evaluated where it reads the conversation, which MCP \
+                     does not carry; leave it out with `--without {name}`"
+                );
+            }
+        }
         if let Err(why) = self.gatekeeper.store().ping().await {
             tracing::error!("gates that need the store cannot be evaluated until it opens: {why}");
         }
+    }
+
+    fn now(&self) -> Timestamp {
+        self.settings.now.unwrap_or_else(Timestamp::now)
     }
 
     fn in_flight(&self) -> MutexGuard<'_, InFlight> {

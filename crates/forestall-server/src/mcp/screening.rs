@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use forestall_core::Call;
 use forestall_core::policy::Gate;
-use forestall_core::{Call, Timestamp};
 use forestall_runtime::{Admitted, LoadedPolicy, OpenCall, Request, SessionId};
 use serde_json::{Value as Json, json};
 
+use super::confirming::Judged;
+use super::elicitation::Repeated;
 use super::in_flight::{Awaited, Key, Scope};
 use super::message::{self, INTERNAL_ERROR, INVALID_REQUEST, Message};
 use super::rejection::rejection;
@@ -23,6 +25,8 @@ const LISTING_DELAY: Duration = Duration::from_secs(3);
 pub(super) enum Screened {
     /// Relay its bytes.
     Forward,
+    /// Relay these in their place.
+    ForwardAs(Vec<u8>),
     /// Give the client this in its place.
     Answer(Json),
     /// It was cancelled, or it was a blocked call that expects no answer.
@@ -39,8 +43,8 @@ pub(super) enum Received {
 
 /// A call, and the policy that was in force when it came.
 pub(super) struct Unjudged {
-    policy: Arc<LoadedPolicy>,
-    request: Request,
+    pub(super) policy: Arc<LoadedPolicy>,
+    pub(super) request: Request,
 }
 
 impl Proxy {
@@ -60,6 +64,9 @@ impl Proxy {
 
     /// The part of screening that never waits, so it can keep messages in order.
     pub(super) fn receive(self: &Arc<Self>, message: &Message, caller: &Caller) -> Received {
+        if self.elicitations.claim(message) {
+            return Received::Screened(Screened::Drop);
+        }
         let call = message.tool().map(|tool| self.read_call(tool, message, caller));
         let key = key_of(message, &caller.scope);
         let mut in_flight = self.in_flight();
@@ -77,12 +84,17 @@ impl Proxy {
         }
         drop(in_flight);
         self.list_tools_later(message, caller);
-        if call.is_gated() { Received::Gated(call) } else { Received::Ungated(call) }
+        // Our own `requestState` must not reach the server, even if the gate that asked is gone.
+        if call.is_gated() || Repeated::read(message).is_some() {
+            Received::Gated(call)
+        } else {
+            Received::Ungated(call)
+        }
     }
 
     fn read_call(&self, tool: &str, message: &Message, caller: &Caller) -> Box<Unjudged> {
         let args = message.param("arguments").cloned().unwrap_or_else(|| json!({}));
-        let call = Call::new(tool, args, self.settings.now.unwrap_or_else(Timestamp::now));
+        let call = Call::new(tool, args, self.now());
         let session =
             self.settings.sessions.in_meta(message).unwrap_or_else(|| caller.session.clone());
         let policy = self.policy.get();
@@ -106,7 +118,13 @@ impl Proxy {
         message: &Message,
         caller: &Caller,
     ) -> Screened {
-        let mut admitted = self.admit(call, message, caller).await;
+        let repeated = Repeated::read(message);
+        let message = repeated.as_ref().map_or(message, |repeated| &repeated.call);
+        let (mut admitted, question) =
+            match self.admit_confirmed(call, message, repeated.as_ref(), caller).await {
+                Judged::Ruled(admitted) => (admitted, None),
+                Judged::Question(question) => (None, Some(question)),
+            };
         let open = admitted.as_mut().and_then(|admitted| admitted.open.take());
         let proceeds = open.is_some();
         let key = key_of(message, &caller.scope);
@@ -117,8 +135,12 @@ impl Proxy {
             return Screened::Drop;
         }
         match admitted {
+            _ if proceeds && repeated.is_some() => {
+                Screened::ForwardAs(message.0.to_string().into())
+            }
             _ if proceeds => Screened::Forward,
             _ if message.id().is_none() => Screened::Drop,
+            _ if let Some(question) = question => Screened::Answer(question),
             Some(admitted) => Screened::Answer(rejection(message, &admitted)),
             None => {
                 let why = format!("{MAX_JUDGING} calls are waiting to be judged");
@@ -128,15 +150,20 @@ impl Proxy {
     }
 
     /// `None` if the call was cancelled, or if too many are waiting.
-    async fn admit(&self, call: &Unjudged, message: &Message, caller: &Caller) -> Option<Admitted> {
+    pub(super) async fn admit(
+        &self,
+        call: &Unjudged,
+        request: &Request,
+        message: &Message,
+        caller: &Caller,
+    ) -> Option<Admitted> {
         let start = Start::now(message.trace().or(caller.trace));
         // An ungated call waits for nothing, so a full queue is no reason to refuse it.
         let _place = call.is_gated().then(|| self.judging.try_acquire()).transpose().ok()?;
         let lookups =
             ToolLookups { upstream: &*caller.upstream, call: message, catalog: &self.catalog };
-        let admitted =
-            self.gatekeeper.admit_call(&call.policy, &call.request, &lookups).await.ok()?;
-        self.settings.telemetry.record_call(start, &call.request, &admitted);
+        let admitted = self.gatekeeper.admit_call(&call.policy, request, &lookups).await.ok()?;
+        self.settings.telemetry.record_call(start, request, &admitted);
         Some(admitted)
     }
 

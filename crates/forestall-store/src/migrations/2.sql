@@ -27,7 +27,21 @@ CREATE INDEX locks_by_call ON locks (call_id);
 
 -- The call that spent it, which gives it back if it turns out not to have run.
 ALTER TABLE approvals ADD COLUMN used_by TEXT;
+-- For a question to the user, whose state is 'confirming': a hash of the key that answers it.
+ALTER TABLE approvals ADD COLUMN confirmation TEXT;
 CREATE INDEX approvals_by_use ON approvals (used_by) WHERE used_by IS NOT NULL;
+
+-- The messages that decisions have read, each once, and those that a hook has been told of.
+CREATE TABLE messages (
+    session TEXT NOT NULL,
+    id TEXT NOT NULL,
+    -- For a hook's message: that hook, and the session's revision when it came.
+    server TEXT,
+    position BIGINT,
+    -- JSON: the role, the text and the time.
+    body TEXT NOT NULL,
+    PRIMARY KEY (session, id)
+);
 
 -- The running sum of one key of one total.
 CREATE TABLE totals (

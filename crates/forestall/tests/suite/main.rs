@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod arguments;
+mod conversation;
 mod custom_gates;
 mod dispatcher;
 mod fixture;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use forestall::{
     Call, Cause, CustomGate, Decision, Diagnostic, Dispatched, Dispatcher, Facts, Fallback,
-    GateError, GateInput, LoadError, Mode, PastCall, Policy, Reason, Rejection, Route, Routed, Run,
-    Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Totals, Verdict, Warning,
+    GateError, GateInput, LoadError, Message, Mode, PastCall, Policy, Reason, Rejection, Role,
+    Route, Routed, Run, Session, StatusDecision, StatusGate, SuiteError, Timestamp, Tools, Totals,
+    Verdict, Warning,
 };
 use serde_json::Value as Json;
 
@@ -29,7 +30,12 @@ macro_rules! fields {
 
 pin! {
     Call::new => fn(Text, Json, Timestamp) -> Call;
+    Call::finish => fn(&str, Timestamp) -> Call;
     Call::with_context => fn(Call, Json) -> Call;
+    Call::with_conversation => fn(Call, Vec<Message>) -> Call;
+
+    Message::new => fn(Role, Text) -> Message;
+    Message::at => fn(Message, Timestamp) -> Message;
 
     Policy::load => fn(Text) -> Result<Policy, LoadError>;
     Policy::from_yaml => fn(&str) -> Result<Policy, LoadError>;

@@ -4,14 +4,17 @@ use std::io::{self, BufRead, ErrorKind};
 
 use anyhow::{Context, Result, anyhow, bail};
 use forestall_audit::input::{Limit, read_line};
+use forestall_core::conversation::WrittenMessage;
 use forestall_core::json::{json_mistake, parse_strictly, unquoted};
+use forestall_core::policy::Gate;
 use forestall_core::record::ToolResult;
 use forestall_core::{Call, Policy, Timestamp};
 use forestall_expr::near_miss;
 use serde_json::{Value as Json, json};
 
 const LINE: Limit = Limit::mebibytes(16);
-const KEYS: [&str; 7] = ["tool", "args", "session", "context", "result", "ok", "now"];
+const KEYS: [&str; 9] =
+    ["tool", "args", "session", "context", "result", "ok", "now", "conversation", "finish"];
 
 /// A call, and what the tool would answer if the call goes ahead.
 pub(super) struct Line {
@@ -42,24 +45,45 @@ impl Line {
             bail!(r#"expected one call on each line, such as {{"tool": "refund", "args": {{}}}}"#);
         };
         // Other keys are the caller's own, but a misspelt one would leave rules without their data.
+        let has_use = |key: &&str| match *key {
+            "conversation" => reads_conversation(policy),
+            "finish" => !fields.contains_key("tool"),
+            _ => true,
+        };
+        let known: Vec<_> = KEYS.into_iter().filter(has_use).collect();
         for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
-            let meant = if key == "arguments" { Some("args") } else { near_miss(key, KEYS) };
+            let meant =
+                if key == "arguments" { Some("args") } else { near_miss(key, known.clone()) };
             if let Some(meant) = meant.filter(|meant| key.len() > 3 && !fields.contains_key(*meant))
             {
                 bail!("unknown key `{key}`; did you mean `{meant}`?");
             }
         }
         let mut take = |key: &str| fields.swap_remove(key).filter(|value| !value.is_null());
-        let Some(Json::String(tool)) = take("tool") else {
-            bail!("`tool` must be the tool's name")
-        };
+        let subject = (take("tool"), take("finish"));
+        let conversation = take("conversation").filter(|_| reads_conversation(policy));
         let at = match take("now") {
             Some(time) => policy.parse_time(time.as_str().context("`now` must be a string")?)?,
             None => now.unwrap_or_else(Timestamp::now),
         };
         let mut object =
             |key| take(key).map_or(Ok(json!({})), |given| strictly_unquoted(key, given));
-        let call = Call::new(tool, object("args")?, at).with_context(object("context")?);
+        let mut call = match subject {
+            (Some(Json::String(tool)), _) => Call::new(tool, object("args")?, at),
+            (None, Some(finish)) => {
+                let reply = finish.get("reply").and_then(Json::as_str);
+                Call::finish(reply.context(r#"`finish` must be like {"reply": "Done."}"#)?, at)
+            }
+            _ => bail!("`tool` must be the tool's name"),
+        };
+        call = call.with_context(object("context")?);
+        if let Some(written) = conversation {
+            let written: Vec<WrittenMessage> =
+                serde_json::from_value(written).context("in `conversation`")?;
+            let messages: Result<Vec<_>, _> =
+                written.into_iter().map(|it| it.read(policy)).collect();
+            call = call.with_conversation(messages?);
+        }
         let session = match take("session") {
             Some(Json::String(id)) => Some(id),
             Some(Json::Number(id)) => Some(id.to_string()),
@@ -70,6 +94,11 @@ impl Line {
         let ok = ok.context("`ok` must be true or false")?;
         Ok(Self { call, session, result: ToolResult::new(take("result").unwrap_or_default(), ok) })
     }
+}
+
+/// For any other policy, a key of that name is the caller's own.
+fn reads_conversation(policy: &Policy) -> bool {
+    policy.active_gates().any(Gate::reads_conversation)
 }
 
 /// Text that is not JSON stays text, for a schema gate to reject.

@@ -102,7 +102,7 @@ struct Line<'a> {
 }
 
 fn print_json(replayed: &Replayed) -> io::Result<()> {
-    replayed.calls.iter().enumerate().try_for_each(|(index, call)| {
+    replayed.in_order().try_for_each(|(index, call)| {
         terminal::json_line(&Line {
             session: &replayed.conversation.id,
             task: replayed.conversation.task.as_deref(),

@@ -15,7 +15,7 @@ pub(super) fn print(summary: &Summary, skipped: usize, now: Option<Timestamp>) -
     let out = &mut terminal::out();
     for gate in &summary.gates {
         let name = Plain(&gate.name);
-        let calls = counted(gate.calls, "call");
+        let calls = counted(gate.calls, if gate.is_finish { "turn" } else { "call" });
         writeln!(out, "{BOLD}{name}{BOLD:#} judged {calls}")?;
         print_tally(out, "stopped", BAD, &gate.stopped)?;
         print_tally(out, "warned of", CAUTION, &gate.warned)?;
@@ -41,6 +41,10 @@ pub(super) fn print(summary: &Summary, skipped: usize, now: Option<Timestamp>) -
         summary.warned,
         summary.errored,
     )?;
+    if summary.finishes > 0 {
+        let turns = counted(summary.finishes, "turn");
+        write!(out, " Sent back at the end of {} of {turns}.", summary.sent_back)?;
+    }
     if skipped > 0 {
         write!(out, " Skipped {}.", counted(skipped, "conversation"))?;
     }

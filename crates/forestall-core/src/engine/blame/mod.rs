@@ -17,7 +17,7 @@ pub(crate) use self::lookups::cause_in_lookup;
 pub(super) use self::mistyped::{against_schema, in_comparison};
 use self::source::{Path, Source, has_path, path_name};
 use super::evaluation_error::EvaluationError;
-use super::host::DecisionHost;
+use super::host::{DecisionHost, NO_CONVERSATION};
 use crate::decision::Cause;
 use crate::history::PastCall;
 use crate::json::is_error_report;
@@ -156,6 +156,8 @@ impl<'a> CauseSearch<'_, 'a> {
                 }
                 _ => return None,
             },
+            // Many hosts do not know when a message was written.
+            Source::Conversation if own == Kinds::NULL => (self.outside().lacking_input(), true),
             Source::Session if own == Kinds::NULL => (self.outside(), true),
             _ => return None,
         };
@@ -201,6 +203,10 @@ impl<'a> CauseSearch<'_, 'a> {
                 Some(self.bad_argument(entry, &problem, "Correct it"))
             }
             Source::Result(entry, _) => Some(self.bad_result(entry)),
+            Source::Conversation => {
+                let problem = "it needs a message that the conversation does not have";
+                Some(self.bad_argument(None, problem, "Ask the user"))
+            }
             Source::History => {
                 let problem = "it needs an earlier call that this session does not have";
                 Some(self.bad_argument(None, problem, "Take the steps that come before it"))
@@ -267,7 +273,8 @@ impl<'a> CauseSearch<'_, 'a> {
     /// A source's own words may be private, so the agent is told only what was being read.
     fn outside(&self) -> EvaluationError {
         let failure = &self.fault.failure;
-        if self.host.question.session.why_history_is_unknown() == Some(failure.reason()) {
+        let reasons = [self.host.question.session.why_history_is_unknown(), Some(NO_CONVERSATION)];
+        if reasons.contains(&Some(failure.reason())) {
             return EvaluationError::outside(self.message());
         }
         let told = format!("`{}` is not available", failure.part().unwrap_or_default());

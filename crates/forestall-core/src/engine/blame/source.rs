@@ -21,6 +21,7 @@ pub(super) enum Source<'a> {
     WholeFact(&'a Lookup, &'a [Traced<'a>]),
     /// The history as a whole, or an entry of it.
     History,
+    Conversation,
     Context,
     Session,
     /// A constant, a part of a fact, or something that the rule worked out.
@@ -35,6 +36,7 @@ impl<'a> Source<'a> {
                 Some(Variable::Args) => Self::Argument(None, path),
                 Some(Variable::History) if path.len() < 2 => Self::History,
                 Some(Variable::History) => Self::in_history(&path, session).unwrap_or(Self::Other),
+                Some(Variable::Conversation) => Self::Conversation,
                 Some(Variable::Context) => Self::Context,
                 Some(Variable::Session) => Self::Session,
                 _ => Self::Other,

@@ -69,7 +69,18 @@ impl Client {
         let _ = self.chunks.send(Err(io::ErrorKind::ConnectionAborted.into())).await;
     }
 
+    /// Writes a message as an event, and begins the stream if it is the first.
+    pub(super) async fn event(&mut self, json: &str) {
+        self.start(StatusCode::OK, HeaderMap::from_iter([(CONTENT_TYPE, headers::EVENT_STREAM)]));
+        self.write(format!("event: message\ndata: {json}\n\n")).await;
+    }
+
+    /// The whole response or, in a stream that has begun, its last event.
     pub(super) async fn answer(&mut self, status: StatusCode, json: impl Into<Bytes>) {
+        let json = json.into();
+        if self.has_started() {
+            return self.event(&String::from_utf8_lossy(&json)).await;
+        }
         self.start(status, HeaderMap::from_iter([(CONTENT_TYPE, headers::JSON)]));
         self.write(json).await;
     }

@@ -7,6 +7,7 @@ use axum::http::header::CONTENT_LENGTH;
 use axum::http::{HeaderMap, Method, StatusCode};
 use reqwest::Response;
 use serde_json::Value as Json;
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::client::Client;
@@ -74,12 +75,9 @@ impl Exchange {
     }
 
     async fn relay_message(&mut self, message: &Message, bytes: Bytes) {
-        match self.proxy.screen(message, &self.caller).await {
-            Screened::Forward => {
-                let call = message.tool().and(message.request_id());
-                self.forward(bytes, call.as_slice(), message.id().unwrap_or(&Json::Null)).await;
-                self.stop_renewing(message.request_id().as_slice());
-            }
+        match self.screen(message).await {
+            Screened::Forward => self.forward_message(message, bytes).await,
+            Screened::ForwardAs(bytes) => self.forward_message(message, bytes.into()).await,
             // Clients take any other status for a broken connection, and the model reads nothing.
             Screened::Answer(answer) => {
                 self.client.answer(StatusCode::OK, answer.to_string()).await
@@ -88,14 +86,59 @@ impl Exchange {
         }
     }
 
+    /// A question for the user turns the response into a stream, in which the answer then follows.
+    async fn screen(&mut self, message: &Message) -> Screened {
+        let (to_client, mut own_messages) = mpsc::unbounded_channel();
+        let caller = Caller { to_client: Some(to_client), ..self.caller.clone() };
+        let proxy = &self.proxy;
+        let screening = async move { proxy.screen(message, &caller).await };
+        let asking = async {
+            while let Some(message) = own_messages.recv().await {
+                self.client.event(&message.to_string()).await;
+            }
+        };
+        tokio::join!(screening, asking).0
+    }
+
+    async fn forward_message(&mut self, message: &Message, bytes: Bytes) {
+        let call = message.tool().and(message.request_id());
+        let id = message.id().unwrap_or(&Json::Null);
+        match self.send(bytes, call.as_slice()).await {
+            Ok(response) if self.client.has_started() => {
+                self.answer_in_stream(response, call.as_slice(), id).await;
+            }
+            Ok(response) => {
+                if let Some(connection) = headers::text(response.headers(), headers::SESSION) {
+                    self.proxy.elicitations.note_offer(message, &connection);
+                }
+                self.relay_response(response, call.as_slice()).await;
+            }
+            Err(why) => self.fail(id, &why).await,
+        }
+        self.stop_renewing(message.request_id().as_slice());
+    }
+
+    async fn answer_in_stream(&mut self, response: Response, calls: &[Id], id: &Json) {
+        match self.gather(response, calls).await {
+            Ok(answers) => {
+                for answer in answers {
+                    self.client.event(&answer).await;
+                }
+            }
+            Err(why) => self.fail(id, &why).await,
+        }
+    }
+
     async fn forward(&mut self, bytes: Bytes, calls: &[Id], id: &Json) {
         match self.send(bytes, calls).await {
             Ok(response) => self.relay_response(response, calls).await,
-            Err(why) => {
-                let answer = message::error(id, INTERNAL_ERROR, &why.to_string());
-                self.client.answer(StatusCode::BAD_GATEWAY, answer.to_string()).await;
-            }
+            Err(why) => self.fail(id, &why).await,
         }
+    }
+
+    async fn fail(&mut self, id: &Json, why: &UpstreamError) {
+        let answer = message::error(id, INTERNAL_ERROR, &why.to_string());
+        self.client.answer(StatusCode::BAD_GATEWAY, answer.to_string()).await;
     }
 
     /// Sends a body, and settles the `calls` in it that will get no answer.
@@ -234,7 +277,7 @@ impl Exchange {
                     self.relay_response(response, &portion.calls).await;
                     return self.stop_renewing(&portion.ids);
                 }
-                Ok(response) => self.gather(response, &portion).await,
+                Ok(response) => self.gather(response, &portion.calls).await,
                 Err(why) => Err(why),
             };
             self.stop_renewing(&portion.ids);
@@ -247,7 +290,7 @@ impl Exchange {
         }
         if self.client.has_started() {
             for answer in screening.answers {
-                self.client.write(format!("event: message\ndata: {answer}\n\n")).await;
+                self.client.event(&answer).await;
             }
         } else if screening.answers.is_empty() {
             self.client.start(StatusCode::ACCEPTED, HeaderMap::new());
@@ -256,11 +299,11 @@ impl Exchange {
         }
     }
 
-    /// The answers to a portion. A stream is relayed instead, since it may ask the client for input.
+    /// The answers in a response. A stream is relayed instead, since it may ask the client for input.
     async fn gather(
         &mut self,
         mut response: Response,
-        portion: &Portion,
+        calls: &[Id],
     ) -> Result<Vec<String>, UpstreamError> {
         let status = response.status();
         if status.is_success() && headers::is_event_stream(response.headers()) {
@@ -272,7 +315,7 @@ impl Exchange {
         }
         let Some((bytes, true)) = self.read(&mut response).await.filter(|_| status.is_success())
         else {
-            self.abandon(&portion.calls);
+            self.abandon(calls);
             return Err(UpstreamError::NoAnswer(status.as_u16()));
         };
         self.observe(&bytes).await;

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 pub(super) const SESSION: &str = "mcp-session-id";
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
+pub(super) const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
 /// The first revision without sessions. Revisions are dates, so they sort as text.
 const STATELESS_SINCE: &str = "2026-07-28";
 

@@ -83,6 +83,7 @@ async fn handle(State(relay): State<Arc<Relay>>, request: Request) -> Result<Res
         context: relay.context(&head.headers),
         trace: TraceParent::in_headers(&head.headers),
         upstream: Arc::clone(&remote) as _,
+        to_client: None,
     };
     let (client, response) = client::channel();
     // This handler is dropped with its connection, but judging and recording must run to their end.

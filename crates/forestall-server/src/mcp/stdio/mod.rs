@@ -14,6 +14,7 @@ use forestall_core::mutex::locked;
 use forestall_runtime::SessionId;
 use serde_json::Value as Json;
 use tokio::io::{AsyncBufRead, BufReader};
+use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
@@ -48,7 +49,9 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
     let stop = shutdown::requested()?;
     let (server, mut process, output) = server::start(command)?;
     let server = Arc::new(server);
+    let (to_client, mut own_messages) = mpsc::unbounded_channel();
     let caller = Caller {
+        to_client: Some(to_client),
         scope: Scope::default(),
         session: SessionId::known(session),
         context: proxy.settings.context.clone().into(),
@@ -73,10 +76,16 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
         relay.judging.close();
         let _ = timeout(LAST_CALLS, relay.judging.wait()).await;
     };
+    let questions = async {
+        while let Some(message) = own_messages.recv().await {
+            let _ = relay.answer(&message).await;
+        }
+    };
     let (server_ended_first, patience) = tokio::select! {
         _ = process.exited() => (true, GRACE),
         () = answers.wait() => (true, GRACE),
         () = requests => (false, GRACE),
+        () = questions => (false, GRACE),
         () = relay.proxy.watch_policy() => (false, GRACE),
         // Whoever signals the proxy may soon kill it, and the server must be gone by then.
         () = stop => (false, Duration::ZERO),
@@ -129,6 +138,7 @@ impl Relay {
     /// Messages keep their order, except that others may overtake a call while it is being judged.
     async fn relay_message(self: &Arc<Self>, message: Message, bytes: Vec<u8>) -> io::Result<()> {
         self.gathering().note_cancellation(&message);
+        self.proxy.elicitations.note_offer(&message, &self.caller.scope.connection);
         match self.proxy.receive(&message, &self.caller) {
             Received::Screened(screened) => self.pass(screened, bytes).await,
             // Its verdict is known, so the server can start on it while the store takes note.
@@ -160,6 +170,7 @@ impl Relay {
     async fn pass(&self, screened: Screened, bytes: Vec<u8>) -> io::Result<()> {
         match screened {
             Screened::Forward => self.forward(bytes).await,
+            Screened::ForwardAs(bytes) => self.forward(bytes).await,
             Screened::Answer(answer) => self.answer(&answer).await?,
             Screened::Drop => {}
         }

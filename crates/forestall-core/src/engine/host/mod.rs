@@ -1,5 +1,7 @@
 //! What expressions see during a decision: the call, the history and the facts.
 
+mod session;
+
 use std::collections::HashSet;
 
 use forestall_expr::{
@@ -8,15 +10,15 @@ use forestall_expr::{
 };
 use serde_json::Value as Json;
 
+pub(super) use self::session::NO_CONVERSATION;
 use super::blame::cause_in_lookup;
 use super::{Question, Setting};
 use crate::admission::{Need, Step};
 use crate::decision::Cause;
 use crate::facts::{Fact, FactError, FactKey, FactTable, Fetched, TOOL_SCHEMA};
-use crate::history::{History, WantedResults};
+use crate::history::WantedResults;
 use crate::json::is_too_deep;
-use crate::policy::{CALLED, Gate, Policy, Total, Variable};
-use crate::session::HistoryState;
+use crate::policy::{Gate, Policy, Total, Variable};
 use crate::totals::plain_key;
 
 /// A huge key is the call's fault, but a source that failed on it would take the blame.
@@ -30,6 +32,8 @@ pub(super) struct DecisionHost<'a> {
     /// `None` for an expression outside any gate.
     pub(super) gate: Option<&'a Gate>,
     history: Option<Value<'a>>,
+    conversation: Option<Value<'a>>,
+    pub(super) has_read_conversation: bool,
     /// The lookups that each gate has made. Those of the current gate begin at `gate_start`.
     seen: ArenaVec<'a, Seen<'a>>,
     gate_start: usize,
@@ -95,6 +99,8 @@ impl<'a> DecisionHost<'a> {
             fetched,
             gate: None,
             history: None,
+            conversation: None,
+            has_read_conversation: false,
             seen: ArenaVec::with_capacity_in(USUAL_LOOKUPS, arena),
             gate_start: 0,
             schemas: Vec::new(),
@@ -277,32 +283,6 @@ impl<'a> DecisionHost<'a> {
         }
         facts
     }
-
-    pub(super) fn history(&mut self) -> Outcome<&'a History> {
-        let session = self.question.session;
-        match &session.history_state {
-            HistoryState::Read => Ok(&session.history),
-            HistoryState::ReadFor(gates) => {
-                let gate = self.gate.map_or("", |gate| &gate.name);
-                if gates.iter().any(|name| name == gate) {
-                    return Ok(&session.history);
-                }
-                self.needs.history = Some(gate);
-                Err(Failure::new(FailureKind::Pending, "the history is not read yet"))
-            }
-            HistoryState::Unknown(why) => Err(Failure::new(FailureKind::Unavailable, why)),
-        }
-    }
-
-    fn history_value(&mut self, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
-        let history = self.history()?;
-        history.extend_budget(workspace);
-        if let Some(value) = self.history {
-            return Ok(value);
-        }
-        let arena = workspace.arena();
-        Ok(*self.history.insert(history.value(self.needs.results(arena), arena)?))
-    }
 }
 
 fn as_failure(FactError { cause, message }: &FactError) -> Failure {
@@ -371,6 +351,8 @@ impl<'a> Host<'a> for DecisionHost<'a> {
             Some(Variable::Session) => Ok(session.id().map_or(Value::Null, Value::String)),
             Some(Variable::Context) => Value::from_json(&call.context),
             Some(Variable::History) => self.history_value(workspace),
+            Some(Variable::Conversation) => self.conversation_value(workspace),
+            Some(Variable::Reply) => self.reply(),
             None => Err(Failure::error("the variable has no value")),
         }
     }
@@ -388,13 +370,7 @@ impl<'a> Host<'a> for DecisionHost<'a> {
             (None, _) if let Some(total) = self.policy.total_numbered(id) => {
                 self.read_total(total, arguments.first().copied(), workspace)
             }
-            (None, [tool, wanted @ ..]) if id == CALLED => {
-                let history = self.history()?;
-                history.extend_budget(workspace);
-                let results = self.needs.results(workspace.arena());
-                history.called(tool.str()?, wanted, results, workspace).map(Value::Bool)
-            }
-            _ => Err(Failure::error("no such function")),
+            (None, _) => self.ask_session(id, arguments, workspace).map(Value::Bool),
         }
     }
 }
