@@ -215,7 +215,7 @@ def test_what_an_agent_tells_another_inside_a_tool_is_not_the_users_word(shop, r
 def test_a_policy_with_no_finish_gate_adds_no_step_to_a_graph():
     gates = forestall.load(text="version: 1", store=":memory:")
     agent = create_agent(ToolCaller(messages=iter([])), [], middleware=[GateMiddleware(gates)])
-    assert set(agent.nodes) == {"__start__", "model"}
+    assert set(agent.nodes) == {"__start__", "model", "tools"}
 
 
 @pytest.mark.parametrize("conversation", ["Hi", ["Hi"], [{"text": "Hi"}]])
