@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import history, hook, proxy, replay, service, sessions, totals
+from . import history, hook, proxy, replay, replicas, report, service, sessions, totals
 from .bench import Bench
 
 BENCHMARKS = {
@@ -15,6 +15,8 @@ BENCHMARKS = {
     "history": history.run,
     "totals": totals.run,
     "sessions": sessions.run,
+    "report": report.run,
+    "replicas": replicas.run,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

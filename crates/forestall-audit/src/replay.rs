@@ -102,7 +102,7 @@ pub(crate) struct RecordedShare {
 impl RecordedShare {
     /// For the conversation of this number.
     pub(crate) fn placed(self, number: usize) -> (Moment, Result<Share, Uncounted>) {
-        (Moment { at: self.at, order: (number, self.position) }, self.share)
+        (Moment::by_time(self.at, (number, self.position)), self.share)
     }
 }
 
@@ -220,14 +220,14 @@ impl Replayer<'_> {
 
     fn judge(&self, made: &Made<'_>, Among { totals, number }: Among<'_>) -> ReplayedCall {
         let &Made { position, event, session, undated, outcome } = made;
-        let moment = Moment { at: event.call.at, order: (number.unwrap_or(0), position) };
+        let moment = Moment::by_time(event.call.at, (number.unwrap_or(0), position));
         let mut lacked = Vec::new();
         let Ruling { decision, trace } =
             event.rule_with(session, |key| match self.policy.total(&key.lookup) {
                 Some(total) if undated && number.is_some() && total.window.is_some() => {
                     Err(UNDATED.into())
                 }
-                Some(total) => totals.read(total, key, moment),
+                Some(total) => totals.read(total, key, moment).map(Json::from),
                 None => not_recorded(lacked.push_mut(key.clone())),
             });
         let call = event.call.clone().without_conversation();

@@ -14,10 +14,16 @@ use crate::tool_output::ToolOutput;
 const GAVE_UP: &str = r"(?xi-u)
     timed [\x20_-]? out | timeout \x20? (error | exception | expired | exceeded)
     | (read | request | gateway) [\x20_]? time-?out | deadline [\x20_] exceeded
-    | request \x20 (was \x20)? cancell?ed | connection \x20 (closed | reset | aborted)";
+    | timeout \x20 of \x20 \d | (due \x20 to | i/o) \x20 (a \x20)? timeout
+    | (^ | : | \x22) \x20? time-?out [.!]? ($ | \x22) | (http | status | code) \W{1,3} 504 \b
+    | (request | context) \x20 (was \x20)? cancell?ed | operation \x20 was \x20 aborted
+    | connection \x20 (closed | reset | aborted | lost) | closed \x20 (the \x20)? connection
+    | econnreset | socket \x20 hang \x20 up | server \x20 disconnected | unexpected \x20 eof $
+    | outcome \x20 (is \x20)? unknown | unknown \x20 outcome";
 /// What it says when that was before anything was sent.
 const NEVER_SENT: &str = r"(?xi-u)
-    (connect | connection | pool) [\x20_]? e? timed? [\x20_]? out | (not | to) \x20 connect \b";
+    (connect | connection | pool) [\x20_]? e? timed? [\x20_]? out | (not | to) \x20 connect \b
+    | dial \x20 tcp";
 /// Further into an error, such words are more likely part of a log than its reason.
 const READ_BYTES: usize = 500;
 

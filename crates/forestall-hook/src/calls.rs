@@ -98,6 +98,13 @@ pub(super) async fn record(invocation: &Invocation, gates: &Gates) -> Ruling {
 }
 
 async fn finish(invocation: &Invocation, gates: &Gates) -> Result<(), StoreError> {
+    // A call that was broken off may have done its work, so it stays pending.
+    let payload = &invocation.payload;
+    if payload.get("is_interrupt") == Some(true)
+        || payload.text("failure_type").as_deref() == Some("timeout")
+    {
+        return Ok(());
+    }
     let outcome =
         (invocation.protocol.outcome)(&invocation.payload, invocation.event, &gates.policy);
     for call in candidates(invocation, gates).await? {

@@ -11,12 +11,19 @@ use forestall_core::mutex::locked;
 /// How often an idle server looks at its files, so that a broken edit is reported before a call.
 pub const RELOAD_INTERVAL: Duration = Duration::from_millis(500);
 
-type Load<T> = Box<dyn Fn() -> Result<(T, Vec<PathBuf>), Box<dyn Error>> + Send + Sync>;
+type Load<T> = Arc<dyn Fn() -> Result<(T, Vec<PathBuf>), Box<dyn Error>> + Send + Sync>;
 
 /// The files are looked at on each use, so an edit governs the very next call.
 pub struct Watched<T> {
     load: Load<T>,
-    current: Mutex<Loaded<T>>,
+    current: Arc<Mutex<Loaded<T>>>,
+}
+
+/// Another handle on the same value.
+impl<T> Clone for Watched<T> {
+    fn clone(&self) -> Self {
+        Self { load: Arc::clone(&self.load), current: Arc::clone(&self.current) }
+    }
 }
 
 struct Loaded<T> {
@@ -44,7 +51,7 @@ impl<T> Watched<T> {
     ) -> Self {
         let loaded =
             Loaded { value: Arc::new(value), stamps: stamps(&files), files, failure: None };
-        Self { load: Box::new(load), current: Mutex::new(loaded) }
+        Self { load: Arc::new(load), current: Arc::new(Mutex::new(loaded)) }
     }
 
     /// The latest value that loaded. A broken edit is reported once, and the value before it stays.

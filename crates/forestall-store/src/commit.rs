@@ -1,11 +1,11 @@
 //! Committing the changes of a ruling, on a call or on a status, as one transaction.
 
-use forestall_core::Mode;
 use forestall_core::admission::Changes;
 use forestall_core::engine::Finding;
 use forestall_core::record::Entry;
 use forestall_core::server::Server;
 use forestall_core::status::STATUS_GATE;
+use forestall_core::{Mode, Policy};
 
 use super::sessions::{SessionCopy, SessionRef};
 use super::statement::{Statement, to_json};
@@ -21,8 +21,8 @@ pub struct Commit<'c> {
     pub changes: Changes,
     /// The totals that the ruling read, with all that its call adds to.
     pub totals: &'c [Reading],
-    /// The policy's text. Without it, a call's commit is a conflict unless the store has that.
-    pub policy: Option<&'c str>,
+    /// Without it, a call's commit is a conflict unless the store has the policy already.
+    pub policy: Option<&'c Policy>,
 }
 
 impl Store {
@@ -47,7 +47,9 @@ impl Store {
         if let Some(session) = session_id {
             statements.extend(messages::keep(session, &messages)?);
         }
-        statements.extend(entry.policy_version().map(|version| keep_policy(version, policy)));
+        let text = policy.map(|policy| &*policy.source().text);
+        statements.extend(entry.policy_version().map(|version| keep_policy(version, text)));
+        statements.extend(policy.into_iter().flat_map(totals::note_windows));
 
         let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy, attempt)
                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (call_id) DO NOTHING RETURNING id";

@@ -40,14 +40,26 @@ impl Store {
         let policies = "DELETE FROM policies WHERE version IN
                         (SELECT version FROM policies p WHERE NOT EXISTS
                          (SELECT 1 FROM decisions WHERE policy = p.version) LIMIT ?1) RETURNING version";
+        let calls = session_calls + self.prune_lone_calls(cutoff).await?;
+        if calls + decisions > 0 {
+            let note = "INSERT INTO pruned (id, cutoff) VALUES (1, ?1) ON CONFLICT (id)
+                        DO UPDATE SET cutoff = excluded.cutoff WHERE pruned.cutoff < excluded.cutoff";
+            self.run(vec![Statement::new(note).bind(cutoff)]).await?;
+        }
         Ok(Pruned {
             decisions,
             sessions,
-            calls: session_calls + self.prune_lone_calls(cutoff).await?,
+            calls,
             shares: self.prune_shares(cutoff, now).await?,
             locks: self.drain(Statement::new(locks).bind(now)).await?,
             policies: self.drain(Statement::new(policies)).await?,
         })
+    }
+
+    /// The time before which calls may be missing.
+    pub async fn pruned_before(&self) -> Result<Option<Timestamp>, StoreError> {
+        let row = self.rows([Statement::new("SELECT cutoff FROM pruned")]).await?.pop();
+        row.map(|mut row| row.time()).transpose()
     }
 
     async fn prune_decisions(

@@ -9,15 +9,18 @@ use forestall_core::policy::Total;
 use forestall_core::record::{Record, ToolEntry};
 use forestall_core::redaction::marked_fields;
 use forestall_core::server::Server;
-use forestall_core::totals::{Moment, RecordedTotals, Share, Uncounted};
+use forestall_core::totals::{Amount, Moment, RecordedTotals, Share, Uncounted};
 use forestall_core::{Cause, Policy, Session, Timestamp};
 use forestall_store::{Ran, RanPage, Redefined, Store, StoreError};
 
 use super::Gap;
 
-/// By [`Server::totals_scope`].
-#[derive(Debug, Default)]
-pub(super) struct StoredTotals(HashMap<String, RecordedTotals>);
+#[derive(Debug)]
+pub(super) struct StoredTotals {
+    /// By [`Server::totals_scope`], and by whether the calls had decisions, which give their order.
+    parts: HashMap<(String, bool), RecordedTotals>,
+    pruned_before: Option<Timestamp>,
+}
 
 impl StoredTotals {
     pub(super) async fn count(
@@ -26,7 +29,7 @@ impl StoredTotals {
         redefined: &mut Redefined,
     ) -> Result<Self, StoreError> {
         let is_counted = |tool: &str| policy.totals_of(tool).next().is_some();
-        let mut by_scope = HashMap::<String, Vec<_>>::new();
+        let mut parts = HashMap::<_, Vec<_>>::new();
         let mut next = (!policy.totals().is_empty()).then(String::new);
         while let Some(after) = next {
             let RanPage { calls, last_id } = store.calls_that_ran(&after, &is_counted).await?;
@@ -37,15 +40,16 @@ impl StoredTotals {
                     facts = Fact::table(&entry.trace.facts);
                     facts.retain(|key, _| !stale.contains(&key.lookup));
                 }
-                let moment = moment(ran.call.at, ran.decision.as_ref().map_or(0, |(id, _)| *id));
+                let id = ran.decision.as_ref().map(|(id, _)| *id);
+                let moment = moment(ran.call.at, id);
                 let scope = Server::totals_scope(ran.server.as_ref()).to_owned();
                 let shares = shares(policy, &ran, &facts).map(|share| (moment, share));
-                by_scope.entry(scope).or_default().extend(shares);
+                parts.entry((scope, id.is_some())).or_default().extend(shares);
             }
             next = last_id;
         }
-        let totals = by_scope.into_iter().map(|(scope, all)| (scope, all.into_iter().collect()));
-        Ok(Self(totals.collect()))
+        let parts = parts.into_iter().map(|(part, all)| (part, all.into_iter().collect()));
+        Ok(Self { parts: parts.collect(), pruned_before: store.pruned_before().await? })
     }
 
     /// What the decision would have read.
@@ -56,14 +60,21 @@ impl StoredTotals {
         record: &Record,
         entry: &ToolEntry,
     ) -> Fetched {
-        let none = RecordedTotals::default();
-        let totals = self.0.get(Server::totals_scope(entry.server.as_ref())).unwrap_or(&none);
-        totals.read(total, key, moment(record.at, record.id))
+        if self.pruned_before.is_some_and(|cutoff| total.window_start(record.at) < cutoff) {
+            return Err(format!("calls in the window of `{}` were pruned", total.name).into());
+        }
+        let scope = Server::totals_scope(entry.server.as_ref());
+        let sums = [Some(record.id), None].into_iter().filter_map(|id| {
+            let part = self.parts.get(&(scope.to_owned(), id.is_some()))?;
+            Some(part.read(total, key, moment(record.at, id)))
+        });
+        sums.sum::<Result<Amount, _>>().map(Into::into)
     }
 }
 
-fn moment(at: Timestamp, decision: i64) -> Moment {
-    Moment { at, order: (0, decision.try_into().unwrap_or_default()) }
+fn moment(at: Timestamp, decision: Option<i64>) -> Moment {
+    let number = decision.and_then(|id| id.try_into().ok());
+    number.map_or(Moment::by_time(at, (0, 0)), |number| Moment::by_number(number, at))
 }
 
 /// Less those that are wrong in themselves, which would not have been counted live either.

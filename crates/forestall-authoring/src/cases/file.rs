@@ -72,8 +72,7 @@ pub(super) struct PastCallFile {
     /// `false` where the store did not keep the result, so that reading it is an error.
     pub(super) result_kept: Option<bool>,
     pub(super) ok: Option<bool>,
-    #[serde(default)]
-    pub(super) pending: bool,
+    pub(super) pending: Option<bool>,
     pub(super) at: Option<String>,
 }
 

@@ -123,9 +123,9 @@ impl Loader<'_> {
         for (past, place) in file.history.iter().zip(place.field("history").items()) {
             let at = self.time(past.at.as_deref(), place.field("at")).unwrap_or(call.at);
             let entry = session.begin(Call::new(&past.tool, past.args.clone(), at));
-            if !past.pending {
-                let ToolResult { ok, value } =
-                    ToolResult::new(past.result.clone(), past.ok.unwrap_or(true));
+            let result = ToolResult::new(past.result.clone(), past.ok.unwrap_or(true));
+            if !past.pending.unwrap_or_else(|| result.leaves_outcome_unknown()) {
+                let ToolResult { ok, value } = result;
                 let is_kept = past.result_kept.unwrap_or(true);
                 session.end(entry, ok, if is_kept { Ok(value) } else { Err(Absence::NotKept) });
             } else if past.ok == Some(true) {

@@ -97,8 +97,8 @@ impl Case {
     fn decide(&self, policy: &Policy, options: Options, totals: &mut FactTable) -> Ruling {
         self.event(policy, options).rule_with(&self.session, |key| {
             let Some(total) = policy.total(&key.lookup) else { return lacking(key) };
-            let now = Moment { at: self.call.at, order: (1, 0) };
-            let sum = self.totals_of_history(policy).read(total, key, now);
+            let now = Moment::by_time(self.call.at, (1, 0));
+            let sum = self.totals_of_history(policy).read(total, key, now).map(Json::from);
             totals.insert(key.clone(), sum.clone());
             sum
         })
@@ -112,7 +112,7 @@ impl Case {
                 let call = Call::new(&past.tool, past.args.clone(), past.at);
                 let call = &call.with_context(self.call.context.clone());
                 let event = ToolCall { call, ..self.event(policy, Options::default()) };
-                let moment = Moment { at: past.at, order: (0, entry) };
+                let moment = Moment::by_time(past.at, (0, entry));
                 event.shares(&self.session, lacking).into_iter().map(move |share| (moment, share))
             });
         shares.collect()

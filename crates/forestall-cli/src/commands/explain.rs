@@ -122,7 +122,8 @@ fn print_call(
         None => format!("{} = {}", fact.key(), brief(&fact.value)),
     });
     section(out, "Facts", facts)?;
-    let shares = trace.shares.iter().map(|share| format!("{} + {}", share.key(), share.amount));
+    let fate = if result.is_some_and(|result| !result.ok) { ", given back" } else { "" };
+    let shares = trace.shares.iter().map(|it| format!("{} + {}{fate}", it.key(), it.amount));
     section(out, "Totals", shares)?;
     section(out, "Errors", decision.errors.iter().map(terminal::with_cause))?;
     print_rejections(out, &decision.rejections)

@@ -125,7 +125,7 @@ impl Proxy {
                 telemetry.serve_metrics(address).await?;
             }
             proxy.report_faults().await;
-            start_upkeep(&store, self.retain.retain);
+            start_upkeep(&store, proxy.policy(), self.retain.retain);
             match self.http.options() {
                 Some(options) => http::run(proxy, options).await?,
                 None => mcp::stdio::run(proxy, &self.server, &session).await?,

@@ -78,7 +78,7 @@ impl Serve {
             telemetry,
         };
         tokio::runtime::Runtime::new()?.block_on(async {
-            start_upkeep(gatekeeper.store(), self.retain.retain);
+            start_upkeep(gatekeeper.store(), &policy, self.retain.retain);
             api::run(gatekeeper, policy, gate, settings).await
         })?;
         Ok(Exit::Clean)

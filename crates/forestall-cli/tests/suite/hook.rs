@@ -418,6 +418,8 @@ fn twenty_hooks_that_race_keep_to_a_budget() {
     });
     assert_eq!(passed.len(), 50);
     answer(&folder, &after("claude", passed[0].clone(), false));
+    let interrupted = after("claude", passed[1].clone(), false);
+    answer(&folder, &merged(interrupted, &json!({"is_interrupt": true})));
     assert_eq!(["a", "b"].map(|id| passes(&refund(id.to_owned()))), [true, false]);
 }
 

@@ -56,8 +56,10 @@ fn lint_checks_a_totals_tools_key_and_amount() {
     };
     assert_eq!(codes("", ""), json!([]));
     assert_eq!(codes("tools: refund,", "tools: refnd,"), json!(["unknown-tool"]));
-    assert_eq!(codes("key: args.to", "key: args.too"), json!(["unknown-field"]));
+    assert_eq!(codes("key: args.to", "key: args.too"), json!(["other-key", "unknown-field"]));
     assert_eq!(codes("amount: args.amount", "amount: args.to"), json!(["type-mismatch"]));
+    assert_eq!(codes("key: args.to", "key: context.user"), json!(["other-key"]));
+    assert_eq!(codes("amount: args.amount", "amount: "), json!(["invalid"]));
     assert_eq!(codes("refunded(args.to) +", "refunded() +"), json!(["invalid"]));
     assert_eq!(codes("+ args.amount <= 500", "<= '500'"), json!(["type-mismatch"]));
 }
@@ -131,4 +133,21 @@ fn a_replay_of_the_store_works_out_a_total_that_is_new_or_edited() {
     let by_record = BUDGET.replace("key: args.to", "key: owner(args.to)");
     let by_record = by_record + "lookups: {owner: {params: [id]}}";
     replay(stored(unlimited), &by_record, "0 would flip, 3 cannot be judged");
+}
+
+#[test]
+fn a_replay_of_the_store_follows_the_order_of_its_decisions_and_knows_what_was_pruned() {
+    let folder = folder().with("edited.yaml", BUDGET.replace("24h", "25h"));
+    let keeper = Gatekeeper::new(Store::at(folder.path().join("s.db").to_str()).unwrap());
+    // As in a race, the call that came last has the earliest time.
+    for (session, second) in [(None, 3), (Some("live"), 2), (Some("live"), 1)] {
+        let at = format!("2024-05-15T10:00:0{second}Z").parse().unwrap();
+        let call = Call::new("refund", json!({"to": "ann", "amount": 200}), at);
+        let request = Request::new(call, SessionId::or_unknown(session, "no session"));
+        admit(&keeper, Policy::from_yaml(BUDGET).unwrap(), &request);
+    }
+    let replay = || folder.run(&["replay", "edited.yaml", "--store", "s.db"]);
+    replay().prints("0 would flip, 0 cannot be judged");
+    folder.run(&["log", "--prune", "1d", "--store", "s.db"]).exits(0);
+    replay().prints("0 would flip, 2 cannot be judged");
 }

@@ -4,7 +4,7 @@ use forestall_expr::{Arena, Evaluator, Expression, Outcome, Value, Wanted, Works
 
 use super::blame::blame;
 use super::host::{DecisionHost, total_key};
-use super::{EvaluationError, Finding, Question, Ruling, gate_run, weigh};
+use super::{EvaluationError, Finding, Question, Ruling, Setting, gate_run, weigh};
 use crate::admission::{Need, Step, ToolCall};
 use crate::decision::{Cause, GateError};
 use crate::facts::{FactKey, FactTable, Fetched};
@@ -59,6 +59,8 @@ impl Policy {
             match (share_of(total, host, workspace)?, self.reader_of(total, question)) {
                 (Ok(share), _) => ruling.trace.shares.push(share),
                 (Err(error), Some(gate)) => blame_gate(gate, &error, ruling, host, workspace),
+                // With no gate to mislead, it matters only to one that a live store may get later.
+                (Err(_), None) if question.options.setting != Setting::Live => {}
                 (Err(EvaluationError { cause, message, .. }), None) => {
                     let gate = total.name.clone();
                     ruling.decision.errors.push(GateError { gate, rule: None, cause, message });

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use self::called::Index;
-pub(crate) use self::value::WantedResults;
+pub(crate) use self::value::{NOT_KEPT, WantedResults};
 use crate::call::Call;
 use crate::json::size_in_memory;
 

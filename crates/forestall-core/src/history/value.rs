@@ -6,6 +6,9 @@ use forestall_expr::{Arena, ArenaVec, Failure, FailureKind, Outcome, Unread, Val
 
 use super::{Absence, History, PastCall};
 
+/// Ends the reason of that failure.
+pub(crate) const NOT_KEPT: &str = "was not kept, since the policy of the time neither read it nor listed the tool in `keep_results`";
+
 /// The entries whose results a rule has come to, and that are still to be read.
 #[derive(Clone, Copy)]
 pub(crate) struct WantedResults<'a>(&'a RefCell<ArenaVec<'a, usize>>);
@@ -37,8 +40,7 @@ impl<'a> WantedResults<'a> {
             Absence::NotKept => Failure::new(
                 FailureKind::Unavailable,
                 format!(
-                    "the result of an earlier call of `{}` was not kept, since the policy of the \
-                     time neither read it nor listed the tool in `keep_results`",
+                    "the result of an earlier call of `{}` {NOT_KEPT}",
                     shorten(&call.tool, 120)
                 ),
             ),

@@ -6,6 +6,7 @@ mod expressions;
 mod messages;
 mod places;
 mod tools;
+mod totals;
 mod types;
 
 use forestall_expr::{Mistake, NUMERIC_TEXT, looks_numeric};
@@ -74,6 +75,7 @@ impl Lint {
         linter.check_coverage();
         if !linter.has_load_mistakes {
             linter.check_unused();
+            linter.check_total_keys();
         }
         let Linter { mut findings, notes, .. } = linter;
         findings.sort_by_key(|finding| (finding.line(), finding.column(), finding.code()));

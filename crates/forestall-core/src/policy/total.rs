@@ -1,13 +1,12 @@
 //! A compiled total: which calls it counts, by what key, and for how long.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use forestall_expr::{Expression, Scope, Uses};
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
-use super::file::{Period, TotalFile};
+use super::file::TotalFile;
 use super::load::Loader;
 use super::names::{reads_conversation, reads_history};
 use super::version::meaning_of;
@@ -40,6 +39,9 @@ impl Total {
     ) -> Self {
         if file.tools.0.is_empty() {
             loader.report(place.field("tools").error("the total names no tool"));
+        }
+        for (part, at) in place.fields().filter(|(_, at)| at.json.is_null()) {
+            loader.report(at.key_error(format!("`{part}` is empty: fill it in, or remove it")));
         }
         let mut uses = Uses::default();
         let [key, amount] = [("key", &file.key), ("amount", &file.amount)].map(|(part, code)| {
@@ -85,13 +87,6 @@ impl Total {
     pub fn meaning_in(&self, root: Place<'_>) -> Json {
         let used: Vec<_> = self.uses.names.iter().map(|name| meaning_of(name, root)).collect();
         canonical(&json!([meaning_of(&self.name, root), used]))
-    }
-
-    /// The window of each total in the policy at `root`.
-    pub fn windows_in(root: Place<'_>) -> BTreeMap<String, Option<Duration>> {
-        let window = |total: Place<'_>| total.field("window").parse().ok().map(|Period(it)| it);
-        let totals = root.field("totals").fields();
-        totals.map(|(name, total)| (name.to_owned(), window(total))).collect()
     }
 }
 

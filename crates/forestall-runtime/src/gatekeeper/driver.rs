@@ -378,7 +378,7 @@ impl<'a, E: Event + Sync> Driver<'a, E> {
             server: self.keeper.server.as_ref(),
             changes: self.admission.changes(ruling, view.session()),
             totals: self.totals.readings(),
-            policy: unstored_policy.map(|policy| &*policy.source().text),
+            policy: unstored_policy.map(|policy| &**policy),
         };
         let committed = self.keeper.store.commit(commit).await;
         if let Some(policy) = self.policy {

@@ -105,7 +105,7 @@ async fn a_follower_sees_every_decision_in_order_though_commits_overtake_each_ot
             }
         }
     }));
-    let follower = async {
+    let reader = async {
         let store = Store::at(Some(&url)).unwrap();
         let mut followed = Vec::new();
         while followed.last() != Some(&321) {
@@ -113,8 +113,8 @@ async fn a_follower_sees_every_decision_in_order_though_commits_overtake_each_ot
         }
         followed
     };
-    let (_, followed) = tokio::join!(clients, follower);
+    let (_, followed) = tokio::join!(clients, reader);
     assert!(!answered.borrow().is_sorted(), "no commit overtook another");
-    assert_eq!(followed, Vec::from_iter(1..=321));
+    assert_eq!(followed, (1..=321).collect::<Vec<_>>());
     checked(replicas[0].keeper.store(), &url, Timestamp::now(), "counted meanwhile").await;
 }

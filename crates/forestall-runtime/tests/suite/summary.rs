@@ -127,7 +127,7 @@ impl World {
     /// Gives the names of the figures that were ever above zero.
     async fn live_through(&self, seed: u64) -> BTreeSet<&'static str> {
         let mut rng = Rng::with_seed(seed);
-        let mut seen = BTreeSet::new();
+        let mut exercised = BTreeSet::new();
         for step in 0..700 {
             match rng.u8(..200) {
                 0..8 => self.store.update_summary().await.unwrap(),
@@ -137,12 +137,12 @@ impl World {
                 }
                 12..24 => {
                     let evidence = self.check(&mut rng, &format!("seed {seed}, step {step}")).await;
-                    seen.extend(figures_in(&evidence));
+                    exercised.extend(figures_in(&evidence));
                 }
                 _ => self.act(&mut rng).await,
             }
         }
-        seen
+        exercised
     }
 }
 
@@ -169,11 +169,11 @@ fn figures_in(evidence: &Evidence) -> impl Iterator<Item = &'static str> {
 
 async fn any_course_of_events_gives_the_figures_of_a_recount(location: &str) {
     let world = World::at(location);
-    let mut seen = BTreeSet::new();
+    let mut exercised = BTreeSet::new();
     for seed in 0..4 {
-        seen.extend(world.live_through(seed).await);
+        exercised.extend(world.live_through(seed).await);
     }
-    assert_eq!(seen.len(), 13, "some figure was never put to the test: {seen:?}");
+    assert_eq!(exercised.len(), 13, "some figure was never put to the test: {exercised:?}");
 
     world.wait(100 * 24 * 3600 * SECOND);
     world.prune(Duration::ZERO).await;
@@ -185,8 +185,8 @@ async fn any_course_of_events_gives_the_figures_of_a_recount(location: &str) {
 async fn so_does_one_that_starts_from_the_first_schema(location: &str) {
     first_schema::create(location).await;
     first_schema::fill(location, 1300).await;
-    let seen = World::at(location).live_through(4).await;
-    assert!(seen.contains("storms"), "{seen:?}");
+    let exercised = World::at(location).live_through(4).await;
+    assert!(exercised.contains("storms"), "{exercised:?}");
 }
 
 async fn so_do_processes_that_decide_count_and_prune_at_once(location: &str) {

@@ -143,19 +143,21 @@ async fn every_sum_is_that_of_a_recount_and_of_the_library(location: &str) {
 }
 
 async fn a_longer_window_counts_earlier_calls_and_pruning_spares_them(location: &str) {
-    let [hour, week, for_ever] = ["1h", "7d", "null"].map(|it| Desk::open(location, &budget(it)));
+    let [hour, week] = ["1h", "7d"].map(|it| Desk::open(location, &budget(it)));
+    let for_ever = Desk::open(location, &budget("1h").replace(", window: 1h", ""));
+    let store = hour.keeper.store();
     for (at, to) in [(0, 1), (100, 1), (0, 2)] {
         hour.begin(&made(at, "pay", to, 300)).await;
     }
-    assert_eq!(sum(&week, 200, 1).await, 600);
-    hour.keeper.store().prune(minute(200), minute(200)).await.unwrap();
+    store.note_windows(&week.policy).await.unwrap();
+    store.prune(minute(200), minute(200)).await.unwrap();
     assert_eq!([sum(&week, 200, 1).await, sum(&week, 200, 2).await], [600, 300]);
     assert_eq!(sum(&hour, 150, 1).await, 300);
 
     for_ever.begin(&made(0, "pay", 3, 1)).await;
     let years_later = 10_000_000;
     for _ in 0..2 {
-        hour.keeper.store().prune(minute(years_later), minute(years_later)).await.unwrap();
+        store.prune(minute(years_later), minute(years_later)).await.unwrap();
     }
     assert_eq!(sum(&for_ever, years_later, 3).await, 1);
 }

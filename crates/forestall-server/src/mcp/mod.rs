@@ -94,6 +94,10 @@ impl Proxy {
         })
     }
 
+    pub fn policy(&self) -> &Watched<LoadedPolicy> {
+        &self.policy
+    }
+
     /// Logs what would otherwise first show at a call. The proxy still runs, since it may be mended.
     pub async fn report_faults(&self) {
         for (lookup, why) in missing_databases(&self.policy.get()) {

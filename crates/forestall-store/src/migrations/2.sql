@@ -51,10 +51,21 @@ CREATE TABLE totals (
     -- An exact decimal: the sum of the key's shares that are later than `since`.
     amount TEXT NOT NULL,
     since BIGINT NOT NULL,
-    -- The longest window that it has been read with, in microseconds.
-    longest BIGINT NOT NULL,
     -- New at each change. A call adds its share only if it saw the latest one.
     revision TEXT NOT NULL
+);
+
+-- Each window that a total of this name has had, in microseconds. Pruning goes by the longest.
+CREATE TABLE windows (
+    name TEXT NOT NULL,
+    length BIGINT NOT NULL,
+    PRIMARY KEY (name, length)
+);
+
+-- At most one row: the latest cutoff before which calls have been pruned.
+CREATE TABLE pruned (
+    id BIGINT PRIMARY KEY,
+    cutoff BIGINT NOT NULL
 );
 
 -- What each call has added. A share outlives the pruning of its decision.

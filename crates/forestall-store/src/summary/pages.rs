@@ -42,6 +42,7 @@ pub(super) struct Attempt {
     pub(super) verdict: Verdict,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "the columns of `outcomes`")]
 pub(super) struct Outcome {
     pub(super) gate: GateVersion,
     pub(super) is_enforced: bool,

@@ -5,11 +5,9 @@
 
 mod prune;
 
-use std::time::Duration;
-
 use forestall_core::Timestamp;
 use forestall_core::facts::FactKey;
-use forestall_core::policy::{Total, fingerprint};
+use forestall_core::policy::{Policy, Total, fingerprint};
 use forestall_core::server::Server;
 use forestall_core::totals::{Amount, Share};
 use serde_json::json;
@@ -34,12 +32,19 @@ struct Running {
     key: String,
     amount: Amount,
     since: Timestamp,
-    longest: i64,
     /// `None` where the store has no such row.
     revision: Option<String>,
 }
 
 impl Store {
+    /// A policy's first decision does this too. One whose window is longer must not wait for that.
+    pub async fn note_windows(&self, policy: &Policy) -> Result<(), StoreError> {
+        if policy.totals().is_empty() {
+            return Ok(());
+        }
+        self.run(note_windows(policy)).await.map(drop)
+    }
+
     /// Reads these keys as they are at one instant, for a call that is made `at`.
     pub async fn read_totals(
         &self,
@@ -54,7 +59,7 @@ impl Store {
         let mut answers = self.run(queries.flatten().collect()).await?.into_iter();
         let readings = wanted.iter().map(|&(total, key)| {
             let rows = std::array::from_fn(|_| answers.next().unwrap_or_default());
-            Reading::new(total, key, hashed(key), total.window_start(at), rows)
+            Reading::new(key, hashed(key), total.window_start(at), rows)
         });
         readings.collect()
     }
@@ -71,8 +76,7 @@ fn queries(key: &str, start: Timestamp) -> [Statement; 4] {
         Statement::new(select).bind(key)
     };
     [
-        Statement::new("SELECT amount, since, longest, revision FROM totals WHERE key = ?1")
-            .bind(key),
+        Statement::new("SELECT amount, since, revision FROM totals WHERE key = ?1").bind(key),
         shares(format!("returned = 0 AND at > {SINCE} AND at <= ?2")).bind(start),
         shares(format!("returned = 0 AND at > ?2 AND at <= {SINCE}")).bind(start),
         shares(format!("returned = 1 AND at > {SINCE}")),
@@ -87,31 +91,30 @@ fn amount(row: &mut Row) -> Result<Amount, StoreError> {
     row.text()?.parse().map_err(StoreError::damaged)
 }
 
-fn microseconds(window: Option<Duration>) -> i64 {
-    window.and_then(|window| window.as_micros().try_into().ok()).unwrap_or(i64::MAX)
+/// Tells pruning how long shares must stay.
+pub(super) fn note_windows(policy: &Policy) -> Vec<Statement> {
+    let insert = "INSERT INTO windows (name, length) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+    let note = |total: &Total| {
+        let length = total.window.and_then(|window| window.as_micros().try_into().ok());
+        Statement::new(insert).bind(&*total.name).bind(length.unwrap_or(i64::MAX))
+    };
+    policy.totals().iter().map(note).collect()
 }
 
 impl Reading {
     fn new(
-        total: &Total,
         key: &FactKey,
         hashed: String,
         start: Timestamp,
         [mut stored, expired, before_since, returned]: [Vec<Row>; 4],
     ) -> Result<Self, StoreError> {
         let has_moved = !expired.is_empty() || !returned.is_empty();
-        let mut row = Running {
-            key: hashed,
-            amount: Amount::default(),
-            since: start,
-            longest: microseconds(total.window),
-            revision: None,
-        };
+        let mut row =
+            Running { key: hashed, amount: Amount::default(), since: start, revision: None };
         if let Some(mut stored) = stored.pop() {
             row.amount = amount(&mut stored)? - sum(expired)? - sum(returned)?;
             // It never moves back, so that pruning can remove what lies before it.
             row.since = start.max(stored.time()?);
-            row.longest = row.longest.max(stored.integer()?);
             row.revision = Some(stored.text()?);
         }
         Ok(Self { key: key.clone(), sum: row.amount + sum(before_since)?, row, has_moved })
@@ -119,16 +122,16 @@ impl Reading {
 
     /// Saves the row with `added` more, if it is still as it was read. The first statement says so.
     fn save(&self, added: Amount) -> [Statement; 2] {
-        let Running { key, amount, since, longest, revision } = &self.row;
+        let Running { key, amount, since, revision } = &self.row;
         let (write, last) = match revision {
             Some(revision) => (
-                "UPDATE totals SET amount = ?2, since = ?3, longest = ?4, revision = ?5
-                 WHERE key = ?1 AND revision = ?6 RETURNING key",
+                "UPDATE totals SET amount = ?2, since = ?3, revision = ?4
+                 WHERE key = ?1 AND revision = ?5 RETURNING key",
                 revision,
             ),
             None => (
-                "INSERT INTO totals (key, amount, since, longest, revision, name)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (key) DO NOTHING RETURNING key",
+                "INSERT INTO totals (key, amount, since, revision, name)
+                 VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) DO NOTHING RETURNING key",
                 &self.key.lookup,
             ),
         };
@@ -137,7 +140,7 @@ impl Reading {
         let next = new_id();
         let write = Statement::new(write).bind(&**key).bind((*amount + added).to_string());
         [
-            write.bind(*since).bind(*longest).bind(&*next).bind(&**last),
+            write.bind(*since).bind(&*next).bind(&**last),
             Statement::new(clear).bind(&**key).bind(next),
         ]
     }

@@ -1,13 +1,7 @@
 //! Removing the shares that no window reaches any more.
 
-use std::collections::HashMap;
-
 use forestall_core::Timestamp;
-use forestall_core::diagnostic::Source;
-use forestall_core::document::Document;
-use forestall_core::policy::Total;
 
-use super::microseconds;
 use crate::statement::Statement;
 use crate::{Store, StoreError};
 
@@ -21,11 +15,11 @@ impl Store {
         cutoff: Timestamp,
         now: Timestamp,
     ) -> Result<usize, StoreError> {
-        let page = "SELECT key, name, longest, since, revision,
+        let page =
+            "SELECT key, (SELECT max(length) FROM windows WHERE name = t.name), since, revision,
                         (SELECT min(at) FROM shares WHERE key = t.key AND returned = 0),
                         (SELECT max(at) FROM shares WHERE key = t.key AND returned = 0)
                     FROM totals t WHERE key > ?1 ORDER BY key LIMIT ?2";
-        let windows = self.longest_windows().await?;
         let mut removed = 0;
         let mut key = String::new();
         loop {
@@ -37,7 +31,7 @@ impl Store {
             let mut idle_keys = Vec::new();
             for mut row in rows {
                 key = row.text()?;
-                let window = windows.get(&row.text()?).copied().unwrap_or(0).max(row.integer()?);
+                let window = row.maybe_integer()?.unwrap_or(i64::MAX);
                 let expired =
                     now.as_microsecond().saturating_sub(window).min(cutoff.as_microsecond());
                 // Shares after `since` are part of the sum, so they go only with the whole key.
@@ -58,21 +52,6 @@ impl Store {
             }
             removed += self.run(idle_keys).await?.iter().map(Vec::len).sum::<usize>();
         }
-    }
-
-    /// By name, among the stored policies. A key may not have been read since its window grew.
-    async fn longest_windows(&self) -> Result<HashMap<String, i64>, StoreError> {
-        let mut longest = HashMap::<String, i64>::new();
-        for mut row in self.search(Statement::new("SELECT text FROM policies")).await? {
-            let Ok(document) = Document::parse(Source::new("policy", &row.text()?)) else {
-                continue;
-            };
-            for (name, window) in Total::windows_in(document.root()) {
-                let known = longest.entry(name).or_default();
-                *known = microseconds(window).max(*known);
-            }
-        }
-        Ok(longest)
     }
 }
 

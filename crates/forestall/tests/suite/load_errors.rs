@@ -109,7 +109,7 @@ fn top_level_mistakes_are_named() {
             "2:35 a gate in `warn` mode only warns, but `enforce_percent` blocks calls: \
              remove `mode` to run the trial",
         ),
-        ("gates: [{name: g}]", "2:9 the key `tools` is missing"),
+        ("gates: [{name: g, rules: [require: true]}]", "2:9 the gate names no tool"),
         ("definitions: {f: {expr: f()}}", "2:15 `f` depends on itself"),
         ("definitions: {f: {expr: g()}, g: {expr: f()}}", "2:31 `g` depends on itself"),
         ("---\nversion: 1", "3:1 the file holds more than one document"),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use forestall::{Call, Decision, Facts, Policy, Session};
+use forestall::{Call, Decision, Facts, Policy, Session, Totals};
 use forestall_core::document::Document;
 use forestall_core::record::ToolResult;
 use proptest::prelude::*;
@@ -39,7 +39,9 @@ fn forbidden_in(file: &Path) -> Vec<Forbidden> {
     let cases = read(file);
     let rejected = cases["cases"].as_array().unwrap().iter().filter(|case| {
         case["expect"]["verdict"] == "reject"
+            && case["finish"].is_null()
             && case["facts"].is_null()
+            && cases["facts"].is_null()
             && case["expect"]["cause"].is_null()
     });
     let forbidden = rejected.map(|case| {
@@ -54,18 +56,25 @@ fn forbidden_in(file: &Path) -> Vec<Forbidden> {
                 at,
             )
         };
-        let mut session = Session::new("s");
+        let state = match setting("state") {
+            Json::String(name) => read(&file.with_file_name(name)),
+            inline => inline.clone(),
+        };
+        let totals = Totals::new();
+        let mut session = Session::new("s").with_totals(&totals);
         for past in case["history"].as_array().into_iter().flatten() {
             let entry = session.begin(call(past));
             if past["pending"] != true {
                 session.finish(entry, ToolResult::new(past["result"].clone(), past["ok"] != false));
             }
+            // Only so that it counts in the totals.
+            let mut other = Session::default().with_totals(&totals);
+            drop(other.decide(&policy, &call(past), &Facts::new().snapshot(&state)));
         }
-        let state = match setting("state") {
-            Json::String(name) => read(&file.with_file_name(name)),
-            inline => inline.clone(),
-        };
-        let call = call(&case["call"]).with_context(setting("context").clone());
+        let said = case["conversation"].as_array().into_iter().flatten();
+        let call = call(&case["call"])
+            .with_context(setting("context").clone())
+            .with_conversation(said.map(|it| serde_json::from_value(it.clone()).unwrap()));
         Forbidden { name: case["name"].to_string(), policy: policy.clone(), state, session, call }
     });
     forbidden.filter(|it| it.fits_schema(&it.call.args)).collect()

@@ -138,3 +138,33 @@ fn a_total_that_could_not_be_kept_does_not_load() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn the_usual_words_for_a_lost_answer_keep_a_share() {
+    let lost = [
+        "timeout",
+        "Error: Timeout",
+        r#"{"error": "timeout"}"#,
+        "timeout of 5000ms exceeded",
+        "The operation was aborted due to timeout",
+        "read tcp: i/o timeout",
+        "Request failed with status code 504",
+        "read ECONNRESET",
+        "socket hang up",
+        "Server disconnected",
+        "Remote end closed connection without response",
+        "context canceled",
+        "unexpected EOF",
+        "Payment outcome unknown",
+    ];
+    let failed = ["`timeout` must be above 0", "dial tcp: i/o timeout", "Order 504 is closed"];
+    for (error, is_kept) in
+        lost.map(|it| (it, true)).into_iter().chain(failed.map(|it| (it, false)))
+    {
+        let mut session = Session::new("s").with_totals(&Totals::new());
+        let pay = call("pay", json!({"to": "a", "amount": 60}));
+        let decision = session.decide(&budget(""), &pay, &Facts::new());
+        session.record(&decision, Err(error.to_owned()));
+        assert_eq!(session.history()[0].pending, is_kept, "{error}");
+    }
+}

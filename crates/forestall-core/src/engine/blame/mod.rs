@@ -19,7 +19,7 @@ use self::source::{Path, Source, has_path, path_name};
 use super::evaluation_error::EvaluationError;
 use super::host::{DecisionHost, NO_CONVERSATION};
 use crate::decision::Cause;
-use crate::history::PastCall;
+use crate::history::{NOT_KEPT, PastCall};
 use crate::json::is_error_report;
 
 const ALL_ARGUMENTS: &str = "the whole of the arguments";
@@ -276,6 +276,12 @@ impl<'a> CauseSearch<'_, 'a> {
         let reasons = [self.host.question.session.why_history_is_unknown(), Some(NO_CONVERSATION)];
         if reasons.contains(&Some(failure.reason())) {
             return EvaluationError::outside(self.message());
+        }
+        if let Some(what) = failure.reason().strip_suffix(NOT_KEPT) {
+            let advice = format!(
+                "{what}is not on record. Make that call again. If that does not help, hand over to a person."
+            );
+            return EvaluationError::new(Cause::Outside, self.message(), advice);
         }
         let told = format!("`{}` is not available", failure.part().unwrap_or_default());
         EvaluationError::unavailable(self.message(), &told)
