@@ -21,7 +21,7 @@ pub struct Template {
 enum Piece {
     Text(String),
     /// An expression, and where it starts in the message.
-    Placeholder(Expression, usize),
+    Placeholder(Box<Expression>, usize),
 }
 
 impl Template {
@@ -40,7 +40,10 @@ impl Template {
             let mut found = Vec::new();
             let expression = Expression::compile(inner, &[], scope, &mut found);
             problems.extend(found.into_iter().map(|problem| problem.shifted(start)));
-            pieces.extend([Piece::Text(text.to_owned()), Piece::Placeholder(expression, start)]);
+            pieces.extend([
+                Piece::Text(text.to_owned()),
+                Piece::Placeholder(expression.into(), start),
+            ]);
             rest = after.get(1..).unwrap_or_default();
         }
         pieces.push(Piece::Text(rest.to_owned()));
@@ -50,7 +53,7 @@ impl Template {
     /// Each placeholder, with the offset at which it starts.
     pub fn placeholders(&self) -> impl Iterator<Item = (&Expression, usize)> {
         self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Placeholder(expression, start) => Some((expression, *start)),
+            Piece::Placeholder(expression, start) => Some((&**expression, *start)),
             Piece::Text(_) => None,
         })
     }
@@ -68,11 +71,11 @@ impl Template {
                 Piece::Placeholder(expression, _) => match evaluator.evaluate(expression, &[]) {
                     Ok(value) => {
                         let written = value.write_text(&mut message, PLACEHOLDER_BYTES);
-                        failures.extend(written.err().map(|failure| (expression, failure)));
+                        failures.extend(written.err().map(|failure| (&**expression, failure)));
                     }
                     Err(failure) => {
                         message.push_str("(unknown)");
-                        failures.push((expression, failure));
+                        failures.push((&**expression, failure));
                     }
                 },
             }

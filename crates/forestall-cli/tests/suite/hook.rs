@@ -406,12 +406,12 @@ fn twenty_hooks_that_race_keep_to_a_budget() {
         let call = before("claude", &id, "refund", &json!({"to": "ann", "amount": 10}));
         merged(call, &json!({"session_id": id}))
     };
-    let passes = |call: &Json| answer(&folder, call) == json!({});
+    let is_allowed = |call: &Json| answer(&folder, call) == json!({});
     let passed: Vec<_> = std::thread::scope(|scope| {
         let agents: Vec<_> = (0..20)
             .map(|agent| {
                 let calls = (0..10).map(move |turn| refund(format!("{agent}-{turn}")));
-                scope.spawn(move || calls.filter(passes).collect::<Vec<_>>())
+                scope.spawn(move || calls.filter(is_allowed).collect::<Vec<_>>())
             })
             .collect();
         agents.into_iter().flat_map(|agent| agent.join().unwrap()).collect()
@@ -420,7 +420,7 @@ fn twenty_hooks_that_race_keep_to_a_budget() {
     answer(&folder, &after("claude", passed[0].clone(), false));
     let interrupted = after("claude", passed[1].clone(), false);
     answer(&folder, &merged(interrupted, &json!({"is_interrupt": true})));
-    assert_eq!(["a", "b"].map(|id| passes(&refund(id.to_owned()))), [true, false]);
+    assert_eq!(["a", "b"].map(|id| is_allowed(&refund(id.to_owned()))), [true, false]);
 }
 
 #[test]

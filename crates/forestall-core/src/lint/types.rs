@@ -31,7 +31,7 @@ impl Types for CallTypes<'_> {
             Some(Variable::Tool) => self.tool.into_iter().fold(self.tool_name(), Shape::known_as),
             Some(Variable::Args) => self.args.clone(),
             Some(Variable::Now) => Shape::TIMESTAMP,
-            Some(Variable::Session) => Shape::STRING,
+            Some(Variable::Session | Variable::Reply) => Shape::STRING,
             Some(Variable::History) => {
                 let fields = [
                     ("tool", self.tool_name()),
@@ -48,7 +48,6 @@ impl Types for CallTypes<'_> {
                 let fields = [("role", roles), ("text", Shape::STRING), ("at", Shape::TIMESTAMP)];
                 Shape::list(Shape::record(fields.map(|(name, shape)| (name.to_owned(), shape))))
             }
-            Some(Variable::Reply) => Shape::STRING,
             Some(Variable::Context) | None => Shape::ANY,
         }
     }

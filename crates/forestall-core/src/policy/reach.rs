@@ -41,7 +41,9 @@ impl<'a> Subject<'a> for EarlierCall<'a> {
                 continue;
             };
             read.absorb(Fields::NONE.at(&[side]));
-            keys.iter().for_each(|key| read.absorb(Fields::Whole.at(&[side, key])));
+            for key in keys {
+                read.absorb(Fields::Whole.at(&[side, key]));
+            }
         }
         Some(read)
     }

@@ -25,12 +25,12 @@ pub(super) const ALL: &[Function] = &[
     either("matches", TWO, Kinds::BOOL, |workspace, arguments| {
         let (text, pattern) = texts(arguments)?;
         // A loop mostly tests each of its items against the same pattern.
-        let regex = match workspace.last_regex.take().filter(|last| last.as_str() == pattern) {
-            Some(regex) => regex,
-            None => {
-                workspace.spend(REGEX_STEPS + pattern.len())?;
-                Box::new(compile_regex(pattern)?)
-            }
+        let last = workspace.last_regex.take().filter(|last| last.as_str() == pattern);
+        let regex = if let Some(regex) = last {
+            regex
+        } else {
+            workspace.spend(REGEX_STEPS + pattern.len())?;
+            Box::new(compile_regex(pattern)?)
         };
         Ok(Value::Bool(workspace.last_regex.insert(regex).is_match(text)))
     }),

@@ -107,13 +107,11 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
                 let [condition, then, otherwise] = &**operands;
                 let condition = self.node(condition, frame);
                 self.read_whole(&condition);
-                match condition.truth() {
-                    Some(holds) => self.node(if holds { then } else { otherwise }, frame),
-                    None => {
-                        let branches = [then, otherwise].map(|branch| self.node(branch, frame));
-                        self.either(&branches)
-                    }
+                if let Some(holds) = condition.truth() {
+                    return self.node(if holds { then } else { otherwise }, frame);
                 }
+                let branches = [then, otherwise].map(|branch| self.node(branch, frame));
+                self.either(&branches)
             }
             Operation::Macro(form) => self.expand(form, frame),
             operation => {
@@ -131,7 +129,9 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
             let guess = self.node(&body.root, &Frame::root(&[]));
             (guess, std::mem::replace(&mut self.read, outer))
         });
-        read.iter().for_each(|fields| self.note(fields.clone()));
+        if let Some(fields) = &read {
+            self.note(fields.clone());
+        }
         self.lets.insert(slot, (guess.clone(), read));
         guess
     }
@@ -161,7 +161,9 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
         if let [only] = *involved {
             return only.clone().or_another();
         }
-        guesses.iter().for_each(|guess| self.read_whole(guess));
+        for guess in guesses {
+            self.read_whole(guess);
+        }
         Guess::Unknown
     }
 
@@ -172,7 +174,6 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
             (Operation::Not(_), [operand]) if let Some(holds) = operand.truth() => {
                 Guess::Known(Value::Bool(!holds))
             }
-            (Operation::Otherwise { .. }, _) => self.either(operands),
             (Operation::Field { name, access, .. }, [of]) if of.path().is_some() => {
                 self.field(of, &name.text, *access)
             }
@@ -202,7 +203,8 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
                 self.note(Fields::NONE);
                 Guess::Unknown
             }
-            (
+            (Operation::Otherwise { .. }, _)
+            | (
                 Operation::Arithmetic(Arithmetic::Add, _),
                 [Guess::ListWith(_), _] | [_, Guess::ListWith(_)],
             ) => self.either(operands),
@@ -222,7 +224,9 @@ impl<'s, 'a, S: Subject<'a>> Survey<'s, 'a, S> {
 
     /// One that may look at all of its operands.
     fn opaque(&mut self, operation: &'a Operation, operands: &[Guess<'a>]) -> Guess<'a> {
-        operands.iter().for_each(|operand| self.read_whole(operand));
+        for operand in operands {
+            self.read_whole(operand);
+        }
         if let Operation::Host(id, _) = operation {
             self.subject.read_by(*id, operands).into_iter().for_each(|fields| self.note(fields));
             return Guess::Unknown;

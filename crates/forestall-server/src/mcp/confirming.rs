@@ -11,6 +11,7 @@ use super::message::Message;
 use super::screening::Unjudged;
 use super::{Caller, Proxy};
 
+#[expect(clippy::large_enum_variant, reason = "nearly all are of the larger kind")]
 pub(super) enum Judged {
     /// `None` if the call was cancelled, or if too many are waiting.
     Ruled(Option<Admitted>),

@@ -44,7 +44,7 @@ pub(super) struct Elicitations {
 /// Our `requestState`. Only the store can say whether the key is good, and for which call.
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct State {
+struct Carried {
     key: String,
     /// What the call was bringing to the server, if that had asked for input itself.
     request_state: Option<Json>,
@@ -71,13 +71,11 @@ impl Elicitations {
     }
 
     pub(super) fn way(&self, call: &Message, connection: &str) -> Option<Way> {
-        match call.param("_meta").and_then(|meta| meta.get(CAPABILITIES)) {
-            declared @ Some(_) => offers_forms(declared).then_some(Way::ByResult),
-            None => {
-                let offered = locked(&self.offered);
-                offered.iter().any(|all| all.contains(connection)).then_some(Way::ByRequest)
-            }
+        let declared = call.param("_meta").and_then(|meta| meta.get(CAPABILITIES));
+        if declared.is_some() {
+            return offers_forms(declared).then_some(Way::ByResult);
         }
+        locked(&self.offered).iter().any(|all| all.contains(connection)).then_some(Way::ByRequest)
     }
 
     /// Whether the user said yes. `None` if the client could not ask them, or gave no answer in time.
@@ -145,7 +143,7 @@ pub(super) fn input_required(call: &Message, question: &Json, key: String) -> Js
     let result = json!({
         "resultType": "input_required",
         "inputRequests": {OURS: {"method": "elicitation/create", "params": question}},
-        "requestState": format!("{OURS}{}", json!(State { key, request_state, input_responses })),
+        "requestState": format!("{OURS}{}", json!(Carried { key, request_state, input_responses })),
     });
     json!({"jsonrpc": "2.0", "id": call.id(), "result": result})
 }
@@ -153,7 +151,7 @@ pub(super) fn input_required(call: &Message, question: &Json, key: String) -> Js
 impl Repeated {
     pub(super) fn read(message: &Message) -> Option<Self> {
         let state = message.param("requestState")?.as_str()?.strip_prefix(OURS)?;
-        let State { key, request_state, input_responses } = serde_json::from_str(state).ok()?;
+        let Carried { key, request_state, input_responses } = serde_json::from_str(state).ok()?;
         let answer = message.param("inputResponses").and_then(|all| all.get(OURS));
         let mut call = message.0.clone();
         let params = call.get_mut("params")?.as_object_mut()?;
