@@ -15,7 +15,7 @@ const GAVE_UP: &str = r"(?xi-u)
     timed [\x20_-]? out | timeout \x20? (error | exception | expired | exceeded)
     | (read | request | gateway) [\x20_]? time-?out | deadline [\x20_] exceeded
     | timeout \x20 of \x20 \d | (due \x20 to | i/o) \x20 (a \x20)? timeout
-    | (^ | : | \x22) \x20? time-?out [.!]? ($ | \x22) | (http | status | code) \W{1,3} 504 \b
+    | (^ | : | \x22) \x20? time-?out [.!]? ($ | \x22) | (http | status | code) [\x20\x22:=]{1,3} 504 \b
     | (request | context) \x20 (was \x20)? cancell?ed | operation \x20 was \x20 aborted
     | connection \x20 (closed | reset | aborted | lost) | closed \x20 (the \x20)? connection
     | econnreset | socket \x20 hang \x20 up | server \x20 disconnected | unexpected \x20 eof $

@@ -1,9 +1,9 @@
 //! What a call adds to the totals that count it.
 
-use forestall_expr::{Arena, Evaluator, Expression, Outcome, Value, Wanted, Workspace};
+use forestall_expr::{Arena, Evaluator, Expression, FailureKind, Value, Wanted, Workspace};
 
 use super::blame::blame;
-use super::host::{DecisionHost, total_key};
+use super::host::{DecisionHost, KEY_KINDS, total_key};
 use super::{EvaluationError, Finding, Question, Ruling, Setting, gate_run, weigh};
 use crate::admission::{Need, Step, ToolCall};
 use crate::decision::{Cause, GateError};
@@ -116,11 +116,19 @@ fn share_of<'a>(
         return Ok(Err(error));
     }
     host.start_budget(None, workspace);
-    let key =
-        total.key.as_ref().map(|key| evaluate(key, host, workspace, total_key)).transpose()?;
+    let key = match &total.key {
+        Some(key) => Some(evaluate(key, host, workspace)?.and_then(|value| {
+            total_key(value, workspace).map_err(|failure| match failure.kind() {
+                FailureKind::Limit => EvaluationError::too_large(failure.to_string()),
+                _ => unusable(key, KEY_KINDS, value),
+            })
+        })),
+        None => None,
+    };
     let amount = match &total.amount {
-        Some(amount) => evaluate(amount, host, workspace, |value, _| Ok(value))?
-            .and_then(|value| Amount::of_share(value).ok_or_else(|| bad_amount(amount, value))),
+        Some(amount) => evaluate(amount, host, workspace)?.and_then(|value| {
+            Amount::of_share(value).ok_or_else(|| unusable(amount, Amount::RANGE, value))
+        }),
         None => Ok(Amount::ONE),
     };
     let share = match (key.transpose(), amount) {
@@ -137,17 +145,15 @@ fn share_of<'a>(
     }))
 }
 
-fn evaluate<'a, T>(
+fn evaluate<'a>(
     expression: &'a Expression,
     host: &mut DecisionHost<'a>,
     workspace: &mut Workspace<'a>,
-    convert: impl FnOnce(Value<'a>, &mut Workspace<'a>) -> Outcome<T>,
-) -> Step<Evaluated<T>> {
-    let value = Evaluator::new(host, workspace).evaluate(expression, &[]);
-    let failure = match value.and_then(|value| convert(value, workspace)) {
-        Ok(converted) => {
+) -> Step<Evaluated<Value<'a>>> {
+    let failure = match Evaluator::new(host, workspace).evaluate(expression, &[]) {
+        Ok(value) => {
             host.needs.clear();
-            return Ok(Ok(converted));
+            return Ok(Ok(value));
         }
         Err(failure) => failure,
     };
@@ -157,8 +163,8 @@ fn evaluate<'a, T>(
 }
 
 /// The value may come from a fact, so the agent is not shown it.
-fn bad_amount(amount: &Expression, value: Value<'_>) -> EvaluationError {
-    let problem = format!("`{}` must be {}", amount.source().trim(), Amount::RANGE);
+fn unusable(expression: &Expression, wanted: &str, value: Value<'_>) -> EvaluationError {
+    let problem = format!("`{}` must be {wanted}", expression.source().trim());
     let message = format!("{problem}, and is {}", value.describe());
     EvaluationError::new(Cause::Call, message, format!("{problem}. Correct it, and try again."))
 }

@@ -40,15 +40,9 @@ pub struct Uncounted {
 /// `7` and `"7"` name one record to a lenient tool, so they are one key.
 pub fn plain_key(key: &Json) -> Json {
     match key {
-        Json::Null | Json::String(_) => key.clone(),
         Json::Bool(flag) => flag.to_string().into(),
         Json::Number(number) => forestall_expr::canonical_number(number).into(),
         Json::Array(items) => items.iter().map(plain_key).collect(),
-        Json::Object(fields) => {
-            let mut fields: serde_json::Map<_, _> =
-                fields.iter().map(|(name, value)| (name.clone(), plain_key(value))).collect();
-            fields.sort_keys();
-            Json::Object(fields)
-        }
+        _ => key.clone(),
     }
 }

@@ -168,3 +168,16 @@ fn the_usual_words_for_a_lost_answer_keep_a_share() {
         assert_eq!(session.history()[0].pending, is_kept, "{error}");
     }
 }
+
+#[test]
+fn a_key_of_another_kind_is_no_fresh_budget() {
+    for tool in ["pay", "credit"] {
+        for to in [json!(["a"]), json!({"id": "a"}), json!(null)] {
+            let decision = decide(&budget(""), &Totals::new(), tool, to, json!(1));
+            assert_eq!(
+                (decision.verdict, decision.errors[0].cause),
+                (Verdict::Reject, Cause::Call)
+            );
+        }
+    }
+}

@@ -5,8 +5,8 @@ mod session;
 use std::collections::HashSet;
 
 use forestall_expr::{
-    Arena, ArenaVec, Evaluator, Expression, Failure, FailureKind, Host, Outcome, Value, Variables,
-    Workspace, same_key,
+    Arena, ArenaVec, Evaluator, Expression, Failure, FailureKind, Host, Kinds, Outcome, Value,
+    Variables, Workspace, same_key,
 };
 use serde_json::Value as Json;
 
@@ -23,6 +23,7 @@ use crate::totals::plain_key;
 
 /// A huge key is the call's fault, but a source that failed on it would take the blame.
 const MAX_ARGUMENT_BYTES: usize = 4096;
+pub(super) const KEY_KINDS: &str = "a string or a number";
 const USUAL_LOOKUPS: usize = 6;
 
 pub(super) struct DecisionHost<'a> {
@@ -336,6 +337,12 @@ pub(super) fn total_key<'a>(key: Value<'a>, workspace: &mut Workspace<'a>) -> Ou
     if is_too_large(key) {
         let message = format!("a total's key passes the limit of {MAX_ARGUMENT_BYTES} bytes");
         return Err(Failure::new(FailureKind::Limit, message));
+    }
+    // A list that the call has sent, such as `["A1"]`, would be a fresh key for the same record.
+    let parts = if let Value::List(parts) = key { parts } else { std::slice::from_ref(&key) };
+    let plain = [Kinds::STRING, Kinds::NUMBER, Kinds::BOOL];
+    if let Some(part) = parts.iter().find(|part| !plain.contains(&part.kind())) {
+        return Err(part.unexpected(KEY_KINDS));
     }
     Ok(plain_key(&key.to_json(workspace)?))
 }
