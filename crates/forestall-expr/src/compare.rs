@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use serde_json::Value as Json;
 
 use crate::evaluate::access;
+use crate::evaluate::positions::{json_field, same_text};
 use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::number;
@@ -39,6 +40,9 @@ impl Comparison {
             Self::Greater => Ordering::is_gt,
             Self::GreaterOrEqual => Ordering::is_ge,
         };
+        if let (Value::Int(left), Value::Int(right)) = (left, right) {
+            return Ok(holds(left.cmp(&right)));
+        }
         Ok(order(left, right, workspace)?.is_some_and(holds))
     }
 }
@@ -51,7 +55,7 @@ pub(crate) fn equal<'a>(
 ) -> Outcome<bool> {
     if let (Value::String(left), Value::String(right)) = (left, right) {
         workspace.spend_bytes(left.len().min(right.len()))?;
-        return Ok(left == right);
+        return Ok(same_text(left, right));
     }
     workspace.descend(|workspace| equal_in_depth(left, right, workspace))
 }
@@ -161,16 +165,21 @@ pub(crate) fn order(
     Ok(Some(left.cmp(right)))
 }
 
+#[inline(always)]
 fn contains<'a>(
     within: Value<'a>,
     item: Value<'a>,
     workspace: &mut Workspace<'a>,
 ) -> Outcome<bool> {
+    if let (Value::JsonMap(fields), Value::String(name)) = (within, item) {
+        workspace.spend_bytes(name.len())?;
+        return Ok(json_field(fields, name).is_some());
+    }
+    search(within, item, workspace)
+}
+
+fn search<'a>(within: Value<'a>, item: Value<'a>, workspace: &mut Workspace<'a>) -> Outcome<bool> {
     match within {
-        Value::JsonMap(fields) if let Value::String(name) = item => {
-            workspace.spend_bytes(name.len())?;
-            Ok(access::json_field(fields, name).is_some())
-        }
         Value::Map(_) | Value::JsonMap(_) => Ok(access::entry(within, item, workspace)?.is_some()),
         Value::List(_) | Value::JsonList(_) => {
             any(within.items()?, workspace, |other, workspace| equal(item, other?, workspace))

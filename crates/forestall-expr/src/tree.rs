@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use crate::arithmetic::Arithmetic;
 use crate::compare::Comparison;
-use crate::evaluate::access::SeenAt;
+use crate::evaluate::positions::{KeysSeenAt, SeenAt};
 use crate::failure::Outcome;
 use crate::functions::Function;
 use crate::number;
@@ -77,7 +77,7 @@ impl Expression {
                     steps.push((name.text.as_str().into(), false));
                     of
                 }
-                Operation::Index { operands, optional: false } => {
+                Operation::Index { operands, optional: false, .. } => {
                     let [of, key] = &**operands;
                     let key = match &key.operation {
                         Operation::Local { index, .. } => arguments.get(*index)?.clone(),
@@ -130,6 +130,7 @@ pub(crate) enum Operation {
     Index {
         operands: Box<[Node; 2]>,
         optional: bool,
+        seen_at: KeysSeenAt,
     },
     List {
         items: Vec<Node>,

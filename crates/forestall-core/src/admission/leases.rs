@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Inputs;
-use crate::engine::{EvaluationError, LockError, Locks};
+use crate::engine::{EvaluationError, LockError};
 
 /// The answer to [`Need::Leases`](super::Need::Leases).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +43,10 @@ pub enum LeaseChange {
 
 impl Inputs {
     pub(super) fn lock_keys(&self) -> Vec<String> {
-        self.locks.iter().flat_map(Locks::keys).collect()
+        match &self.locks {
+            Some(locks) if !locks.by_gate.is_empty() => locks.keys().into_iter().collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// Why gates do not have their locks.

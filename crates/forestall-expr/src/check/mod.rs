@@ -235,7 +235,9 @@ impl<'e, 't> Checker<'e, 't> {
                 let of = self.node(at, of);
                 self.field(at, node, &of, name, *access)
             }
-            Operation::Index { operands, optional } => self.index(at, node, operands, *optional),
+            Operation::Index { operands, optional, .. } => {
+                self.index(at, node, operands, *optional)
+            }
             Operation::List { items, optional, .. } => list_shape(self.each(at, items), optional),
             Operation::Map { keys_and_values, optional } => {
                 map_shape(&self.each(at, keys_and_values), optional)

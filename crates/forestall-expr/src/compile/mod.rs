@@ -5,7 +5,7 @@ mod calls;
 use std::sync::Arc;
 
 use crate::compare::Comparison;
-use crate::evaluate::access::SeenAt;
+use crate::evaluate::positions::{KeysSeenAt, SeenAt};
 use crate::problem::{Problem, Span, did_you_mean};
 use crate::scope::{Scope, Symbol};
 use crate::syntax::{Syntax, SyntaxKind, SyntaxNode, Word};
@@ -145,7 +145,7 @@ impl Compiler<'_> {
             }
             (SyntaxKind::Index { optional }, [of, key]) => {
                 let operands = Box::new([self.container(of), self.node(key)]);
-                Operation::Index { operands, optional: *optional }
+                Operation::Index { operands, optional: *optional, seen_at: KeysSeenAt::default() }
             }
             (SyntaxKind::Call { name, method }, _) => self.call(syntax, name, *method)?,
             (SyntaxKind::List { optional }, items) => {

@@ -1,51 +1,15 @@
 //! Reading fields and indexes.
 
-use std::sync::atomic::{AtomicU8, Ordering};
-
 use serde_json::Value as Json;
 
+use super::positions::{SMALL_MAP, json_field};
 use crate::failure::{Failure, FailureKind, Outcome};
 use crate::kinds::Kinds;
 use crate::problem::near_miss;
 use crate::tree::Access;
-use crate::value::{JsonMap, Value};
+use crate::value::Value;
 use crate::workspace::Workspace;
 use crate::{compare, shorten};
-
-/// Up to this size, comparing keys (mostly by their lengths) beats hashing one.
-const SMALL_MAP: usize = 24;
-
-/// Where a field last stood in its record. Records of one kind mostly agree on that, and looking
-/// there first spares reading the other keys from memory. It never changes what is found.
-#[derive(Debug, Default)]
-pub(crate) struct SeenAt(AtomicU8);
-
-impl SeenAt {
-    #[inline(always)]
-    pub(super) fn find<'a>(&self, fields: &'a JsonMap, name: &str) -> Option<&'a Json> {
-        match fields.iter().nth(self.0.load(Ordering::Relaxed).into()) {
-            Some((key, value)) if key == name => Some(value),
-            _ => self.search(fields, name),
-        }
-    }
-
-    fn search<'a>(&self, fields: &'a JsonMap, name: &str) -> Option<&'a Json> {
-        if fields.len() > SMALL_MAP {
-            return fields.get(name);
-        }
-        let (at, (_, value)) = (0..).zip(fields).find(|(_, (key, _))| *key == name)?;
-        self.0.store(at, Ordering::Relaxed);
-        Some(value)
-    }
-}
-
-#[inline(always)]
-pub(crate) fn json_field<'a>(fields: &'a JsonMap, name: &str) -> Option<&'a Json> {
-    if fields.len() > SMALL_MAP {
-        return fields.get(name);
-    }
-    fields.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
-}
 
 pub(crate) fn field<'a>(
     of: Value<'a>,

@@ -1,9 +1,10 @@
 //! The operations that give a bool, evaluated without making a value of it.
 
 use super::{Evaluator, Frame, Host};
-use crate::compare::Comparison;
+use crate::compare::{Comparison, equal};
 use crate::failure::{Deferred, Outcome};
-use crate::tree::{MacroKind, Node, Operation};
+use crate::tree::{Literal, MacroKind, Node, Operation};
+use crate::value::Value;
 
 impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     pub(super) fn test(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<bool> {
@@ -17,6 +18,23 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
             _ => self.node(node, frame)?.bool(),
         });
         holds.map_err(|failure| failure.at(&node.span))
+    }
+
+    /// Tests a loop's body. Comparing the item with a word is common enough to do in the loop.
+    #[inline(always)]
+    pub(super) fn test_round(&mut self, body: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<bool> {
+        if let Operation::Compare(Comparison::Equal, operands) = &body.operation
+            && let [left, right] = &**operands
+            && let Operation::Local { frames: 0, index } = left.operation
+            && let Operation::Literal(Literal::String(word)) = &right.operation
+            && let Ok(item @ Value::String(_)) = frame.get(0, index)
+        {
+            let workspace = &mut *self.workspace;
+            let holds =
+                workspace.spend(1).and_then(|()| equal(item, Value::String(word), workspace));
+            return holds.map_err(|failure| failure.at(&body.span));
+        }
+        self.test(body, frame)
     }
 
     #[inline(always)]

@@ -48,7 +48,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         let mut rounds = self.rounds(form, subject)?;
         let mut deferred = Deferred::default();
         while rounds.advance()? {
-            let holds = self.test(&form.body, &frame.with(&rounds.bound));
+            let holds = self.test_round(&form.body, &frame.with(&rounds.bound));
             if deferred.hold(holds)? == Some(decisive) {
                 return Ok(Some(rounds.bound));
             }
@@ -70,7 +70,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         while rounds.advance()? {
             let frame = frame.with(&rounds.bound);
             if let Some(filter) = filter
-                && deferred.hold(self.test(filter, &frame))? != Some(true)
+                && deferred.hold(self.test_round(filter, &frame))? != Some(true)
             {
                 continue;
             }

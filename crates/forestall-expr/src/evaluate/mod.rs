@@ -8,6 +8,7 @@ mod explain;
 mod frame;
 mod macros;
 mod paths;
+pub(crate) mod positions;
 
 pub use self::explain::Part;
 use self::frame::Frame;
@@ -98,12 +99,17 @@ impl<'e, 'a, H: Host<'a>> Evaluator<'e, 'a, H> {
     fn node(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
         let outcome = match &node.operation {
             Operation::Literal(Literal::String(text)) => return Ok(Value::String(text)),
+            Operation::Literal(Literal::Int(number)) => {
+                self.workspace.spend(1).map(|()| Value::Int(*number))
+            }
             Operation::Local { frames, index } => return frame.get(*frames, *index),
             Operation::Let(slot, _) if let Some(Some(value)) = self.lets.get(*slot) => {
                 return Ok(*value);
             }
             Operation::Field { .. } => self.field(node, frame),
-            Operation::Index { operands, optional } => self.index(operands, *optional, frame),
+            Operation::Index { operands, optional, seen_at } => {
+                self.index(operands, *optional, seen_at, frame)
+            }
             _ => self.operation(node, frame),
         };
         outcome.map_err(|failure| failure.at(&node.span))

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use super::positions::KeysSeenAt;
 use super::{Evaluator, Frame, Host, access};
 use crate::failure::Outcome;
 use crate::tree::{Access, Node, Operation};
@@ -10,14 +11,20 @@ use crate::value::{JsonMap, Value};
 impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     #[inline(never)]
     pub(super) fn field(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
-        let Operation::Field { of, name, access, .. } = &node.operation else {
+        let Operation::Field { of, name, access, seen_at } = &node.operation else {
             return self.operation(node, frame);
         };
         self.workspace.spend(1)?;
-        match self.json_field(node, frame) {
-            Some(json) => Value::from_json(json),
-            None => access::field(self.node(of, frame)?, &name.text, *access, self.workspace),
+        if let Some(json) = self.json_field(node, frame) {
+            return Value::from_json(json);
         }
+        let of = self.node(of, frame)?;
+        if let (Value::JsonMap(fields), Access::Required) = (of, access)
+            && let Some(json) = seen_at.find(fields, &name.text)
+        {
+            return Value::from_json(json);
+        }
+        access::field(of, &name.text, *access, self.workspace)
     }
 
     #[inline(never)]
@@ -25,10 +32,17 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
         &mut self,
         operands: &'a [Node; 2],
         optional: bool,
+        seen_at: &KeysSeenAt,
         frame: &Frame<'_, 'a>,
     ) -> Outcome<Value<'a>> {
         self.workspace.spend(1)?;
         let (of, key) = self.pair(operands, frame)?;
+        if let (Value::JsonMap(fields), Value::String(name), false) = (of, key, optional)
+            && let Some(json) = seen_at.find(fields, name)
+        {
+            self.workspace.spend_bytes(name.len())?;
+            return Value::from_json(json);
+        }
         access::index(of, key, optional, self.workspace)
     }
 
@@ -43,7 +57,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
     }
 
     fn inner_record(&mut self, node: &'a Node, frame: &Frame<'_, 'a>) -> Option<&'a JsonMap> {
-        let Operation::Index { operands, optional: false } = &node.operation else {
+        let Operation::Index { operands, optional: false, seen_at } = &node.operation else {
             return self.json_field(node, frame)?.as_object();
         };
         let [of, key] = &**operands;
@@ -53,7 +67,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
             _ => self.json_field(key, frame)?.as_str()?,
         };
         self.workspace.spend_bytes(key.len()).ok()?;
-        access::json_field(fields, key)?.as_object()
+        seen_at.find(fields, key)?.as_object()
     }
 
     #[inline(always)]

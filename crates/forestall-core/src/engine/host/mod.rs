@@ -305,8 +305,8 @@ pub(super) fn cause_of(failure: &Failure) -> Cause {
 }
 
 /// Arguments that came as JSON text and were too deep to parse are still text. They pass a limit.
-#[inline]
-fn args_value<'a>(args: &'a Json, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
+#[cold]
+fn odd_args_value<'a>(args: &'a Json, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
     if let Json::String(text) = args {
         workspace.spend_bytes(text.len())?;
         if serde_json::from_str::<Json>(text).is_err_and(|error| is_too_deep(&error)) {
@@ -353,7 +353,10 @@ impl<'a> Host<'a> for DecisionHost<'a> {
         let Question { call, session, .. } = self.question;
         match Variable::ALL.get(id).map(|(_, variable)| variable) {
             Some(Variable::Tool) => Ok(Value::String(&call.tool)),
-            Some(Variable::Args) => args_value(&call.args, workspace),
+            Some(Variable::Args) if let Json::Object(fields) = &call.args => {
+                Ok(Value::JsonMap(fields))
+            }
+            Some(Variable::Args) => odd_args_value(&call.args, workspace),
             Some(Variable::Now) => Ok(Value::from_timestamp(call.at)),
             Some(Variable::Session) => Ok(session.id().map_or(Value::Null, Value::String)),
             Some(Variable::Context) => Value::from_json(&call.context),

@@ -34,6 +34,8 @@ impl<'a> DecisionHost<'a> {
         }
     }
 
+    // Out of line, so that reading any other variable is cheap.
+    #[inline(never)]
     pub(super) fn history_value(&mut self, workspace: &mut Workspace<'a>) -> Outcome<Value<'a>> {
         let history = self.read_history(workspace)?;
         if let Some(value) = self.history {
