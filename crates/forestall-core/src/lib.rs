@@ -21,6 +21,7 @@ mod mention;
 pub mod mutex;
 pub mod policy;
 pub mod record;
+pub mod record_text;
 pub mod redaction;
 pub mod rejection_cap;
 pub mod server;

@@ -89,6 +89,16 @@ impl Store {
         ok: bool,
         result: &Json,
     ) -> Result<bool, StoreError> {
+        self.finish_call_with_json(call_id, ok, to_json(result)?).await
+    }
+
+    /// Likewise, for a result that is JSON text already.
+    pub async fn finish_call_with_json(
+        &self,
+        call_id: &str,
+        ok: bool,
+        json: String,
+    ) -> Result<bool, StoreError> {
         let advance = "UPDATE sessions SET revision = revision + 1, active_at = ?2
                        WHERE kind = 'tool' AND id = (SELECT session FROM calls WHERE id = ?1 AND ok IS NULL)";
         let finish = "UPDATE calls SET ok = ?2, result = CASE WHEN drops_result = 1 THEN NULL ELSE ?3 END,
@@ -100,7 +110,7 @@ impl Store {
         if !ok {
             statements.extend(totals::give_back(call_id));
         }
-        statements.push(Statement::new(finish).bind(call_id).bind(ok).bind(to_json(result)?));
+        statements.push(Statement::new(finish).bind(call_id).bind(ok).bind(json));
         Ok(!self.rows(statements).await?.is_empty())
     }
 

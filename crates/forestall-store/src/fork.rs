@@ -18,6 +18,11 @@ pub fn hold_off() -> RwLockReadGuard<'static, ()> {
     IN_USE.read().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// `None` during a fork.
+pub(crate) fn try_hold_off() -> Option<RwLockReadGuard<'static, ()>> {
+    IN_USE.try_read().ok()
+}
+
 /// A slot that is emptied before each fork.
 pub(crate) fn new_slot() -> Arc<Slot> {
     let slot = Arc::default();

@@ -145,6 +145,16 @@ impl Store {
         Self { clock: Arc::new(clock), ..self }
     }
 
+    /// For a process that mostly has one call at a time. SQLite then runs on the caller's thread
+    /// whenever it need not wait, which is quicker than waking another, but shares fewer commits.
+    #[must_use]
+    pub fn inline(mut self) -> Self {
+        if let Database::Sqlite(file) = &mut self.database {
+            file.is_inline = true;
+        }
+        self
+    }
+
     pub fn now(&self) -> Timestamp {
         (self.clock)()
     }

@@ -6,6 +6,7 @@ mod surrogates;
 use serde_json::Value as Json;
 
 pub use self::strict::parse_strictly;
+pub(crate) use self::strict::{RESERVED, is_unambiguous};
 pub use self::surrogates::mend_surrogates;
 
 /// A tool's text as history and lookups see it: parsed JSON, or else the text. No text is `null`.

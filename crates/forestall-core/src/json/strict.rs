@@ -1,23 +1,58 @@
 //! JSON that every parser reads alike. With a repeated key, or one that `serde_json` gives a meaning
 //! of its own, a gate could check one value while the tool uses another.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 
 use forestall_expr::shorten;
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
 use super::mend_surrogates;
 
 /// `serde_json` reads a map with such a key as the number or the JSON that its string spells.
-const RESERVED: &str = "$serde_json::private::";
+pub(crate) const RESERVED: &str = "$serde_json::private::";
 
 /// Parses JSON. What is valid but ambiguous gives an error for which `is_data` holds.
 pub fn parse_strictly(bytes: &[u8]) -> serde_json::Result<Json> {
     let bytes = &*mend_surrogates(bytes);
     serde_json::from_slice::<Checked>(bytes)?;
     serde_json::from_slice(bytes)
+}
+
+/// Whether [`parse_strictly`] would accept the text with nothing to mend.
+pub(crate) fn is_unambiguous(text: &str) -> bool {
+    serde_json::from_str::<Checked>(text).is_ok()
+}
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// The keys of one map. Most maps are small, and searching those beats hashing.
+#[derive(Default)]
+struct Keys<'de> {
+    first: Vec<Cow<'de, str>>,
+    later: Option<HashSet<Cow<'de, str>>>,
+}
+
+impl<'de> Keys<'de> {
+    const SEARCHED: usize = 16;
+
+    fn contains(&self, key: &str) -> bool {
+        self.first.iter().any(|seen| seen == key)
+            || self.later.as_ref().is_some_and(|later| later.contains(key))
+    }
+
+    fn insert(&mut self, key: Cow<'de, str>) {
+        if self.first.len() < Self::SEARCHED {
+            self.first.push(key);
+        } else {
+            self.later.get_or_insert_default().insert(key);
+        }
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -43,8 +78,8 @@ impl<'de> Visitor<'de> for Checked {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self, A::Error> {
         let refuse =
             |key, why| A::Error::custom(format!("the key `{}` is {why}", shorten(key, 60)));
-        let mut seen = HashSet::new();
-        while let Some(key) = map.next_key::<String>()? {
+        let mut seen = Keys::default();
+        while let Some(Key(key)) = map.next_key()? {
             if seen.contains(&key) {
                 return Err(refuse(&key, "repeated"));
             }

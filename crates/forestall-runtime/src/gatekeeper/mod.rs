@@ -82,6 +82,12 @@ impl Gatekeeper {
         Self { server: Some(server), shared: Arc::default(), ..self }
     }
 
+    /// For a process that mostly has one call at a time: see [`Store::inline`].
+    #[must_use]
+    pub fn with_inline_store(self) -> Self {
+        Self { store: self.store.inline(), ..self }
+    }
+
     pub fn store(&self) -> &Store {
         &self.store
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use forestall_core::Timestamp;
 use forestall_core::record::ToolResult;
+use forestall_core::record_text::RecordText;
 use forestall_core::redaction::Redaction;
 use forestall_store::StoreError;
 
@@ -50,7 +51,19 @@ impl OpenCall {
             self.redact(&mut result).await?;
             self.keeper.store.finish_call(&self.id, result.ok, &result.value).await
         };
-        let finished = finishing.await;
+        self.after_finishing(finishing.await)
+    }
+
+    /// Like [`finish`](Self::finish) with a success, whose text is read only if it must be redacted.
+    pub async fn finish_with_record(self, record: RecordText) -> Result<bool, StoreError> {
+        if !self.policy.settings().redact.is_empty() {
+            return self.finish(record.to_result()).await;
+        }
+        let finishing = self.keeper.store.finish_call_with_json(&self.id, true, record.into_text());
+        self.after_finishing(finishing.await)
+    }
+
+    fn after_finishing(&self, finished: Result<bool, StoreError>) -> Result<bool, StoreError> {
         self.keeper.shared.lock_freed.notify_waiters();
         log_store_error("a result is missing from the history", finished)
     }

@@ -1,6 +1,7 @@
 //! Whether the files that a connection has open are still those at the store's path.
 
 use std::cell::Cell;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -24,7 +25,7 @@ impl Files {
     pub(super) fn at(database: &Path) -> Self {
         let seen = |suffix| {
             let path = with_suffix(database, suffix);
-            Seen { identity: identity(&path), path }
+            Seen { identity: identity_at(&path), path }
         };
         Self {
             database: seen(""),
@@ -36,9 +37,12 @@ impl Files {
 
     pub(super) fn are_in_place(&self) -> bool {
         // A backup that is copied over the file keeps the file's identity.
-        let size = size_of_file(&self.database.path);
+        let database = self.database.path.metadata().ok();
+        let size = database.as_ref().map_or(0, Metadata::len);
         self.size.update(|most| most.max(size));
-        size == self.size.get() && self.database.is_in_place() && self.log.is_in_place()
+        size == self.size.get()
+            && database.as_ref().and_then(identity) == self.database.identity
+            && self.log.is_in_place()
     }
 
     /// False where others may have written to the database since, through a new log.
@@ -49,7 +53,7 @@ impl Files {
 
 impl Seen {
     fn is_in_place(&self) -> bool {
-        identity(&self.path) == self.identity
+        identity_at(&self.path) == self.identity
     }
 }
 
@@ -63,14 +67,19 @@ pub(super) fn with_suffix(database: &Path, suffix: &str) -> PathBuf {
     path.into()
 }
 
+fn identity_at(path: &Path) -> Option<(u64, u64)> {
+    identity(&path.metadata().ok()?)
+}
+
 #[cfg(unix)]
-fn identity(path: &Path) -> Option<(u64, u64)> {
+#[expect(clippy::unnecessary_wraps, reason = "other systems have no identity to give")]
+fn identity(file: &Metadata) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
+    Some((file.dev(), file.ino()))
 }
 
 /// Windows lets nobody delete or replace a file that SQLite has open.
 #[cfg(not(unix))]
-fn identity(_: &Path) -> Option<(u64, u64)> {
+fn identity(_: &Metadata) -> Option<(u64, u64)> {
     None
 }

@@ -8,11 +8,14 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use forestall_core::mutex::locked;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ToSql, params_from_iter};
+use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 use tokio::sync::oneshot;
+use tokio::task::coop::consume_budget;
+use tokio::task::yield_now;
 
 pub(crate) use self::open::OpenStore;
 use super::statement::{Cell, Row, Statement};
@@ -21,6 +24,8 @@ use super::{StoreError, fork};
 const IN_MEMORY: &str = ":memory:";
 /// How many waiting transactions share one commit.
 const BATCH: usize = 64;
+/// After an inline transaction that took this long, the thread's other tasks get a turn.
+const SLOW: Duration = Duration::from_millis(1);
 
 type Results = Result<Vec<Vec<Row>>, StoreError>;
 
@@ -29,6 +34,7 @@ pub(super) struct Sqlite {
     path: Arc<Path>,
     line: Arc<Line>,
     searches: Arc<Line>,
+    pub(super) is_inline: bool,
 }
 
 /// A connection, and the transactions that wait for it.
@@ -61,7 +67,8 @@ impl Sqlite {
     }
 
     pub(super) fn renewed(&self) -> Self {
-        Self::unconnected(Arc::clone(&self.path), self.line.file.clone())
+        let renewed = Self::unconnected(Arc::clone(&self.path), self.line.file.clone());
+        Self { is_inline: self.is_inline, ..renewed }
     }
 
     fn unconnected(path: Arc<Path>, file: Option<PathBuf>) -> Self {
@@ -69,12 +76,12 @@ impl Sqlite {
         let line = Line::new(file.clone(), &past);
         // A second connection to memory would be a second database.
         let searches = if file.is_some() { Line::new(file, &past) } else { Arc::clone(&line) };
-        Self { path, line, searches }
+        Self { path, line, searches, is_inline: false }
     }
 
     /// The same file on a connection of its own, which reads while the other writes.
     pub(super) fn for_searches(&self) -> Self {
-        Self { line: Arc::clone(&self.searches), ..self.clone() }
+        Self { line: Arc::clone(&self.searches), is_inline: false, ..self.clone() }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -87,6 +94,16 @@ impl Sqlite {
     }
 
     pub(super) async fn run(&self, statements: Vec<Statement>) -> Results {
+        if self.is_inline {
+            consume_budget().await;
+            let started = Instant::now();
+            if let Some(results) = self.line.run_inline(&statements) {
+                if started.elapsed() > SLOW {
+                    yield_now().await;
+                }
+                return results;
+            }
+        }
         let (reply, results) = oneshot::channel();
         let is_served = {
             let mut waiting = locked(&self.line.waiting);
@@ -109,6 +126,26 @@ impl Line {
         Arc::new(Self { file, past: Arc::clone(past), connection, waiting: Mutex::default() })
     }
 
+    /// `None`, with nothing done, where it would have to open the store or wait for anybody.
+    fn run_inline(&self, statements: &[Statement]) -> Option<Results> {
+        // Those who wait go first. Whoever comes later waits for the connection.
+        if locked(&self.waiting).is_some() {
+            return None;
+        }
+        let no_fork = fork::try_hold_off()?;
+        let mut slot = self.connection.try_lock().ok()?;
+        let store = slot.as_ref().filter(|store| store.is_in_place())?;
+        let all = store.without_waiting(|connection| run_together(connection, &[statements]));
+        let is_in_place = settle(&mut slot);
+        drop((slot, no_fork));
+        match all {
+            _ if !is_in_place => Some(Err(self.disturbed())),
+            Ok(mut all) => all.pop(),
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => None,
+            Err(error) => Some(Err(error.into())),
+        }
+    }
+
     /// A commit costs far more than its statements, so all who wait share one. Each is answered
     /// only after it.
     fn serve(&self) {
@@ -129,12 +166,14 @@ impl Line {
     }
 
     fn commit(&self, transactions: &[Vec<Statement>]) -> Result<Vec<Results>, StoreError> {
-        self.commit_in_place(transactions)?.ok_or_else(|| {
-            self.past.was_disturbed.store(true, Ordering::Relaxed);
-            // SQLite shares a file's state between the connections of a process, so all must go.
-            drop(fork::prepare());
-            StoreError::failed("its files were deleted, moved or replaced while it was open")
-        })
+        self.commit_in_place(transactions)?.ok_or_else(|| self.disturbed())
+    }
+
+    fn disturbed(&self) -> StoreError {
+        self.past.was_disturbed.store(true, Ordering::Relaxed);
+        // SQLite shares a file's state between the connections of a process, so all must go.
+        drop(fork::prepare());
+        StoreError::failed("its files were deleted, moved or replaced while it was open")
     }
 
     /// `None` if the open files are no longer those at the store's path. SQLite would go on writing
@@ -151,12 +190,7 @@ impl Line {
             None => slot.insert(self.open()?),
         };
         let all = run_together(&store.connection, transactions);
-        let is_in_place = store.is_in_place();
-        if !store.connection.is_autocommit() && store.connection.execute_batch("ROLLBACK").is_err()
-        {
-            *slot = None;
-        }
-        Ok(is_in_place.then_some(all).transpose()?)
+        Ok(settle(&mut slot).then_some(all).transpose()?)
     }
 
     fn open(&self) -> Result<OpenStore, StoreError> {
@@ -176,17 +210,33 @@ impl Line {
     }
 }
 
+/// Ends a transaction that was left open, and says whether the files are still in place.
+fn settle(slot: &mut Option<OpenStore>) -> bool {
+    let Some(store) = slot else { return false };
+    let is_in_place = store.is_in_place();
+    if !store.connection.is_autocommit() && store.connection.execute_batch("ROLLBACK").is_err() {
+        *slot = None;
+    }
+    is_in_place
+}
+
 /// Leaves its transaction open if it fails, or if there is nothing to keep.
 fn run_together(
     connection: &Connection,
-    transactions: &[Vec<Statement>],
+    transactions: &[impl AsRef<[Statement]>],
 ) -> rusqlite::Result<Vec<Results>> {
     let command = |sql| connection.prepare_cached(sql)?.execute([]);
     let run = |statements| Ok(execute(connection, statements)?.ok_or(StoreError::Conflict));
+    // One query is a transaction by itself.
+    if let [only] = transactions
+        && matches!(only.as_ref(), [query] if !query.writes())
+    {
+        return Ok(vec![run(only.as_ref())?]);
+    }
     // A writer takes the lock first: upgrading a reader's fails at once, without waiting.
-    let writes = transactions.iter().flatten().any(Statement::writes);
+    let writes = transactions.iter().flat_map(AsRef::as_ref).any(Statement::writes);
     command(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
-    let all = transactions.iter().map(|statements| {
+    let all = transactions.iter().map(AsRef::as_ref).map(|statements| {
         // A savepoint copies each page that it changes, and one alone needs none.
         if transactions.len() == 1 {
             return run(statements);

@@ -50,6 +50,16 @@ impl OpenStore {
         ))
     }
 
+    /// Runs `work` so that it fails at once, as busy, where it would wait for another process.
+    pub(super) fn without_waiting<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<T> {
+        self.connection.busy_timeout(Duration::ZERO)?;
+        let outcome = work(&self.connection);
+        self.connection.busy_timeout(BUSY_TIMEOUT).and(outcome)
+    }
+
     pub(super) fn is_in_place(&self) -> bool {
         self.files.as_ref().is_none_or(Files::are_in_place)
     }
