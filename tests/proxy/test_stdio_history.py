@@ -18,6 +18,30 @@ def test_each_kind_of_answer_enters_the_history(rig):
     rig.assert_history([["read", "ok", {"id": 7}], *failures])
 
 
+@pytest.mark.parametrize(
+    ("result", "state", "value"),
+    [
+        (text('{\n  "sum": [\n    5\n  ]\n}'), "ok", {"sum": [5]}),
+        (text('{"sum": 5}', isError=True), "failed", {"sum": 5}),
+        (text("[5]", structuredContent={"result": [5]}), "ok", [5]),
+        (text("", structuredContent={"result": 5, "more": 6}), "ok", {"result": 5, "more": 6}),
+        (text("[5]", structuredContent=None), "ok", [5]),
+        (text("", structuredContent=text("inner")), "ok", "inner"),
+        ({"content": [*text("[5]")["content"], *text("[6]")["content"]]}, "ok", [[5], [6]]),
+        (text("[5]", task={"taskId": "t", "status": "working"}), "pending", None),
+    ],
+)
+def test_a_record_is_read_from_each_shape_of_answer(rig, result, state, value):
+    rig.exchange(call(1, "pay", amount=1), result)
+    rig.assert_history([["pay", state, value]])
+
+
+def test_a_record_is_redacted(start):
+    rig = start(f"redact: [pin]\n{POLICY}")
+    rig.exchange(call(1, "pay", amount=1), text("", structuredContent={"pin": "1234"}))
+    rig.assert_history([["pay", "ok", {"pin": "[redacted]"}]])
+
+
 def test_an_ungated_call_goes_ahead_of_the_store_but_its_answer_does_not(rig, store):
     rig.assert_quiet()
     with closing(sqlite3.connect(store, isolation_level=None)) as other_writer:

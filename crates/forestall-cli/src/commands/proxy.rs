@@ -105,7 +105,10 @@ impl Proxy {
         self.log.start();
         let (telemetry, _exporter) = Telemetry::start();
         let Live { gatekeeper, policy, now } = self.live.start()?;
-        let gatekeeper = gatekeeper.with_server(self.server());
+        let mut gatekeeper = gatekeeper.with_server(self.server());
+        if self.http.listen.is_none() {
+            gatekeeper = gatekeeper.with_inline_store();
+        }
         let header = self.http.session_header.as_ref().map(ToString::to_string);
         let sessions = SessionSources { meta_key: self.session_meta, header };
         let settings = Settings {

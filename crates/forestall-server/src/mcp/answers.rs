@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 use super::Proxy;
 use super::in_flight::{Awaited, Key, RunningCall, Scope};
 use super::message::{Message, error_text};
+use super::record_answer::RecordAnswer;
 
 /// The codes that SDKs give a request that was cancelled or timed out.
 const GAVE_UP_CODES: [i64; 3] = [-32800, -32001, 408];
@@ -50,6 +51,16 @@ impl Proxy {
                 }
             }
         }
+    }
+
+    /// A quicker [`observe`](Self::observe). False if it has done nothing, and that must follow.
+    pub(super) async fn observe_record(&self, scope: &Scope, answer: &RecordAnswer<'_>) -> bool {
+        let key = Key::Request(scope.clone(), answer.id());
+        let is_of_call = self.in_flight().call(&key).is_some();
+        let Some(record) = is_of_call.then(|| answer.record()).flatten() else { return false };
+        let Some(call) = self.in_flight().remove_call(&key) else { return false };
+        call.open.finish_with_record(record).await.ok();
+        true
     }
 
     async fn observe_result(&self, scope: &Scope, call: RunningCall, result: &Json) {

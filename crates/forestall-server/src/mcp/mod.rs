@@ -10,6 +10,7 @@ pub mod fuzzing;
 pub mod http;
 mod in_flight;
 mod message;
+mod record_answer;
 mod rejection;
 mod screening;
 mod sessions;

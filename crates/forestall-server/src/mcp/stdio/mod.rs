@@ -4,6 +4,7 @@ mod gathering;
 mod lines;
 mod listing;
 mod server;
+mod streams;
 
 use std::ffi::OsString;
 use std::io;
@@ -22,9 +23,11 @@ use self::gathering::Gathering;
 use self::lines::{Line, Outlet};
 pub use self::listing::list_tools;
 use self::server::{GRACE, Server};
+use self::streams::Streams;
 use super::batch::{self, Screening};
 use super::in_flight::{Key, Scope};
 use super::message::{self, INVALID_REQUEST, Message, Payload};
+use super::record_answer::RecordAnswer;
 use super::screening::{Received, Screened};
 use super::{Caller, MAX_SERVER_MESSAGE_BYTES, Proxy};
 use crate::shutdown;
@@ -47,6 +50,9 @@ struct Relay {
 /// belong to `session`.
 pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::Result<()> {
     let stop = shutdown::requested()?;
+    let streams = Streams::new();
+    let input = BufReader::with_capacity(1 << 16, streams.input()?);
+    let client = Outlet::new(streams.output()?);
     let (server, mut process, output) = server::start(command)?;
     let server = Arc::new(server);
     let (to_client, mut own_messages) = mpsc::unbounded_channel();
@@ -61,7 +67,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
     let relay = Arc::new(Relay {
         proxy,
         caller,
-        client: Outlet::new(tokio::io::stdout()),
+        client,
         server,
         gathering: Mutex::default(),
         judging: TaskTracker::new(),
@@ -72,7 +78,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
     answers.spawn(Arc::clone(&relay).relay_server(output));
     answers.close();
     let requests = async {
-        let _ = relay.relay_client(BufReader::with_capacity(1 << 16, tokio::io::stdin())).await;
+        let _ = relay.relay_client(input).await;
         relay.judging.close();
         let _ = timeout(LAST_CALLS, relay.judging.wait()).await;
     };
@@ -241,8 +247,15 @@ impl Relay {
 
     /// Shows a line to the proxy, and gives what is left of it for the client.
     async fn take_ours(&self, bytes: Vec<u8>) -> Option<Vec<u8>> {
-        let messages = Message::from_server(&bytes);
         drop(self.noting.lock().await);
+        if let Ok(line) = str::from_utf8(&bytes)
+            && let Some(answer) = RecordAnswer::read(line)
+            && self.proxy.observe_record(&self.caller.scope, &answer).await
+        {
+            let is_gathered = self.gathering().claim(Some(answer.id()), line.trim_ascii());
+            return (!is_gathered).then_some(bytes);
+        }
+        let messages = Message::from_server(&bytes);
         let mut left = Vec::new();
         for (message, text) in messages.iter().filter(|(message, _)| !self.server.claim(message)) {
             self.proxy.observe(&self.caller.scope, message).await;
