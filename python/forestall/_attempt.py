@@ -166,7 +166,8 @@ class Attempt:
         value, ok = outcome.value, outcome.ok
         if ok is None:
             ok = not (isinstance(value, str) and self._gates._engine.is_error_text(value))
-        admission.finish(_recordable(value), ok, post)
+        if not (ok and admission.finish_if_plain(value, post)):
+            admission.finish(_recordable(value), ok, post)
 
     def _start(self, mailbox: Mailbox | AsyncMailbox) -> None:
         gates = self._gates

@@ -26,7 +26,7 @@ _LOOP_CHECK_SECONDS = 1
 class Mailbox:
     def __init__(self) -> None:
         self._inbox = Inbox()
-        self.post = self._inbox.post_to(0)
+        self.post = self._inbox.post()
 
     def next(self) -> Event:
         while not (letter := self._inbox.take(_SIGNAL_DELAY_MS)):

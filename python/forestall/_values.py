@@ -12,6 +12,8 @@ from json.encoder import encode_basestring as quote
 from types import SimpleNamespace
 from typing import Any
 
+from forestall._native import plain_json
+
 _MAX_DEPTH = 127
 # Objects that share their parts can be far larger as JSON than they are in memory.
 _MAX_PARTS = 10_000_000
@@ -27,7 +29,8 @@ _WORDS = {None: "null", True: "true", False: "false"}
 
 def to_json(value: object) -> str:
     """Unlike `json.dumps`, it keeps a Decimal exact, takes any key, and bounds its work."""
-    return _Writer().write(value, 0)
+    written = plain_json(value, _MAX_DEPTH)
+    return written[0] if written else _Writer().write(value, 0)
 
 
 class _Writer:
@@ -53,6 +56,9 @@ class _Writer:
         return text
 
     def _compound(self, value: Any, depth: int) -> str:
+        if written := plain_json(value, max(_MAX_DEPTH - depth, 0)):
+            self._spend(written[1], depth)
+            return written[0]
         write, inner = self.write, depth + 1
         if issubclass(type(value), dict):
             self._spend(2 * len(value), depth)

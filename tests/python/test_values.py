@@ -1,6 +1,7 @@
 """Python values as arguments and facts."""
 
 import json
+import random
 from array import array
 from collections import UserString, namedtuple
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ import pytest
 from pydantic import BaseModel, HttpUrl, SecretStr, v1
 
 import forestall
+from forestall import _values
 from shop import SMALL, refund, shop
 
 NOON = datetime(2027, 1, 31, 12, tzinfo=UTC)
@@ -109,6 +111,17 @@ def test_rules_read_the_value(value, claim, source):
 )
 def test_a_number_that_cannot_be_read_does_not_pass(amount):
     assert shop().session().call("refund", SMALL | {"amount": amount}, refund).verdict == "reject"
+
+
+def test_the_native_writer_spells_values_as_the_python_one_does(monkeypatch):
+    draw = random.Random(1)
+    floats = [draw.uniform(-1, 1) * 10 ** draw.randint(-8, 20) for _ in range(5000)]
+    edges = [0.0, -0.0, 1e-4, 1e15, 1e16, 2**50 + 0.25, 2**63 - 1, 2**63, -(2**63), True, None]
+    texts = ["".join(map(chr, range(0x100))), "😀\u2028", "\ud800"]
+    values = [*floats, *edges, *texts, [], {}, {"a": [{"": 1}, Decimal(2)], "b": {1: [2]}}]
+    written = [_values.to_json(value) for value in values]
+    monkeypatch.setattr(_values, "plain_json", lambda *_: None)
+    assert written == [_values.to_json(value) for value in values]
 
 
 def test_a_value_that_holds_itself_is_refused_as_an_argument_but_not_as_a_result():

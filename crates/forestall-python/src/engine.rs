@@ -70,7 +70,7 @@ impl Engine {
         let mut policy =
             path.map_or_else(|| Policy::from_yaml(text), Policy::load).map_err(policy_error)?;
         policy.select(&only, &without).map_err(policy_error)?;
-        let store = Store::at(store).map_err(policy_error)?;
+        let store = Store::at(store).map_err(policy_error)?.inline();
         Ok(Self { live: PerProcess::new(Live::new(policy, store), Live::renewed) })
     }
 

@@ -8,6 +8,8 @@ use forestall_core::mutex::locked;
 use pyo3::prelude::*;
 use serde_json::Value as Json;
 
+use crate::job::Place;
+
 /// An address, and an event as JSON text.
 type Letter = (u64, String);
 
@@ -25,8 +27,14 @@ impl Inbox {
         Self { sender, letters: Mutex::new(letters) }
     }
 
+    /// For a thread that takes its own letters, and has nothing else to do until they come.
+    fn post(&self) -> Post {
+        Post { sender: self.sender.clone(), address: 0, place: Place::Here }
+    }
+
+    /// For an event loop, which must not be kept busy.
     fn post_to(&self, address: u64) -> Post {
-        Post { sender: self.sender.clone(), address }
+        Post { sender: self.sender.clone(), address, place: Place::Background }
     }
 
     /// The next letter, or `None` if none comes in time. Other threads run meanwhile.
@@ -42,6 +50,8 @@ impl Inbox {
 pub(crate) struct Post {
     sender: Sender<Letter>,
     address: u64,
+    /// Where the work that reports here goes on.
+    pub(crate) place: Place,
 }
 
 impl Post {

@@ -1,11 +1,12 @@
 //! `forestall._native`: the engine, for the Python package to drive.
 //!
-//! Work runs on Tokio's threads and reports to an inbox, so one implementation serves threads and
-//! `asyncio`, and users' functions run where their caller does.
+//! Work reports to an inbox, so one implementation serves threads and `asyncio`, and users'
+//! functions run where their caller does. It runs on Tokio's threads, or on that of a caller who
+//! would otherwise only wait for it.
 //!
-//! Nothing here may run Python code, on any thread: values come and go as JSON text, and paths as
-//! `str`. An exiting interpreter kills the other threads that run its code, which crashes the
-//! process if Rust's frames lie beneath.
+//! Nothing here may run Python code, on any thread: values come as JSON text or as exact built-in
+//! types, and paths as `str`. An exiting interpreter kills the other threads that run its code,
+//! which crashes the process if Rust's frames lie beneath.
 
 #![expect(clippy::needless_pass_by_value, reason = "PyO3 hands over owned arguments")]
 
@@ -15,7 +16,9 @@ mod dialogue;
 mod engine;
 mod fork;
 mod inbox;
+mod job;
 mod lookups;
+mod plain_json;
 mod status;
 
 use forestall_core::json::{json_mistake, parse_strictly};
@@ -55,6 +58,8 @@ mod _native {
     use super::fork::{after_fork, after_query, before_fork, before_query};
     #[pymodule_export]
     use super::inbox::{Inbox, Post};
+    #[pymodule_export]
+    use super::plain_json::plain_json;
     #[pymodule_export]
     use super::status::StatusEngine;
 }

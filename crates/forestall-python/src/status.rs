@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde_json::json;
 
-use crate::background::spawn;
+use crate::background;
 use crate::engine::word;
 use crate::fork::PerProcess;
 use crate::inbox::Post;
@@ -80,6 +80,7 @@ impl StatusEngine {
                 "error": admitted.store_failure,
             }));
         };
-        spawn(deciding).map(drop)
+        background::runtime()?.spawn(deciding);
+        Ok(())
     }
 }
