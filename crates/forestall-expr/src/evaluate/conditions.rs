@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Frame, Host};
 use crate::compare::{Comparison, equal};
-use crate::failure::{Deferred, Outcome};
+use crate::failure::{Deferred, Failure, Outcome};
 use crate::tree::{Literal, MacroKind, Node, Operation};
 use crate::value::Value;
 
@@ -29,10 +29,9 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
             && let Operation::Literal(Literal::String(word)) = &right.operation
             && let Ok(item @ Value::String(_)) = frame.get(0, index)
         {
-            let workspace = &mut *self.workspace;
-            let holds =
-                workspace.spend(1).and_then(|()| equal(item, Value::String(word), workspace));
-            return holds.map_err(|failure| failure.at(&body.span));
+            let at_body = |failure: Failure| failure.at(&body.span);
+            self.workspace.spend(1).map_err(at_body)?;
+            return equal(item, Value::String(word), self.workspace).map_err(at_body);
         }
         self.test(body, frame)
     }

@@ -71,7 +71,13 @@ pub(crate) fn json_field<'a>(fields: &'a JsonMap, name: &str) -> Option<&'a Json
     if fields.len() > SMALL_MAP {
         return fields.get(name);
     }
-    fields.iter().find(|(key, _)| same_text(key, name)).map(|(_, value)| value)
+    // `find` would not be inlined.
+    for (key, value) in fields {
+        if same_text(key, name) {
+            return Some(value);
+        }
+    }
+    None
 }
 
 /// `==`, without a call for the lengths that most keys and words have.
