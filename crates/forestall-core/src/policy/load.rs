@@ -11,6 +11,7 @@ use regex::Regex;
 
 use super::file::{Code, DefinitionFile, PolicyFile};
 use super::names::{Named, decision_scope};
+use super::read_results::ReadResults;
 use super::routing::Routing;
 use super::{Gate, Lookup, Policy, Settings, ToolPatterns, Total, fingerprint};
 use crate::diagnostic::Diagnostic;
@@ -102,6 +103,7 @@ pub(crate) fn compile(
         totals: loader.totals.into(),
         gates,
         routing,
+        read_results: ReadResults::default(),
     };
     Ok((policy, loader.mistakes))
 }

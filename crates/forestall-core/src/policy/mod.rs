@@ -8,6 +8,7 @@ mod lookup;
 mod names;
 pub mod placeholders;
 mod reach;
+mod read_results;
 mod routing;
 mod schema_gate;
 mod total;
@@ -34,6 +35,7 @@ pub use self::json_schema::policy_schema;
 pub(crate) use self::load::compile;
 pub use self::lookup::Lookup;
 pub(crate) use self::names::{CALLED, RETURNED, USER_SAID, Variable, decision_scope};
+use self::read_results::ReadResults;
 use self::routing::Routing;
 pub use self::routing::ToolPatterns;
 pub use self::total::Total;
@@ -69,6 +71,7 @@ pub struct Policy {
     /// Spares most policies a pass over their gates at each call.
     pub(crate) has_locks: bool,
     routing: Routing,
+    read_results: ReadResults,
 }
 
 /// The policy's top-level keys, with their defaults filled in.
@@ -150,6 +153,7 @@ impl Policy {
                 Gate::custom(gate, &self.settings).map_err(|why| SuiteError(why.to_string()))?,
             ),
         );
+        self.read_results = ReadResults::default();
         self.routing = Routing::new(&self.gates).map_err(|why| SuiteError(why.to_string()))?;
         Ok(())
     }
@@ -288,6 +292,7 @@ impl Policy {
         only.iter().chain(without).try_for_each(|name| self.position(name).map(drop))?;
         self.gates.retain(|gate| only.is_empty() || only.contains(&gate.name));
         self.gates.retain(|gate| !without.contains(&gate.name));
+        self.read_results = ReadResults::default();
         self.routing = Routing::new(&self.gates).map_err(|why| SuiteError(why.to_string()))?;
         Ok(())
     }

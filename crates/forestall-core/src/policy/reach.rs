@@ -69,8 +69,10 @@ impl Policy {
 
     /// Whether the store keeps the results of a tool.
     pub fn keeps_results_of(&self, tool: &str, server: Option<&Server>) -> bool {
-        let is_read =
-            |name: &str| self.widest_reach(name).is_some_and(|it| it.of("result").is_some());
+        let is_read = |name: &str| {
+            let work_out = || self.widest_reach(name).is_some_and(|it| it.of("result").is_some());
+            self.read_results.includes(name, work_out)
+        };
         self.is_gated(tool)
             || self.settings.keep_results.matches(tool)
             || is_read(tool)
