@@ -26,7 +26,7 @@ def judge_all(policy, database, simulations):
 
     lookups = {"flight_status": flight_status}
     gates = forestall.load(text=policy, state=state, lookups=lookups, now=NOW)
-    no_gates = forestall.load(text="version: 1", now=NOW)
+    no_gates = forestall.load(text="{version: 1, keep_results: '*'}", now=NOW)
     for simulation in simulations:
         state.update({name: dict(table) for name, table in database.items()}, seen={})
         session = gates.session()
