@@ -1,13 +1,14 @@
-"""Benchmarks of the `forestall` command, each as a ratio measured in one run."""
+"""Benchmarks of the `forestall` command and the Python package, each a ratio within one run."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from . import history, hook, proxy, replay, replicas, report, service, sessions, totals
+from . import guard, history, hook, proxy, replay, replicas, report, service, sessions, totals
 from .bench import Bench
 
 BENCHMARKS = {
+    "guard": guard.run,
     "proxy": proxy.run,
     "hook": hook.run,
     "replay": replay.run,

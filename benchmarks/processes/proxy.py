@@ -1,26 +1,42 @@
-"""The official Python client against the example server, direct and through the stdio proxy."""
+"""The official Python client against a server, direct and through the stdio proxy."""
 
 import asyncio
 import json
 import sys
 import time
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 from mcp import Client, StdioServerParameters
 
 from .bench import AIRLINE, Bench
+from .results import realistic_results
 
 ROUNDS, CALLS = 31, 20
 
 Steps = list[tuple[str, dict[str, Any]]]
+# A name, the steps of a client by itself, and those of one behind the proxy.
+Case = tuple[str, Steps, Steps]
 
 
 def run(bench: Bench) -> None:
-    asyncio.run(_compare(bench))
+    asyncio.run(_large_results(bench))
+    asyncio.run(_airline(bench))
 
 
-async def _compare(bench: Bench) -> None:
+async def _large_results(bench: Bench) -> None:
+    results = bench.scratch / "results.json"
+    results.write_text(json.dumps(realistic_results(bench, CALLS)))
+    server = [sys.executable, str(Path(__file__).with_name("search_server.py")), str(results)]
+    searches = [("search_reservations", {"page": page}) for page in range(CALLS)]
+    policy = bench.scratch / "no_gates.yaml"
+    policy.write_text("version: 1")
+    cases = [("ungated, 5 to 20 kB", searches, searches)]
+    await _compare(bench.live("proxy", policy), server, cases)
+
+
+async def _airline(bench: Bench) -> None:
     # The server copies its database at each write, and a large one would hide the proxy's cost.
     database = AIRLINE / "state.json"
     booking = json.loads(database.read_bytes())["reservations"]["MB77KD"]
@@ -29,12 +45,15 @@ async def _compare(bench: Bench) -> None:
     # The airline policy looks the reservation up, under a lock, before it lets this through.
     write = ("update_reservation_passengers", key | {"passengers": booking["passengers"]})
     server = [sys.executable, str(AIRLINE / "server.py"), str(database)]
-    gated = [*bench.live("proxy", AIRLINE / "gates.yaml"), "--", *server]
-    cases: list[tuple[str, Steps, Steps]] = [
-        ("ungated", [read], [read]),
-        ("gated", [read, write], [write]),
+    cases = [
+        ("ungated, one record", [read] * CALLS, [read] * CALLS),
+        ("gated", [read, write] * CALLS, [write] * CALLS),
     ]
-    async with _connect(server) as direct, _connect(gated) as proxied:
+    await _compare(bench.live("proxy", AIRLINE / "gates.yaml"), server, cases)
+
+
+async def _compare(proxy: list[str], server: list[str], cases: list[Case]) -> None:
+    async with _connect(server) as direct, _connect([*proxy, "--", *server]) as proxied:
         for name, by_itself, through in cases:
             rounds = [
                 (await _time(direct, by_itself), await _time(proxied, through))
@@ -51,7 +70,7 @@ def _connect(command: list[str]) -> Client:
 
 async def _time(client: Client, steps: Steps) -> float:
     started = time.perf_counter()
-    for tool, args in steps * CALLS:
+    for tool, args in steps:
         if (await client.call_tool(tool, args)).is_error:
             raise RuntimeError(f"{tool} failed")
     return (time.perf_counter() - started) / CALLS

@@ -1,4 +1,4 @@
-//! The baseline: each rule as Rust over the same JSON, with the same messages.
+//! Each rule as Rust over the same JSON, with the same messages.
 
 use std::hint::black_box;
 

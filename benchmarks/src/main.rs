@@ -7,6 +7,7 @@ mod hand_written;
 mod library;
 mod python;
 mod rego;
+mod typed;
 mod workload;
 
 use std::time::{Duration, Instant};
@@ -38,7 +39,8 @@ fn main() -> Result<()> {
     for rule in [Rule::Cancellation, Rule::PaymentMix] {
         let work = &Workload::new(rule, &state);
         let contenders = vec![
-            ("Hand-written Rust", hand_written::pass(work)),
+            ("Rust over typed structs", typed::pass(work)?),
+            ("Rust over JSON", hand_written::pass(work)),
             ("Forestall", library::plain(work)?),
             ("Python predicate", python::pass(work)?),
             ("`cel`", cel_crate::pass(work)?),
