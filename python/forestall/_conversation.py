@@ -6,8 +6,8 @@ from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 Messages: TypeAlias = list[dict[str, Any]]
-Source: TypeAlias = Callable[[], Messages]
-"""Called only if a gate reads the conversation."""
+Source: TypeAlias = Callable[[], Messages | None]
+"""Called only if a gate reads the conversation. It gives None where that is not known."""
 
 # Begins each message that sends an agent back, as in the engine.
 _SEND_BACK_MARK = "[Forestall]"

@@ -89,11 +89,14 @@ class _FinishHooks(AgentMiddleware[Any, Any, Any]):
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        return _send_back(self._end(state).decide()) if is_gated(self._gates) else None
+        return _send_back(self._end(state).decide()) if self._ends_turn() else None
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        return _send_back(await self._end(state).adecide()) if is_gated(self._gates) else None
+        return _send_back(await self._end(state).adecide()) if self._ends_turn() else None
+
+    def _ends_turn(self) -> bool:
+        return is_gated(self._gates) and not _is_inside_tool(get_config())
 
     def _end(self, state: Any) -> TurnEnd:
         last = state["messages"][-1]
@@ -112,7 +115,15 @@ def _thread(config: RunnableConfig) -> str | None:
 
 
 def _conversation(request: ToolCallRequest) -> Source:
+    if _is_inside_tool(request.runtime.config):
+        return lambda: None  # A model wrote this agent's messages.
     return functools.partial(_read, request.state)
+
+
+def _is_inside_tool(config: RunnableConfig) -> bool:
+    """Whether another agent's tool runs this one, though that agent may have no gates."""
+    *callers, _ = config.get("metadata", {}).get("langgraph_checkpoint_ns", "").split("|")
+    return any(caller.startswith("tools:") for caller in callers)
 
 
 def _read(state: Any) -> Messages:

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import json
+import secrets
 import traceback
 from collections.abc import Awaitable, Callable, Iterable
 from decimal import Decimal
@@ -91,6 +92,8 @@ async def run(gates: Gates, agent: Agent[Any], input: Any, **options: Any) -> Ru
         agent = result.last_agent
         input = [*([] if is_kept else so_far), {"role": "user", "content": message}]
         options["context"] = result.context_wrapper.context
+        if limit := options.get("max_turns"):
+            options["max_turns"] = limit - len(result.raw_responses)
 
 
 def _check_sdk() -> None:
@@ -155,7 +158,9 @@ def _conversation(context: RunContextWrapper[Any]) -> Source:
 def _dialogue(context: ToolContext[Any]) -> Dialogue:
     """The SDK's approval is of these exact arguments, so it answers what a rule asks of them."""
     dialogue = Dialogue(_conversation(context))
-    if context.is_tool_approved(context.tool_name, context.tool_call_id):
+    # After `always_approve`, it also calls approved what the user has never seen.
+    is_blanket = context.is_tool_approved(context.tool_name, secrets.token_hex())
+    if context.is_tool_approved(context.tool_name, context.tool_call_id) and not is_blanket:
         dialogue.ask = lambda _: True
         dialogue.key = context.tool_call_id
         dialogue.answer = True

@@ -21,7 +21,13 @@ try:
         HandleDeferredToolCalls,
     )
     from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
-    from pydantic_ai.messages import ModelRequest, TextPart, UserPromptPart
+    from pydantic_ai.messages import (
+        ModelMessage,
+        ModelRequest,
+        TextPart,
+        ToolReturnPart,
+        UserPromptPart,
+    )
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
     from pydantic_graph import End
 
@@ -51,6 +57,13 @@ class GateCapability(AbstractCapability[Any]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         # A toolset runs inside every hook, so none can change a call or hide its failure.
         return _GatedToolset(toolset, self.gates)
+
+    async def wrap_output_process(
+        self, ctx: RunContext[Any], *, output_context: Any, output: Any, handler: Any
+    ) -> Any:
+        """An output function may hand over to another agent."""
+        with inside_tool(partial(_conversation, ctx)):
+            return await handler(output)
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
         if not (isinstance(result, End) and is_gated(self.gates)):
@@ -108,10 +121,18 @@ def _conversation(ctx: RunContext[Any]) -> Messages:
     for message in ctx.messages:
         for part in message.parts:
             if isinstance(part, UserPromptPart):
+                if _follows_tools(message) and part.content != ctx.prompt:
+                    continue  # A tool's `content` goes to the model as if the user had written it.
                 said.append({"role": "user", "content": part.content, "at": part.timestamp})
             elif isinstance(part, TextPart):
                 said.append({"role": "assistant", "content": part.content, "at": message.timestamp})
     return read_messages(said)
+
+
+def _follows_tools(message: ModelMessage) -> bool:
+    """The user's next prompt may be joined to the request that takes a run's output."""
+    returns = [part.content for part in message.parts if isinstance(part, ToolReturnPart)]
+    return bool(returns) and "Final result processed." not in returns
 
 
 def _outcome(reply: object) -> Result:

@@ -26,13 +26,16 @@ pub struct Call {
     pub context: Json,
     pub(crate) conversation: Option<Arc<[Message]>>,
     pub(crate) is_finish: bool,
+    /// Whether any check has sent the agent back in this turn, where the host says.
+    pub(crate) was_sent_back: Option<bool>,
 }
 
 impl Call {
     /// A call with an empty context.
     pub fn new(tool: impl Into<String>, args: Json, at: Timestamp) -> Self {
         let context = Json::Object(serde_json::Map::new());
-        Self { tool: tool.into(), args, at, context, conversation: None, is_finish: false }
+        let tool = tool.into();
+        Self { tool, args, at, context, conversation: None, is_finish: false, was_sent_back: None }
     }
 
     /// The agent's attempt to end its turn with `reply`, which gates with `event: finish` judge.
@@ -43,7 +46,7 @@ impl Call {
     /// Sets the messages so far, which rules see as `conversation`.
     #[must_use]
     pub fn with_conversation(self, messages: impl IntoIterator<Item = Message>) -> Self {
-        let own = messages.into_iter().filter(|message| !message.is_send_back());
+        let own = messages.into_iter().filter(|message| !message.is_relayed());
         Self { conversation: Some(own.collect()), ..self }
     }
 
@@ -56,6 +59,12 @@ impl Call {
     #[must_use]
     pub fn without_conversation(self) -> Self {
         Self { conversation: None, ..self }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after_send_back(self, was_sent_back: Option<bool>) -> Self {
+        Self { was_sent_back, ..self }
     }
 
     /// Sets what rules see as `context`.

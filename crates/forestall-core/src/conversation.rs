@@ -12,6 +12,9 @@ use crate::policy::{Policy, fingerprint};
 /// and it may quote what the model made up.
 pub const SEND_BACK_MARK: &str = "[Forestall]";
 
+/// Claude Code passes on reports of tasks, other agents' messages and its own notes in such tags.
+const RELAYED: [&str; 3] = ["<task-notification", "<agent-message", "<system-reminder"];
+
 /// Who wrote a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -54,8 +57,10 @@ impl Message {
         format!("{:.16}", fingerprint(&format!("{:?} {:?} {}", self.role, self.at, self.text)))
     }
 
-    pub(crate) fn is_send_back(&self) -> bool {
-        self.role == Role::User && self.text.contains(SEND_BACK_MARK)
+    /// Whether a host has put it in the user's place, though they did not write it.
+    pub(crate) fn is_relayed(&self) -> bool {
+        let has_tag = || RELAYED.iter().any(|tag| self.text.trim_start().starts_with(tag));
+        self.role == Role::User && (self.text.contains(SEND_BACK_MARK) || has_tag())
     }
 }
 

@@ -3,6 +3,8 @@
 use forestall_expr::{Decimal, Outcome, Value, Workspace, decimal};
 use serde_json::Value as Json;
 
+use crate::redaction::REDACTED;
+
 /// These join the parts of a word, a number or an address where a letter or digit lies beyond them.
 const JOINERS: &str = ".-@";
 const JOINERS_IN_EMAIL: &str = "+'%=";
@@ -25,6 +27,13 @@ impl Sought {
         }
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Number(number) => number.to_string().len(),
+        }
+    }
+
     pub(crate) fn is_in_text(&self, text: &str, workspace: &mut Workspace<'_>) -> Outcome<bool> {
         workspace.spend(1)?;
         workspace.spend_bytes(text.len())?;
@@ -39,6 +48,12 @@ impl Sought {
 
     /// Keys count too, since records are often listed by their ids.
     pub(crate) fn is_in_json(&self, json: &Json, workspace: &mut Workspace<'_>) -> Outcome<bool> {
+        // No tool gave the mark that stands for a redacted value.
+        let is_mark =
+            |text: &str| text.trim_matches(['[', ']']) == REDACTED.trim_matches(['[', ']']);
+        if matches!(self, Self::Text(text) if is_mark(text)) {
+            return Ok(false);
+        }
         let mut unseen = vec![json];
         while let Some(json) = unseen.pop() {
             let texts = match json {
@@ -92,6 +107,7 @@ fn goes_on(value: &str, edge: Option<char>, mut beyond: impl Iterator<Item = cha
     let joins = JOINERS.contains(next)
         || JOINERS_IN_EMAIL.contains(next) && value.contains('@')
         || JOINERS_IN_PATH.contains(next) && value.contains('/')
+        || next == ':' && is_digit(edge) && is_digit(further)
         || next == ',' && is_digit(edge) && is_digit(further) && is_number();
     is_in_word(next) && edge.is_none_or(|edge| !is_unspaced(edge))
         || joins && further.is_some_and(is_in_word)

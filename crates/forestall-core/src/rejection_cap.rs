@@ -66,11 +66,24 @@ impl Streak {
         self.recent
     }
 
+    /// The rejections that count against a call. An agent's new turn starts with none.
+    pub(crate) fn against(&self, call: &Call) -> &Self {
+        static NONE: Streak = Streak::NONE;
+        if call.was_sent_back == Some(false) { &NONE } else { self }
+    }
+
     /// Moves on past the decision on a call. A held one is neither accepted nor rejected.
     pub fn advance(&mut self, call: &Call, decision: &Decision) {
+        if call.was_sent_back == Some(false) {
+            *self = Self::default();
+        }
+        // Another policy may send the agent back yet. If each then counted anew, they could take
+        // turns at that for ever.
+        let counts_whole_turn = call.was_sent_back.is_some();
         match decision.verdict {
+            Verdict::Allow | Verdict::Warn if counts_whole_turn => {}
             // The agent stops, and its next turn starts a new count.
-            Verdict::Escalate if call.is_finish => *self = Self::default(),
+            Verdict::Escalate if call.is_finish && !counts_whole_turn => *self = Self::default(),
             Verdict::Allow | Verdict::Warn => *self = Self::default(),
             Verdict::Reject | Verdict::Escalate => self.extend(Rejection::of(decision)),
             Verdict::Hold => {}

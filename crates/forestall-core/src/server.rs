@@ -52,7 +52,7 @@ impl Server {
         self.0.starts_with(UNNAMED)
     }
 
-    fn is_hook(&self) -> bool {
+    pub fn is_hook(&self) -> bool {
         self.0.starts_with(HOOK)
     }
 

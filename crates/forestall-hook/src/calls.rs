@@ -51,8 +51,8 @@ async fn question_for_user(
     request: &mut Request,
     workspace: &Workspace,
 ) -> Option<String> {
-    invocation.protocol.ask?;
     policy.gates_for(&request.call).find(|gate| gate.may_ask_user())?;
+    invocation.protocol.ask.filter(|_| (invocation.protocol.is_attended)())?;
     let key = new_id();
     request.confirmation = Some(Confirmation { key: key.clone(), answer: None });
     request.only_to_prompt = true;

@@ -6,6 +6,8 @@ use serde_json::{Value as Json, json};
 use super::payload::Payload;
 use super::protocol::{Event, Outcome, Protocol, reports_failure};
 
+const ONLY_IF_ALLOWED: &str = "The call runs only if the user allows it.";
+
 pub(super) const PROTOCOL: Protocol = Protocol {
     name: "claude",
     events: &[
@@ -20,8 +22,12 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     outcome,
     deny: |reason| permission("deny", reason),
-    ask: Some(|question| permission("ask", question)),
+    // Where nobody can be asked, the model is given the question as a denial.
+    ask: Some(|question| permission("ask", &format!("{question} {ONLY_IF_ALLOWED}"))),
+    is_attended: || true,
     reply_key: "last_assistant_message",
+    replies_add_up: false,
+    scheduling_tools: &["CronCreate", "ScheduleWakeup"],
     resume: |reason| json!({"decision": "block", "reason": reason}),
     notice_key: "systemMessage",
     settings: ".claude/settings.json",

@@ -24,7 +24,10 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     deny: |reason| json!({"permission": "deny", "agent_message": reason, "user_message": reason}),
     // It does not enforce `ask` before a tool.
     ask: None,
+    is_attended: || true,
     reply_key: "text",
+    replies_add_up: false,
+    scheduling_tools: &[],
     resume: |reason| json!({"followup_message": reason}),
     notice_key: "user_message",
     settings: ".cursor/hooks.json",

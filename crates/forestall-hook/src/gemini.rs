@@ -1,5 +1,8 @@
 //! Gemini CLI's protocol. Its calls have no ids, and it has no event for a subagent's stop.
 
+use std::env;
+use std::fs::File;
+
 use forestall_core::Policy;
 use serde_json::{Value as Json, json};
 
@@ -19,13 +22,23 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     outcome,
     deny,
     ask: Some(|question| json!({"decision": "ask", "reason": question, "systemMessage": question})),
+    is_attended,
     reply_key: "prompt_response",
+    replies_add_up: true,
+    scheduling_tools: &[],
     resume: deny,
     notice_key: "systemMessage",
     settings: ".gemini/settings.json",
     handler: |command, seconds, _| json!({"type": "command", "command": command, "timeout": seconds.saturating_mul(1000)}),
     has_groups: true,
 };
+
+/// Its payloads do not say. These are the signs by which it tells that it runs headless.
+fn is_attended() -> bool {
+    let is_ci =
+        ["CI", "GITHUB_ACTIONS"].iter().any(|name| env::var(name).is_ok_and(|it| it == "true"));
+    !is_ci && File::open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" }).is_ok()
+}
 
 fn deny(reason: &str) -> Json {
     json!({"decision": "deny", "reason": reason})

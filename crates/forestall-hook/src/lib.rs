@@ -140,10 +140,10 @@ impl Invocation {
         Reply::Answer { output, notice }
     }
 
-    /// Whether the agent is at work only because a hook has sent it back.
-    fn was_sent_back(&self) -> bool {
-        self.payload.get("stop_hook_active") == Some(true)
-            || self.payload.get("loop_count").is_some_and(|loops: u64| loops > 0)
+    /// Whether the agent is at work only because a hook has sent it back, where it says.
+    fn was_sent_back(&self) -> Option<bool> {
+        let loops = || self.payload.get("loop_count").map(|loops: u64| loops > 0);
+        self.payload.get("stop_hook_active").or_else(loops)
     }
 
     fn session(&self) -> Option<String> {

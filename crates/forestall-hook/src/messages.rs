@@ -2,37 +2,60 @@
 
 use forestall_core::policy::Gate;
 use forestall_core::{Call, Message, Role};
+use forestall_expr::Fields;
 
 use super::protocol::{Event, Ruling};
 use super::{Gates, Invocation};
-
-/// Claude Code hands an agent the report of a background task as a prompt that begins so.
-const TASK_REPORT: &str = "<task-notification>";
 
 /// Keeps the message of this event, if a gate may read it.
 pub(super) async fn record(invocation: &Invocation, gates: &Gates) -> Ruling {
     let Gates { keeper, policy, now } = gates;
     let Invocation { payload, protocol, event } = invocation;
-    let is_read =
-        |gate: &Gate| gate.reads_conversation() || *event == Event::Replied && gate.reads_reply();
-    let (role, key) = if *event == Event::Prompt {
-        (Role::User, "prompt")
-    } else {
-        (Role::Assistant, protocol.reply_key)
-    };
+    let needs_replies =
+        *event == Event::Replied || *event == Event::Stop && protocol.replies_add_up;
+    let is_read = |gate: &Gate| gate.reads_conversation() || needs_replies && gate.reads_reply();
     // A model writes a subagent's prompt.
-    let is_of_subagent = payload.text("agent_id").is_some();
-    let text = payload.text(key).filter(|text| !is_of_subagent && !text.starts_with(TASK_REPORT));
-    let Some((session, text)) =
-        invocation.session().zip(text).filter(|_| policy.active_gates().any(is_read))
-    else {
-        return Ruling::default();
+    let is_kept = payload.text("agent_id").is_none() && policy.active_gates().any(is_read);
+    let Some(session) = invocation.session().filter(|_| is_kept) else { return Ruling::default() };
+    let message = if *event == Event::Prompt {
+        prompt(invocation, gates, &session).await.map(|text| Message::new(Role::User, text))
+    } else {
+        reply(invocation, gates).await.map(|text| Message::new(Role::Assistant, text))
     };
-    let message = Message::new(role, text).at(*now);
-    match keeper.store().add_message(&session, keeper.server(), &message).await {
+    let Some(message) = message else { return Ruling::default() };
+    match keeper.store().add_message(&session, keeper.server(), &message.at(*now)).await {
         Ok(()) => Ruling::default(),
         Err(why) => Ruling::notice(format!("a message is missing from the conversation: {why}")),
     }
+}
+
+/// `None` for a prompt that the agent has scheduled for itself.
+async fn prompt(invocation: &Invocation, gates: &Gates, session: &str) -> Option<String> {
+    let text = invocation.payload.text("prompt")?;
+    let schedulers = invocation.protocol.scheduling_tools;
+    let reach =
+        |tool: &str| schedulers.contains(&tool).then(|| Fields::Whole.at(&["args", "prompt"]));
+    let earlier = gates.keeper.store().rewind(session, gates.keeper.server(), i64::MAX, &reach);
+    let earlier = earlier.await.unwrap_or_default();
+    let mut own =
+        earlier.session().history().iter().filter_map(|call| call.args.get("prompt")?.as_str());
+    let is_own = own.any(|own| !own.trim().is_empty() && text.contains(own.trim()));
+    (!is_own).then_some(text)
+}
+
+/// The agent's last message, as this event gives it.
+pub(super) async fn reply(invocation: &Invocation, gates: &Gates) -> Option<String> {
+    let whole = invocation.payload.text(invocation.protocol.reply_key)?;
+    if !(invocation.protocol.replies_add_up && invocation.was_sent_back() == Some(true)) {
+        return Some(whole);
+    }
+    let earlier = so_far(invocation, gates).await;
+    let earlier = earlier.iter().filter(|message| message.role == Role::Assistant);
+    let last = earlier.fold(whole.as_str(), |rest, message| {
+        let after = rest.strip_prefix(&message.text).and_then(|it| it.strip_prefix('\n'));
+        after.unwrap_or(rest)
+    });
+    Some(last.to_owned())
 }
 
 /// Those that were kept. A store that fails gives none, and the decision reports that.

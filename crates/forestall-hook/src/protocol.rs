@@ -68,8 +68,14 @@ pub(super) struct Protocol {
     pub(super) deny: fn(&str) -> Json,
     /// Has the agent ask its user about the call, where it honours that.
     pub(super) ask: Option<fn(&str) -> Json>,
+    /// Whether anybody is there to be asked, for an agent that would wait for ever otherwise.
+    pub(super) is_attended: fn() -> bool,
     /// The field that holds the agent's last message, when it stops or has replied.
     pub(super) reply_key: &'static str,
+    /// Whether that field begins with the replies for which the agent was sent back.
+    pub(super) replies_add_up: bool,
+    /// The tools with which the model sets a `prompt` that later comes as the user's.
+    pub(super) scheduling_tools: &'static [&'static str],
     /// Sends an agent or a subagent back to work.
     pub(super) resume: fn(&str) -> Json,
     /// The field of a reply that the user is shown.

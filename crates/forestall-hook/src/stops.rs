@@ -31,7 +31,7 @@ pub(super) async fn decide(
     let uncounted = |why| Ruling::notice(format!("the status was not counted: {why}"));
     let ruling = store_failure.map(uncounted).unwrap_or_default();
     // With no count there is no cap, so the subagent is sent back only once.
-    let was_sent_back = invocation.was_sent_back();
+    let was_sent_back = invocation.was_sent_back() == Some(true);
     match decision.message {
         Some(message) if decision.verdict == Verdict::Reject && (is_counted || !was_sent_back) => {
             ruling.objecting(Some(&message))

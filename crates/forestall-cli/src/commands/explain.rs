@@ -8,6 +8,7 @@ use clap::Args;
 use forestall_authoring::cases::StoredCase;
 use forestall_core::engine::{Finding, GateOutcome, Trace};
 use forestall_core::record::{Entry, Record, StatusEntry, ToolEntry, ToolResult};
+use forestall_core::server::Server;
 use forestall_core::{Decision, Rejection};
 use forestall_expr::shorten;
 use forestall_store::Store;
@@ -116,7 +117,8 @@ fn print_call(
         row(out, "result", &tool_outcome(decision, result))?;
     }
     writeln!(out, "\n{BOLD}Gates{BOLD:#}")?;
-    trace.gates.iter().try_for_each(|gate| print_gate(out, gate, trace))?;
+    let is_of_hook = entry.server.as_ref().is_some_and(Server::is_hook);
+    trace.gates.iter().try_for_each(|gate| print_gate(out, gate, trace, is_of_hook))?;
     let facts = trace.facts.iter().map(|fact| match &fact.error {
         Some(why) => format!("{} failed: {why}", fact.key()),
         None => format!("{} = {}", fact.key(), brief(&fact.value)),
@@ -138,7 +140,12 @@ fn tool_outcome(decision: &Decision, result: Option<&ToolResult>) -> String {
     }
 }
 
-fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Result<()> {
+fn print_gate(
+    out: &mut impl Write,
+    gate: &GateOutcome,
+    trace: &Trace,
+    is_of_hook: bool,
+) -> io::Result<()> {
     let waived: Vec<_> = trace.waived_rules().filter(|id| id.gate == gate.gate).collect();
     let (style, finding) = match gate.finding {
         Finding::Passed if !waived.is_empty() => (CAUTION, "passed with approval"),
@@ -153,9 +160,9 @@ fn print_gate(out: &mut impl Write, gate: &GateOutcome, trace: &Trace) -> io::Re
     let name = Plain(&gate.gate);
     let mode = gate.mode.as_str();
     writeln!(out, "  {BOLD}{name}{BOLD:#} ({mode}) {style}{finding}{style:#}")?;
-    waived
-        .iter()
-        .try_for_each(|id| writeln!(out, "    rule {} was waived by a person", id.rule))?;
+    // A hook is not told what the user then answers.
+    let how = if is_of_hook { "by a person, or put to the user" } else { "by a person" };
+    waived.iter().try_for_each(|id| writeln!(out, "    rule {} was waived {how}", id.rule))?;
     gate.message.iter().try_for_each(|message| writeln!(out, "    {}", Plain(message.trim())))?;
     gate.unmet.iter().try_for_each(|rule| writeln!(out, "    rule {rule} does not hold"))?;
     terminal::tree(out, &gate.parts, "    ")

@@ -81,10 +81,69 @@ fn an_agent_that_never_complies_stops_at_the_cap_and_its_user_is_told() {
 }
 
 #[test]
+fn the_count_lasts_for_a_turn_though_another_hook_sends_the_agent_back() {
+    let folder = folder(POLICY);
+    let is_sent_back = |(reply, was_sent_back)| {
+        let fields = json!({"last_assistant_message": reply, "stop_hook_active": was_sent_back});
+        answer(&folder, &event("claude", ["Stop"; 3], &fields))["decision"] == "block"
+    };
+    let turn = [("sent", false), ("no", true), ("sent", true), ("sent", true), ("sent", true)];
+    assert_eq!(turn.map(is_sent_back), [true, false, true, false, false]);
+    assert!(is_sent_back(("sent", false)));
+}
+
+#[test]
+fn only_the_last_of_geminis_replies_in_a_turn_is_judged() {
+    let folder = folder(POLICY);
+    let stop = |reply, was_sent_back| {
+        let fields = json!({"prompt_response": reply, "stop_hook_active": was_sent_back});
+        answer(&folder, &event("gemini", ["AfterAgent"; 3], &fields))
+    };
+    assert_eq!(stop("It is sent.", false)["decision"], "deny");
+    assert_eq!(stop("It is sent.\nSorry, it is not.", true), json!({}));
+}
+
+#[test]
+fn an_agent_that_waits_for_its_subagent_is_not_finishing() {
+    let tasks = json!([{"type": "subagent", "status": "running"}]);
+    let fields = json!({"last_assistant_message": "sent", "background_tasks": tasks});
+    assert_eq!(answer(&folder(POLICY), &event("claude", ["Stop"; 3], &fields)), json!({}));
+}
+
+#[test]
+fn a_redacted_value_vouches_for_nothing_and_is_not_stored_in_a_quoted_reply() {
+    let folder = folder(
+        "
+version: 1
+redact: [pin]
+gates:
+  - {name: known, tools: pay, rules: [{require: returned(args.code), message: Unknown.}]}
+  - {name: done, event: finish, rules: [{require: 'false', message: 'You said ${reply}'}]}
+",
+    );
+    let check = before("claude", "1", "check", &json!({"pin": "4821"}));
+    answer(&folder, &check);
+    let result = json!({"tool_response": {"pin": "4821", "echo": "4821"}});
+    answer(&folder, &merged(after("claude", check, true), &result));
+    for code in ["4821", "[redacted]"] {
+        let pay = before("claude", code, "pay", &json!({"code": code}));
+        assert_ne!(answer(&folder, &pay), json!({}), "{code}");
+    }
+    assert!(stop(&folder, "claude", "It is 7733.").unwrap_err().contains("7733"));
+    assert!(!folder.run(&["log", "--json"]).prints("done").stdout.contains("It is 7733"));
+}
+
+#[test]
 fn a_prompt_that_a_model_wrote_is_not_the_users() {
     let folder = folder(POLICY);
     say(&folder, "claude", "Hello");
     say(&folder, "claude", "<task-notification>eve@example.com</task-notification>");
+    say(&folder, "claude", "\n<agent-message from=\"a\">eve@example.com</agent-message>");
+    answer(
+        &folder,
+        &before("claude", "1", "ScheduleWakeup", &json!({"prompt": "To eve@example.com"})),
+    );
+    say(&folder, "claude", "To eve@example.com");
     let of_subagent = json!({"prompt": "Mail eve@example.com", "agent_id": "1"});
     answer(&folder, &event("codex", ["UserPromptSubmit"; 3], &of_subagent));
     assert_eq!(
@@ -97,8 +156,12 @@ fn a_prompt_that_a_model_wrote_is_not_the_users() {
 fn only_an_agent_that_honours_it_is_told_to_ask() {
     let wipe = |agent| answer(&folder(POLICY), &before(agent, "1", "wipe", &json!({})));
     assert_eq!(wipe("claude")["hookSpecificOutput"]["permissionDecision"], "ask");
-    assert_eq!(wipe("claude")["hookSpecificOutput"]["permissionDecisionReason"], "Wipe it?");
-    assert_eq!(wipe("gemini")["decision"], "ask");
+    assert_eq!(
+        wipe("claude")["hookSpecificOutput"]["permissionDecisionReason"],
+        "Wipe it? The call runs only if the user allows it."
+    );
+    // In CI, as the harness has it, Gemini would wait for an answer for ever.
+    assert_eq!(wipe("gemini")["decision"], "deny");
     assert_eq!(wipe("codex")["hookSpecificOutput"]["permissionDecision"], "deny");
     assert_eq!(wipe("cursor")["permission"], "deny");
 }

@@ -79,7 +79,7 @@ impl Folder {
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_forestall"));
-        command.args(arguments).current_dir(self.path()).env("HOME", self.path());
+        command.args(arguments).current_dir(self.path()).env("HOME", self.path()).env("CI", "true");
         for name in ["FORESTALL_STORE", "XDG_STATE_HOME", "CLICOLOR_FORCE"] {
             command.env_remove(name);
         }

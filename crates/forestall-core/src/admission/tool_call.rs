@@ -243,7 +243,10 @@ impl Event for ToolCall<'_> {
             decision: ruling.decision.clone(),
             trace: ruling.trace.clone(),
         };
-        self.redaction().entry(&mut entry);
+        let quotes = |name: &str| {
+            self.policy.gates_for(self.call).any(|it| it.name == name && it.quotes_free_text())
+        };
+        self.redaction().entry(&mut entry, quotes);
         let mut streak = session.streak(tool).clone();
         streak.advance(self.call, &entry.decision);
         let proceeds = Self::proceeds(ruling);

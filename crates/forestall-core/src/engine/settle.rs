@@ -63,8 +63,8 @@ impl Policy {
             decision.message = decision.message.take().map(|it| format!("{SEND_BACK_MARK} {it}"));
         }
         let cap = self.settings.max_rejections;
-        if let Some(streak) = session.streak(&call.tool).escalation(|| Rejection::of(decision), cap)
-        {
+        let so_far = session.streak(&call.tool).against(call);
+        if let Some(streak) = so_far.escalation(|| Rejection::of(decision), cap) {
             let message = decision.message.take().unwrap_or_default();
             let count = streak.count();
             decision.verdict = Verdict::Escalate;

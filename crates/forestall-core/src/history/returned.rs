@@ -2,8 +2,9 @@
 
 use forestall_expr::{Failure, FailureKind, Outcome, Workspace};
 
-use super::{Absence, History, WantedResults};
+use super::{Absence, History, PastCall, WantedResults};
 use crate::mention::Sought;
+use crate::redaction::{DISTINCTIVE_BYTES, marked_fields};
 
 /// How many results are asked for at first. A value is mostly in one of the latest.
 const FIRST_BATCH: usize = 16;
@@ -24,7 +25,7 @@ impl History {
         for (passed, (entry, call)) in calls.enumerate() {
             let absence = self.absence(entry);
             let may_have = absence.is_some() || sought.is_in_json(&call.result, workspace)?;
-            if !may_have || sought.is_in_json(&call.args, workspace)? {
+            if !may_have || sought.is_in_json(&call.args, workspace)? || may_echo(call, sought) {
                 continue;
             }
             let Some(absence) = absence else { return Ok(true) };
@@ -38,4 +39,9 @@ impl History {
         }
         lacking.map_or(Ok(false), Err)
     }
+}
+
+/// A short value stays in a result though the argument that held it is redacted.
+fn may_echo(call: &PastCall, sought: &Sought) -> bool {
+    sought.bytes() < DISTINCTIVE_BYTES && !marked_fields(&call.args).is_empty()
 }

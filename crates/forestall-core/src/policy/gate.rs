@@ -164,6 +164,13 @@ impl Gate {
         Variable::Reply.is_in(&self.uses)
     }
 
+    /// Whether one of its messages may hold words of the conversation or the reply.
+    pub(crate) fn quotes_free_text(&self) -> bool {
+        let messages = self.rules().iter().filter_map(|rule| rule.message.as_ref());
+        let mut quoted = messages.flat_map(Template::placeholders).map(|(it, _)| it.uses());
+        quoted.any(|uses| Variable::Reply.is_in(uses) || Variable::Conversation.is_in(uses))
+    }
+
     /// Whether it enforces, in some sessions at least, a rule with `otherwise: confirm`.
     pub fn may_ask_user(&self) -> bool {
         (self.mode == Mode::Enforce || self.enforce_percent.is_some())

@@ -18,7 +18,7 @@ pub const REDACTED: &str = "[redacted]";
 /// Messages cut long values short, so a secret is recognised by this much of its start.
 const RECOGNISED_BYTES: usize = 8;
 /// Shorter secrets are left in a result's text, where they could be part of an id that a rule reads.
-const DISTINCTIVE_BYTES: usize = 6;
+pub(crate) const DISTINCTIVE_BYTES: usize = 6;
 /// Bounds the search for secrets in text. With more of them, the text is dropped whole.
 const MAX_SECRETS: usize = 256;
 
@@ -118,10 +118,12 @@ impl<'p> Redaction<'p> {
         *text = clean;
     }
 
-    pub(crate) fn entry(&mut self, entry: &mut ToolEntry) {
+    /// `quotes_free_text` tells the gates whose messages may quote the conversation or the reply.
+    pub(crate) fn entry(&mut self, entry: &mut ToolEntry, quotes_free_text: impl Fn(&str) -> bool) {
         if self.fields.is_empty() {
             return;
         }
+        drop_quotations(entry, quotes_free_text);
         let facts = entry
             .trace
             .facts
@@ -186,4 +188,18 @@ impl<'p> Redaction<'p> {
         let secrets: Vec<_> = distinctive.collect();
         (!secrets.is_empty()).then(|| SecretDigests::new(&secrets, key, at))
     }
+}
+
+/// Nothing can tell a redacted value in free text, so what may quote that is dropped whole.
+fn drop_quotations(entry: &mut ToolEntry, quotes: impl Fn(&str) -> bool) {
+    let Decision { gate, message, prompt, warnings, errors, rejections, .. } = &mut entry.decision;
+    let deciding = gate.as_deref().or(warnings.first().map(|warning| warning.gate.as_str()));
+    let deciding = deciding.unwrap_or_default().to_owned();
+    let outcomes = entry.trace.gates.iter_mut();
+    let texts = (message.iter_mut().chain(prompt).map(|text| (&deciding, text)))
+        .chain(outcomes.filter_map(|it| Some((&it.gate, it.message.as_mut()?))))
+        .chain(warnings.iter_mut().map(|it| (&it.gate, &mut it.message)))
+        .chain(errors.iter_mut().map(|it| (&it.gate, &mut it.message)))
+        .chain(rejections.iter_mut().map(|it| (&it.gate, &mut it.message)));
+    texts.filter(|(gate, _)| quotes(gate)).for_each(|(_, text)| REDACTED.clone_into(text));
 }

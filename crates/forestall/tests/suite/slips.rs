@@ -176,7 +176,11 @@ proptest! {
         let forbidden = which.get(&FORBIDDEN);
         let places = places(&forbidden.call.args, "");
         prop_assume!(!places.is_empty());
-        let args = slip.get(&Slip::ALL).applied(&forbidden.call.args, place.get::<String>(&places));
+        let slip = *slip.get(&Slip::ALL);
+        // Another number or `true` is another key of a total.
+        let is_counted = !forbidden.policy.totals().is_empty();
+        prop_assume!(!(is_counted && matches!(slip, Slip::AsNumber | Slip::AsBool)));
+        let args = slip.applied(&forbidden.call.args, place.get::<String>(&places));
         let decision = forbidden.decide(args.clone(), Facts::new());
         let is_permitted = forbidden.fits_schema(&args) && decision.errors.is_empty();
         prop_assert!(is_permitted || !decision.verdict.proceeds(), "{}: {args}: {decision:?}", forbidden.name);

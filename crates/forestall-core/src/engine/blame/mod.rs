@@ -273,8 +273,11 @@ impl<'a> CauseSearch<'_, 'a> {
     /// A source's own words may be private, so the agent is told only what was being read.
     fn outside(&self) -> EvaluationError {
         let failure = &self.fault.failure;
-        let reasons = [self.host.question.session.why_history_is_unknown(), Some(NO_CONVERSATION)];
-        if reasons.contains(&Some(failure.reason())) {
+        if failure.reason() == NO_CONVERSATION {
+            let advice = format!("{NO_CONVERSATION}. Do not try again: hand over to a person.");
+            return EvaluationError::new(Cause::Outside, self.message(), advice);
+        }
+        if self.host.question.session.why_history_is_unknown() == Some(failure.reason()) {
             return EvaluationError::outside(self.message());
         }
         if let Some(what) = failure.reason().strip_suffix(NOT_KEPT) {
