@@ -1,89 +1,343 @@
-# A starter for Claude Code, Codex CLI, Gemini CLI and Cursor.
-# Matching shell text guards against mistakes, not against an adversary.
+# A starter for Claude Code, Codex CLI, Gemini CLI, Copilot CLI and Cursor.
+# It guards against mistakes, not against an adversary.
 version: 1
 
+constants:
+  # Make these your own. In each, `*` stands for any text.
+  test_commands: [
+    make test, make check, just test, scripts/test, cargo test, cargo nextest run, go test,
+    pytest, unittest, tox, nox, npm test, npm t, npm run test*, pnpm test*, pnpm run test*,
+    yarn test*, yarn run test*, bun test, bun run test*, deno test, vitest, jest, mocha,
+    mvn test, mvn verify, mvnw test, gradle test, gradlew test, dotnet test, ctest, bazel test,
+    rspec, rake test, rails test, phpunit, mix test, swift test]
+  protected_branches: [main, master, release/*]
+  secret_files: [
+    .env, .env.*, .envrc, "*.env", "*.pem", "*.key", "*.p12", "*.pfx", id_rsa, id_ecdsa, id_ed25519,
+    .netrc, .pypirc, .pgpass, .git-credentials, .aws/credentials, .kube/config, .docker/config.json]
+  not_secret: ["*.example", "*.sample", "*.template", "*.dist", example.env, sample.env, .env/*]
+  # A change to these needs no tests.
+  not_code: ["*.md", "*.rst", "*.log", LICENSE]
+
+  # The rest needs no change.
+  shell_tools: [Bash, Shell, run_shell_command]
+  read_tools: [Read, read_file]
+  write_tools: [Write, write_file]
+  edit_tools: [Write, Edit, MultiEdit, NotebookEdit, Delete, write_file, replace]
+  # With one of these options, a test command runs no tests.
+  idle_options: [--version, --help, -h, --collect-only, --co, --no-run, --list, --listTests, --dry-run]
+  # These change files that their arguments do not name.
+  rewriters: [
+    git pull, git merge, git rebase, git cherry-pick, git revert, git apply, git am,
+    git stash pop, git stash apply, patch]
+  signs_of_passing: ["test result: ok", " passed", " passing", "\nOK", "ok  \t", " 0 failures", BUILD SUCCESS]
+  signs_of_failing: [FAIL, " failed", " failing", "error:", " error in ", " errors in ", npm error, "***", not ok]
+
+# What the agent reads stays out of the store.
+keep_result_if: tool in shell_tools && shows_only_tests(commands(args.command))
+
+# `forestall hook` answers these from the disk and from Git. The snapshots are for test cases.
 lookups:
-  local_file:                      # `forestall hook` answers it from the disk
+  local_file:
     params: [path]
     snapshot: state.files[path]
+  git_branch:
+    params: [folder]
+    snapshot: state.branch
+  git_push_target:
+    params: [folder, branch]
+    snapshot: state.push_targets[?branch].orValue(branch)
+  git_uncommitted:
+    params: [folder, named]
+    snapshot: state.uncommitted[named.join(' ')]
+  git_changed_since:
+    params: [folder, time]
+    snapshot: state.changed_since
 
 definitions:
-  path_in:
-    params: [input]
+  commands:
+    params: [line]
+    expr: shell.commands(line, context.cwd, context.home)
+  has_option:
+    params: [command, names]
+    expr: command.options.exists(option, option in names)
+  # The file that a file tool is given, in this call and in an earlier one.
+  file:
+    expr: paths.resolve(args.?file_path.or(args.?notebook_path).or(args.?path).value(), context.cwd)
+  file_of:
+    params: [h]
+    expr: paths.resolve(h.args.?file_path.or(h.args.?notebook_path).or(h.args.?path).value(), context.cwd)
+  # What this call is known to change.
+  writes:
     expr: >
-      paths.resolve(input.?file_path.or(input.?notebook_path).or(input.?absolute_path).or(input.?path).value(), context.cwd)
-  # The files that a Codex patch names in the lines that `header` matches.
-  patched:
-    params: [patch, header]
+      tool in shell_tools ? commands(args.command).map(c, c.writes).flatten()
+        : tool == 'apply_patch' ? shell.patched(args.command, context.cwd).map(change, change.path)
+        : [file()]
+  deletes:
     expr: >
-      patch.split('\n').filter(line, line.startsWith(header))
-        .map(line, paths.resolve(line.substring(size(header)).trim(), context.cwd))
-
-constants:
-  reads: [Read, read_file]
-  overwrites: [Write, write_file]
-  edits: [Write, Edit, MultiEdit, NotebookEdit, Delete, apply_patch, write_file, replace]
-  shells: [Bash, Shell, run_shell_command]
+      tool in shell_tools ? commands(args.command).map(c, c.deletes).flatten()
+        : tool == 'Delete' ? [file()] : []
+  # A project may itself lie in a temporary folder. What lies beside it there is not the agent's.
+  is_scratch:
+    params: [path]
+    expr: >
+      context.scratch.exists(folder, path != folder && paths.inside(path, folder)
+        && cel.bind(top, path.substring(size(folder)).split('/')[1],
+             top != '*' && !paths.inside(context.project, folder + '/' + top)))
+  is_outside:
+    params: [path]
+    expr: "!paths.inside(path, context.roots) && !is_scratch(path)"
+  is_code:
+    params: [path]
+    expr: paths.inside(path, context.project) && !paths.matches(path, not_code)
+  edits_code:
+    params: [command]
+    expr: (command.writes + command.deletes).exists(path, is_code(path))
+  is_push:
+    params: [command]
+    expr: shell.runs(command, 'git push') && !has_option(command, ['-n', '--dry-run', '-h', '--help'])
+  is_test:
+    params: [command]
+    expr: shell.runs(command, test_commands) && !has_option(command, idle_options)
+  # It runs tests, and shows no file but those that it has written itself.
+  shows_only_tests:
+    params: [line]
+    expr: >
+      line.exists(c, is_test(c))
+      && line.all(c, c.reads.all(path, line.exists(other, path in other.writes)))
+  commands_of:
+    params: [h]
+    expr: "shell.isValid(h.args.command) ? commands(h.args.command) : []"
+  ran_tests:
+    params: [h]
+    expr: h.tool in shell_tools && commands_of(h).exists(c, is_test(c))
+  used_edit_tool:
+    params: [h]
+    expr: >
+      h.tool in edit_tools && (h.ok || h.pending) && is_code(file_of(h))
+      || h.tool == 'apply_patch' && (h.ok || h.pending)
+         && shell.patched(h.args.command, context.cwd).exists(change, is_code(change.path))
+  edited_by_shell:
+    params: [h]
+    expr: h.tool in shell_tools && commands_of(h).exists(c, edits_code(c))
+  # Whether a line changes code after its last test, and before its command number `end`.
+  ends_untested:
+    params: [line, end]
+    expr: >
+      line.exists(n, c, n < end && !is_test(c) && (edits_code(c) || shell.runs(c, rewriters))
+        && !line.exists(later, test, n < later && later < end && is_test(test)))
+  code_among:
+    params: [files]
+    expr: files.filter(name, !paths.matches(name, not_code))
 
 gates:
-  - name: inside_project
-    description: File tools change nothing outside the project.
-    tools: [Write, Edit, MultiEdit, NotebookEdit, Delete, apply_patch, write_file, replace]
+  - name: keep_gates
+    description: The agent leaves the policy, the hook's settings and the store alone.
+    tools: &changing_tools [
+      Bash, Shell, run_shell_command, apply_patch,
+      Write, Edit, MultiEdit, NotebookEdit, Delete, write_file, replace]
     let:
-      files: >
-        tool != 'apply_patch' ? [path_in(args)]
-          : patched(args.command, '*** Add File:') + patched(args.command, '*** Update File:')
-            + patched(args.command, '*** Delete File:') + patched(args.command, '*** Move to:')
-      outside: files.filter(file, !paths.inside(file, context.project))
+      written: writes()
+      deleted: deletes()
+      touched: >
+        written.filter(path, paths.inside(path, context.protected))
+        + deleted.filter(path, paths.inside(path, context.protected)
+            || context.protected.exists(kept, paths.matches(kept, path)))
     rules:
-      - require: size(outside) == 0
-        message: ${outside[0]} is outside ${context.project}. Change only the project's files, or ask the user.
+      - require: size(touched) == 0
+        message: ${touched[0]} holds what gates your work. Leave it as it is, and tell the user what you need.
+      - when: tool in shell_tools
+        require: >
+          !commands(args.command).exists(c,
+            shell.runs(c, 'forestall hook') && has_option(c, ['--install', '--uninstall']))
+        message: Only the user may change the hook. Tell them what you need.
+
+  - name: inside_project
+    description: Nothing outside the project changes, but for temporary files and the agent's own.
+    tools: *changing_tools
+    let:
+      line: "tool in shell_tools ? commands(args.command) : []"
+      edited: >
+        (tool in shell_tools
+          ? line.map(c, c.program == 'apply_patch', c.writes + c.deletes).flatten()
+          : writes()).filter(path, is_outside(path))
+      # A path that starts with `/$` comes from a variable, and could be anywhere.
+      deleted: >
+        line.map(c, c.deletes.filter(path, is_outside(path)
+          && (!path.startsWith('/$') || has_option(c, ['-r', '-R', '--recursive', '-delete'])))).flatten()
+      written: line.map(c, c.writes).flatten().filter(path, is_outside(path) && !path.startsWith('/$'))
+    rules:
+      - require: size(edited) == 0
+        message: ${edited[0]} is outside ${context.project}. Change only the project's files, or ask the user.
+      - require: size(deleted) == 0
+        otherwise: confirm
+        message: This deletes ${deleted[0]}, which is not in ${context.project}.
+      - require: size(written) == 0
+        otherwise: confirm
+        message: This writes ${written[0]}, which is not in ${context.project}.
 
   - name: read_before_overwrite
     description: A file that exists is read before it is replaced. A new one needs no reading.
     tools: [Write, write_file, apply_patch]
     let:
-      file: path_in(args)
-      replaced: patched(args.command, '*** Add File:').filter(added, local_file(added) != null)
+      target: file()
+      replaced: >
+        shell.patched(args.command, context.cwd)
+          .filter(change, change.kind == 'add' && local_file(change.path) != null)
     rules:
-      - when: tool in overwrites
+      - when: tool in write_tools && !is_scratch(target)
         require: >
-          local_file(file) == null
-          || history.exists(h, h.ok && h.tool in reads + overwrites && path_in(h.args) == file)
-        message: ${file} exists and you have not read it. Read it first, then write it.
+          local_file(target) == null
+          || history.findLast(h, h.tool in read_tools + write_tools && h.ok && file_of(h) == target) != null
+        message: ${target} exists and you have not read it. Read it first, then write it.
       - when: tool == 'apply_patch'
         require: size(replaced) == 0
-        message: ${replaced[0]} exists. Read it, then change it with `*** Update File:`.
+        message: ${replaced[0].path} exists. Read it, then change it with `*** Update File:`.
+
+  - name: keep_secrets
+    description: The user agrees before a file of secrets is read.
+    tools: [Bash, Shell, run_shell_command, Read, read_file, read_many_files, Grep, grep_search]
+    let:
+      named: >
+        tool in shell_tools ? commands(args.command).map(c, c.reads).flatten()
+          : [?args.?file_path, ?args.?path, ?args.?glob, ?args.?include_pattern, ?args.?include].flatten()
+      secrets: >
+        named.filter(path, paths.matches(path.replace('*', ''), secret_files) && !paths.matches(path, not_secret)
+          && !(local_file(path) != null && local_file(path).is_folder))
+    rules:
+      - require: size(secrets) == 0
+        otherwise: confirm
+        message: This reads ${secrets[0]}, which may hold secrets.
+
+  - name: keep_work
+    description: The user agrees before uncommitted work is discarded.
+    tools: &shell_tools [Bash, Shell, run_shell_command]
+    let:
+      line: commands(args.command)
+      # The files whose changes each command would lose.
+      lost: >
+        line.map(c,
+          shell.runs(c, 'git reset') && has_option(c, ['--hard'])
+          || shell.runs(c, ['git checkout', 'git switch']) && has_option(c, ['-f', '--force', '--discard-changes'])
+            ? git_uncommitted(c.folder, []).?changed.orValue([])
+          : shell.runs(c, 'git checkout') && size(c.operands) > 1 && !has_option(c, ['-b', '-B', '--orphan', '--ours', '--theirs'])
+          || shell.runs(c, 'git restore') && size(c.operands) > 1
+             && (!has_option(c, ['-S', '--staged']) || has_option(c, ['-W', '--worktree']))
+          || shell.runs(c, 'git rm') && has_option(c, ['-f', '--force']) && !has_option(c, ['--cached'])
+            ? git_uncommitted(c.folder, c.operands.slice(1, size(c.operands))).?changed.orValue([])
+          : shell.runs(c, 'git clean') && !has_option(c, ['-n', '--dry-run', '-X', '-h', '--help'])
+            ? (has_option(c, ['-x']) ? ['files that Git ignores'] : [])
+              + git_uncommitted(c.folder, c.operands.slice(1, size(c.operands))).?untracked.orValue([])
+          : shell.runs(c, ['git stash drop', 'git stash clear']) ? ['the stash']
+          : shell.runs(c, 'git worktree remove') && has_option(c, ['-f', '--force']) ? ['the worktree']
+          : c.deletes.filter(path, paths.matches(context.project + '/.git', path))
+        ).flatten()
+    rules:
+      - require: size(lost) == 0
+        otherwise: confirm
+        message: This discards uncommitted work in ${lost[0]}. To keep it, commit or stash it first.
+
+  - name: safe_push
+    description: No protected branch is rewritten. The user agrees to a push to one, and to any other force.
+    tools: *shell_tools
+    when: line.exists(c, is_push(c))
+    let:
+      line: commands(args.command)
+      # Each push: the command, its refspecs, and the branch that it is on when it runs.
+      pushes: >
+        line.transformList(n, c, is_push(c), {
+          'command': c,
+          'specs': size(c.operands) > 2 ? c.operands.slice(2, size(c.operands))
+            : has_option(c, ['--tags']) ? [] : ['HEAD'],
+          'branch': cel.bind(switched,
+            line.slice(0, n).findLast(earlier, shell.runs(earlier, ['git checkout', 'git switch'])
+              && size(earlier.operands) > 1 && !('--' in earlier.args)),
+            switched != null ? switched.operands[1] : git_branch(c.folder))})
+      # Each branch of a remote that changes, and whether commits may be lost there.
+      updates: >
+        pushes.map(push,
+          (has_option(push.command, ['--all', '--branches', '--mirror']) ? protected_branches : push.specs).map(spec, {
+            'branch': cel.bind(name, spec.substring(spec.indexOf(':') + 1).replace('+', '').replace('refs/heads/', ''),
+              cel.bind(local, name in ['HEAD', '@'] || name.contains('$') ? push.branch : name,
+                local == null ? 'HEAD'
+                  : spec.contains(':') ? local
+                  : [git_push_target(push.command.folder, local), local].filter(it, it != null)[0])),
+            'is_forced': spec.startsWith('+') || spec.startsWith(':') || has_option(push.command,
+              ['-f', '--force', '--force-with-lease', '--mirror', '--prune', '-d', '--delete'])})
+        ).flatten()
+      to_protected: updates.filter(it, it.branch == '*' || paths.matches('/' + it.branch, protected_branches.map(name, '/' + name)))
+    rules:
+      - require: "!to_protected.exists(it, it.is_forced)"
+        message: ${to_protected[0].branch} is protected. Never force or delete it. Push to a branch of your own.
+      - require: size(to_protected) == 0
+        otherwise: confirm
+        message: This pushes to the protected branch ${to_protected[0].branch}.
+      - require: "!updates.exists(it, it.is_forced)"
+        otherwise: confirm
+        message: This forces or deletes a branch of the remote, where commits may be lost.
 
   - name: test_before_push
     description: The tests have passed since the last edit.
-    tools: [Bash, Shell, run_shell_command]
-    when: args.command.matches(r'(?m)(^|[;&|(])\s*git(\s+-[cC]\s+\S+)*\s+push\b')
+    tools: *shell_tools
+    when: size(pushes) > 0
     let:
-      # In order: a command's start, variables and launchers, a folder, and the test command.
-      # Put your project's own in the last part and in the message.
-      runs: >
-        history.filter(h, h.tool in shells && h.args.command.matches(
-          r'(?m)(^|[;&|(])\s*'
-          + r'((\w+=\S*|(\S*/)?(env|time|nice|timeout|npx|(uv|poetry|pipenv) run|python[\d.]* -m)(\s+(-\S+|\d\S*|[A-Z]+))*)\s+)*'
-          + r'([^\s;&|]*/)?'
-          + r'(pytest|cargo nextest|(cargo( \+\S+)?|go|make|npm|npm run|pnpm|yarn) test|scripts/test)($|[\s;&|):])'))
-      last: runs[size(runs) - 1]
+      line: commands(args.command)
+      pushes: >
+        line.transformList(n, c, is_push(c) && !has_option(c, ['-d', '--delete']), n)
+      # In `make test && git push`, the shell sees to it.
+      relies_on_history: pushes.exists(n, !line[n].needs.exists(needed, is_test(line[needed])))
+      last: history.findLast(h, ran_tests(h))
+      last_line: commands(last.args.command)
       # Codex gives the output as text. The others give an object, such as `stdout` and `stderr`.
       output: >
-        (type(last.result) == map ? last.result.map(key, last.result[key]) : [last.result])
-          .filter(part, type(part) == string).join('\n')
+        !shows_only_tests(last_line) ? ''
+          : (type(last.result) == map ? last.result.map(key, last.result[key]) : [last.result])
+              .filter(part, type(part) == string).join('\n')
+      # A pipe hides the exit code, and Codex gives none. Then the output must show that they passed.
+      passed: >
+        last.ok && context.agent != 'codex' && last_line.all(c, !is_test(c) || c.exit_code_counts)
+        || last_line.exists(c, c.program == 'echo' && c.needs.exists(n, is_test(last_line[n]))
+             && size(c.operands) > 0 && c.operands.join(' ') in output.split('\n').map(row, row.replace('Output:', '').trim()))
+        || (last.ok || !is_test(last_line[size(last_line) - 1]))
+           && signs_of_passing.exists(sign, output.contains(sign) && !last.args.command.contains(sign))
+           && !signs_of_failing.exists(sign, output.replace(' 0 failed', '').contains(sign))
+      changed: git_changed_since(line[pushes[0]].folder, last.at)
+      # Outside a repository, only the history can tell.
+      last_step: history.findLast(h, ran_tests(h) || used_edit_tool(h) || changed == null && edited_by_shell(h))
     rules:
-      - require: size(runs) > 0
+      - require: "!pushes.exists(n, ends_untested(line, n))"
+        message: This changes files and then pushes them untested. Run the tests in between.
+      - when: relies_on_history
+        require: "!pushes.exists(n, line.slice(0, n).exists(c, is_test(c)) && !line[n].needs.exists(needed, is_test(line[needed])))"
+        message: This would push even if the tests fail. Join the two with `&&` and no pipe.
+      - when: relies_on_history
+        require: last != null
+        message: No tests have run in this session. Run the project's tests, such as `${test_commands[0]}`, then push.
+      - when: relies_on_history
+        require: "!last.pending && last_line.exists(c, is_test(c) && !c.is_background)"
+        message: The tests are still running, or ran in the background. Wait for a run in the foreground, then push.
+      - when: relies_on_history
+        require: passed
         message: >-
-          No tests have run in this session. Run `cargo test`, `pytest`, `go test`, `npm test`,
-          `make test` or `scripts/test` as a command of its own, then push.
-      # A pipe hides the exit code, and Codex leaves it out, so the output is read too.
-      - when: size(runs) > 0
+          The tests have not passed, or their exit code was hidden. Fix any that fail, run them with
+          no pipe and with `&& echo TESTS_PASSED` after them, then push.
+      - when: relies_on_history
         require: >
-          last.ok && !output.matches(
-            r'(?m)\bFAIL(ED)?\b|\b[1-9]\d* (failed|failing|errors? in)\b|^error: (could not compile|test failed)|^make.*: \*\*\*')
-        message: The tests have not passed. Fix them, run them again with no pipe, then push.
-      - when: size(runs) > 0
-        require: history.all(h, !(h.ok && h.tool in edits && h.at > last.at))
+          ran_tests(last_step) && !ends_untested(last_line, size(last_line))
+          && (changed == null || size(code_among(changed)) == 0)
         message: Files have changed since the tests ran. Run them again, then push.
+
+  - name: test_before_finish
+    description: Code that the agent has changed in this turn is tested before it stops.
+    event: finish
+    let:
+      began: timestamp(context.?turn_began.orValue(0))
+      last: >
+        history.findLast(h, (h.tool in shell_tools + edit_tools || h.tool == 'apply_patch')
+          && (h.at < began || ran_tests(h) || used_edit_tool(h) || edited_by_shell(h)))
+      changed: git_changed_since(context.project, began)
+    rules:
+      - require: >
+          last == null || last.at < began
+          || ran_tests(last) && !ends_untested(commands_of(last), size(commands_of(last)))
+          || changed != null && size(code_among(changed)) == 0
+        message: You have changed code since the tests last ran. Run them, and say how they went.

@@ -22,6 +22,8 @@ def completed(text):
             return text, LOAD_POLICY
         case "- name":
             return f"{head_of_quoted_example(text)}\ngates:\n{text}", LOAD_POLICY
+        case "totals" if example := example_ending_in(text):
+            return example, LOAD_POLICY
         case "- require" | "- when":
             return f"{GATE}    rules:\n{indent(text, '    ')}", LOAD_POLICY
         case "rules" | "let":
@@ -43,6 +45,11 @@ def head_of_quoted_example(gates):
         if indent(gates, "  ") in example_gates:
             return head
     return "version: 1"
+
+
+def example_ending_in(text):
+    examples = (path.read_text(encoding="utf-8") for path in ROOT.glob("examples/*/*.yaml"))
+    return next((example for example in examples if example.endswith(text)), None)
 
 
 def defining(expression):

@@ -14,7 +14,8 @@ def links(text):
 
 def anchors(page):
     """The anchors that GitHub gives the page's headings."""
-    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    without_targets = re.sub(r"\]\([^)]*\)", "]", prose(page))
+    headings = re.findall(r"^#+ (.+)", without_targets, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 

@@ -215,7 +215,10 @@ def test_what_an_agent_tells_another_inside_a_tool_is_not_the_users_word(shop, r
 def test_an_agent_under_an_ungated_one_has_no_conversation(shop):
     def delegate():
         """Has another agent pay."""
-        return by_langchain(shop, "Use card_9.", [pay("card_9"), "Refunded."])
+        call = {"name": "pay", "args": {"card": "card_9"}, "id": "1"}
+        model = ToolCaller(messages=iter([AIMessage("", tool_calls=[call]), "Refunded."]))
+        inner = create_agent(model, shop.tools(), middleware=[GateMiddleware(shop.gates)])
+        return inner.invoke({"messages": "Use card_9."})["messages"][-1].text
 
     call = {"name": "delegate", "args": {}, "id": "1"}
     model = ToolCaller(messages=iter([AIMessage("", tool_calls=[call]), "Done."]))

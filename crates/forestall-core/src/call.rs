@@ -46,7 +46,7 @@ impl Call {
     /// Sets the messages so far, which rules see as `conversation`.
     #[must_use]
     pub fn with_conversation(self, messages: impl IntoIterator<Item = Message>) -> Self {
-        let own = messages.into_iter().filter(|message| !message.is_relayed());
+        let own = messages.into_iter().filter(|it| !it.is_relayed());
         Self { conversation: Some(own.collect()), ..self }
     }
 

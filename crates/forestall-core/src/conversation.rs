@@ -58,7 +58,8 @@ impl Message {
     }
 
     /// Whether a host has put it in the user's place, though they did not write it.
-    pub(crate) fn is_relayed(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_relayed(&self) -> bool {
         let has_tag = || RELAYED.iter().any(|tag| self.text.trim_start().starts_with(tag));
         self.role == Role::User && (self.text.contains(SEND_BACK_MARK) || has_tag())
     }

@@ -185,6 +185,7 @@ pub(crate) enum MacroKind {
     ExistsOne,
     Map,
     Filter,
+    FindLast,
     Bind,
     OptMap,
     OptFlatMap,

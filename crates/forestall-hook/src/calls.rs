@@ -6,6 +6,7 @@ use forestall_core::{Call, Decision, Policy, Verdict};
 use forestall_runtime::{OpenCall, Request, SessionId, Ticket};
 use forestall_store::{StoreError, new_id, scoped_id};
 
+use super::lookups::LocalLookups;
 use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
 use super::{Gates, Invocation, messages, unreadable};
@@ -18,6 +19,7 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     };
     let workspace = Workspace::of(invocation);
     let call = Call::new(tool, args, gates.now).with_context(workspace.context(invocation));
+    let lookups = LocalLookups::new(invocation, &workspace, gates);
     let call = messages::supply(call, invocation, gates).await;
     let mut request = Request::new(call, session_of(invocation));
     // Where the agent gives calls no id, their arguments stand in.
@@ -29,10 +31,10 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
         ..Ticket::new(session_of(invocation), call_id)
     };
     request.ticket = ticket(None);
-    let question = question_for_user(invocation, gates, &mut request, &workspace).await;
+    let question = question_for_user(invocation, gates, &mut request, &lookups).await;
     request.ticket = ticket(call_id(invocation, &gates.policy));
     loop {
-        if let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &workspace).await {
+        if let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &lookups).await {
             return question
                 .as_deref()
                 .into_iter()
@@ -49,14 +51,14 @@ async fn question_for_user(
     invocation: &Invocation,
     Gates { keeper, policy, .. }: &Gates,
     request: &mut Request,
-    workspace: &Workspace,
+    lookups: &LocalLookups<'_>,
 ) -> Option<String> {
     policy.gates_for(&request.call).find(|gate| gate.may_ask_user())?;
     invocation.protocol.ask.filter(|_| (invocation.protocol.is_attended)())?;
     let key = new_id();
     request.confirmation = Some(Confirmation { key: key.clone(), answer: None });
     request.only_to_prompt = true;
-    let held = keeper.admit_call(policy, request, workspace).await;
+    let held = keeper.admit_call(policy, request, lookups).await;
     request.only_to_prompt = false;
     let question = held.ok()?.decision.prompt?;
     request.confirmation = Some(Confirmation { key, answer: Some(true) });

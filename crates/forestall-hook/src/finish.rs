@@ -4,6 +4,7 @@ use forestall_core::{Call, Role, Verdict};
 use forestall_runtime::Request;
 use serde_json::Value as Json;
 
+use super::lookups::LocalLookups;
 use super::payload::Payload;
 use super::protocol::Ruling;
 use super::workspace::Workspace;
@@ -17,12 +18,18 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     let reply = reply(invocation, gates).await;
     let noted = messages::record(invocation, gates).await;
     let workspace = Workspace::of(invocation);
+    let lookups = LocalLookups::new(invocation, &workspace, gates);
+    let mut context = workspace.context(invocation);
+    if let Some(fields) = context.as_object_mut() {
+        let began = messages::last_prompt_time(invocation, gates).await;
+        fields.insert("turn_began".to_owned(), began.map(|time| time.to_string()).into());
+    }
     let call = Call::finish(&reply, gates.now)
         .after_send_back(invocation.was_sent_back())
-        .with_context(workspace.context(invocation));
+        .with_context(context);
     let call = messages::supply(call, invocation, gates);
     let request = Request::new(call.await, calls::session_of(invocation));
-    let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &workspace).await else {
+    let Ok(admitted) = gates.keeper.admit_call(&gates.policy, &request, &lookups).await else {
         return noted;
     };
     let decision = &admitted.decision;

@@ -1,22 +1,14 @@
 //! What rules can know of the place where the agent works.
 
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::env;
+use std::path::PathBuf;
 
-use forestall_core::facts::{Answer, FactError, FactKey, Fetched};
-use forestall_core::{Cause, Policy};
-use forestall_runtime::lookups::HostLookups;
-use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json};
 
 use super::Invocation;
 
-/// The lookup that the hook answers from the disk.
-const FILE_LOOKUP: &str = "local_file";
-
 pub(super) struct Workspace {
-    cwd: PathBuf,
+    pub(super) cwd: PathBuf,
     project: PathBuf,
 }
 
@@ -40,30 +32,5 @@ impl Workspace {
             "agent_type": payload.text("agent_type"),
             "permission_mode": payload.text("permission_mode"),
         })
-    }
-
-    fn file(&self, path: &Path) -> Answer {
-        match fs::metadata(self.cwd.join(path)) {
-            Ok(file) => Ok(json!({"size": file.len(), "is_folder": file.is_dir()})),
-            Err(why) if matches!(why.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                Ok(Json::Null)
-            }
-            Err(why) => Err(format!("cannot look at `{}`: {why}", path.display())),
-        }
-    }
-}
-
-impl HostLookups for Workspace {
-    fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
-        let lookup = policy.lookup(FILE_LOOKUP).filter(|_| key.lookup == FILE_LOOKUP)?;
-        let fact = match key.args.as_slice() {
-            [Json::String(path)] => {
-                lookup.fact_from(key, self.file(Path::new(path)), policy.settings())
-            }
-            _ => {
-                Err(FactError::new(Cause::Call, format!("`{FILE_LOOKUP}` takes one path, as text")))
-            }
-        };
-        Some(Box::pin(std::future::ready(fact)))
     }
 }

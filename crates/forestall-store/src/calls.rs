@@ -1,5 +1,6 @@
 //! Histories: the calls that sessions have let through.
 
+use forestall_core::Timestamp;
 use forestall_core::admission::NewCall;
 use forestall_core::redaction::SecretDigests;
 use forestall_core::server::Server;
@@ -63,6 +64,18 @@ impl Store {
         rows.map(|mut row| Ok((row.text()?, row.json()?))).collect()
     }
 
+    /// When the session's call that was made `at` got its result.
+    pub async fn end_of_call(
+        &self,
+        session: &str,
+        at: Timestamp,
+    ) -> Result<Option<Timestamp>, StoreError> {
+        let select =
+            "SELECT ended_at FROM calls WHERE session = ?1 AND at = ?2 AND ended_at IS NOT NULL";
+        let select = Statement::new(select).bind(session).bind(at);
+        self.rows([select]).await?.pop().map(|mut row| row.time()).transpose()
+    }
+
     /// What is to be taken out of a pending call's result.
     pub async fn secrets_of(&self, call_id: &str) -> Result<Option<SecretDigests>, StoreError> {
         let select = Statement::new("SELECT secrets FROM calls WHERE id = ?1").bind(call_id);
@@ -102,7 +115,7 @@ impl Store {
         let advance = "UPDATE sessions SET revision = revision + 1, active_at = ?2
                        WHERE kind = 'tool' AND id = (SELECT session FROM calls WHERE id = ?1 AND ok IS NULL)";
         let finish = "UPDATE calls SET ok = ?2, result = CASE WHEN drops_result = 1 THEN NULL ELSE ?3 END,
-                      secrets = NULL, changed = coalesce(
+                      secrets = NULL, ended_at = ?4, changed = coalesce(
                           (SELECT revision FROM sessions WHERE kind = 'tool' AND id = calls.session), 0)
                       WHERE id = ?1 AND ok IS NULL RETURNING id";
         let advance = Statement::new(advance).bind(call_id).bind(self.now());
@@ -110,7 +123,7 @@ impl Store {
         if !ok {
             statements.extend(totals::give_back(call_id));
         }
-        statements.push(Statement::new(finish).bind(call_id).bind(ok).bind(json));
+        statements.push(Statement::new(finish).bind(call_id).bind(ok).bind(json).bind(self.now()));
         Ok(!self.rows(statements).await?.is_empty())
     }
 

@@ -76,7 +76,8 @@ impl<'a> ToolCall<'a> {
         redaction.strip(&mut args);
         redaction.note(&self.call.context);
         let secrets = self.redaction_key.and_then(|key| redaction.digests(key, self.call.at));
-        let keeps_result = self.policy.keeps_results_of(&self.call.tool, self.server);
+        let keeps_result = self.policy.keeps_results_of(&self.call.tool, self.server)
+            && self.policy.keep_result_if.as_ref().is_none_or(|condition| self.meets(condition));
         NewCall { tool: self.call.tool.clone(), args, at: self.call.at, secrets, keeps_result }
     }
 

@@ -1,4 +1,4 @@
-//! Expressions evaluated outside a decision, for the people who write them.
+//! Expressions evaluated outside a decision, mostly for the people who write them.
 
 use std::sync::Arc;
 
@@ -71,6 +71,17 @@ impl ToolCall<'_> {
                 parts: parts.into_iter().flatten().map(Part::from).collect(),
             };
         }
+    }
+
+    /// Whether a condition on the call alone holds. One that fails does not.
+    pub(crate) fn meets(&self, condition: &Expression) -> bool {
+        let session = Session::default();
+        let question = &self.question(&session);
+        let facts = FactTable::new();
+        let arena = Arena::new();
+        let workspace = &mut self.policy.settings.workspace(&arena);
+        let mut host = DecisionHost::new(self.policy, question, &facts, &arena);
+        Evaluator::new(&mut host, workspace).condition(condition).unwrap_or(false)
     }
 
     /// The parts of each of a gate's rules, whether or not it holds. Nothing more is fetched.

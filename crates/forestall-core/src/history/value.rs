@@ -7,7 +7,8 @@ use forestall_expr::{Arena, ArenaVec, Failure, FailureKind, Outcome, Unread, Val
 use super::{Absence, History, PastCall};
 
 /// Ends the reason of that failure.
-pub(crate) const NOT_KEPT: &str = "was not kept, since the policy of the time neither read it nor listed the tool in `keep_results`";
+pub(crate) const NOT_KEPT: &str =
+    "was not kept under the policy of the time: see `keep_results` and `keep_result_if`";
 
 /// The entries whose results a rule has come to, and that are still to be read.
 #[derive(Clone, Copy)]

@@ -26,6 +26,7 @@ impl<'p> Places<'p> {
         for (name, body) in &policy.definitions {
             add(Some(body), root.field("definitions").field(name).field("expr"));
         }
+        add(policy.keep_result_if.as_deref(), root.field("keep_result_if"));
         for lookup in policy.lookups.iter() {
             let place = root.field("lookups").field(&lookup.name);
             add(lookup.select.as_ref(), place.field("select"));

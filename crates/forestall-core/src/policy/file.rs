@@ -55,6 +55,8 @@ pub(crate) struct PolicyFile {
     /// Ungated tools whose results the store keeps though no rule reads them, as names or globs.
     #[serde(default)]
     pub(crate) keep_results: OneOrMany,
+    /// A condition on a call. Unless it holds, the store keeps only whether the call succeeded.
+    pub(crate) keep_result_if: Option<Code>,
     /// Named values that expressions can use.
     #[serde(default)]
     pub(crate) constants: BTreeMap<String, Json>,

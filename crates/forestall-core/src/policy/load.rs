@@ -11,6 +11,7 @@ use regex::Regex;
 
 use super::file::{Code, DefinitionFile, PolicyFile};
 use super::names::{Named, decision_scope};
+use super::names::{reads_conversation, reads_history};
 use super::read_results::ReadResults;
 use super::routing::Routing;
 use super::{Gate, Lookup, Policy, Settings, ToolPatterns, Total, fingerprint};
@@ -72,6 +73,7 @@ pub(crate) fn compile(
         let total = Total::load(name, total, place, &scope, &settings, &mut loader);
         loader.totals.push(total);
     }
+    let keep_result_if = loader.result_condition(&file, &scope, root.field("keep_result_if"));
 
     let mut gates = Vec::new();
     let mut names = HashSet::new();
@@ -99,6 +101,7 @@ pub(crate) fn compile(
         tools: loader.tools,
         unread_tools: loader.unread_tools,
         definitions,
+        keep_result_if,
         lookups: lookups.into(),
         totals: loader.totals.into(),
         gates,
@@ -155,6 +158,21 @@ impl Loader {
             all.push(Named { name, params, source: &expr.0, key, body: key.field("expr") });
         }
         self.define_all(scope, all.into_iter(), |_, body| Symbol::Definition(body))
+    }
+
+    /// It is evaluated for ungated calls too, for which nothing is read.
+    fn result_condition(
+        &mut self,
+        file: &PolicyFile,
+        scope: &Scope<'_>,
+        place: Place<'_>,
+    ) -> Option<Arc<Expression>> {
+        let condition = self.optional(file.keep_result_if.as_ref(), scope, place)?;
+        let uses = condition.uses();
+        if !uses.functions.is_empty() || reads_history(uses) || reads_conversation(uses) {
+            self.report(place.error("`keep_result_if` can read only the call and its context"));
+        }
+        Some(Arc::new(condition))
     }
 
     fn settings(&mut self, file: &PolicyFile, root: Place<'_>) -> Settings {

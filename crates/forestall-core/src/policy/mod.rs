@@ -65,6 +65,7 @@ pub struct Policy {
     pub(crate) unread_tools: Option<Diagnostic>,
     pub(crate) constants: BTreeMap<String, Arc<Json>>,
     pub(crate) definitions: BTreeMap<String, Arc<Expression>>,
+    pub(crate) keep_result_if: Option<Arc<Expression>>,
     pub(crate) lookups: Arc<[Lookup]>,
     pub(crate) totals: Arc<[Total]>,
     pub(crate) gates: Vec<Arc<Gate>>,

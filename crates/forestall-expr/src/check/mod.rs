@@ -331,7 +331,11 @@ impl<'e, 't> Checker<'e, 't> {
             }
             this.typed(inside, &form.body, Kinds::BOOL);
             let [item, _] = &bindings;
-            if form.kind == MacroKind::Filter { Shape::list(item.clone()) } else { Shape::BOOL }
+            match form.kind {
+                MacroKind::Filter => Shape::list(item.clone()),
+                MacroKind::FindLast => Shape::union([item.clone(), Shape::of(Kinds::NULL)]),
+                _ => Shape::BOOL,
+            }
         })
     }
 }

@@ -15,14 +15,16 @@ use crate::tree::{Access, Literal, Macro, MacroKind, Node, Operation};
 use crate::value::Value;
 use crate::workspace::Workspace;
 
-const NAMESPACES: [&str; 5] = ["cel", "math", "optional", "paths", "strings"];
+const NAMESPACES: [&str; 6] = ["cel", "math", "optional", "paths", "shell", "strings"];
 
-const MACROS: [(&str, MacroKind); 7] = [
+const MACROS: [(&str, MacroKind); 9] = [
     ("all", MacroKind::All),
     ("exists", MacroKind::Exists),
     ("exists_one", MacroKind::ExistsOne),
     ("map", MacroKind::Map),
+    ("transformList", MacroKind::Map),
     ("filter", MacroKind::Filter),
+    ("findLast", MacroKind::FindLast),
     ("optMap", MacroKind::OptMap),
     ("optFlatMap", MacroKind::OptFlatMap),
 ];

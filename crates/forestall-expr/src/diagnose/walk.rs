@@ -236,6 +236,16 @@ impl<'w, 'a, H: Host<'a>> Walk<'w, 'a, H> {
                 }
                 deferred.finish(truth(!decisive))
             }
+            MacroKind::FindLast => {
+                let subject = self.subject(form, whole, at)?;
+                for bound in self.rounds(form, subject, whole, at)?.into_iter().rev() {
+                    if self.test(&form.body, &at.with(&bound))? {
+                        return Ok(bound[0]);
+                    }
+                }
+                let origin = Origin::Computed(self.workspace.arena.alloc([subject]));
+                Ok(Traced { value: Value::Null, origin })
+            }
             MacroKind::ExistsOne => {
                 let found = self.collect(form, whole, at)?;
                 Ok(truth(found.value.count() == Some(1)))

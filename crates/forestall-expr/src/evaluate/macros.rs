@@ -15,6 +15,7 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
             MacroKind::All | MacroKind::Exists => self.quantify(form, frame).map(Value::Bool),
             MacroKind::ExistsOne => Ok(Value::Bool(self.collect(form, frame)?.len() == 1)),
             MacroKind::Map | MacroKind::Filter => self.collect(form, frame).map(Value::List),
+            MacroKind::FindLast => self.find_last(form, frame),
             MacroKind::Bind => {
                 let subject = self.node(&form.subject, frame)?;
                 self.node(&form.body, &frame.with(&[subject]))
@@ -54,6 +55,19 @@ impl<'a, H: Host<'a>> Evaluator<'_, 'a, H> {
             }
         }
         deferred.finish(None)
+    }
+
+    /// An item that cannot be tested may be the last, so its failure is not absorbed.
+    fn find_last(&mut self, form: &'a Macro, frame: &Frame<'_, 'a>) -> Outcome<Value<'a>> {
+        let subject = self.node(&form.subject, frame)?;
+        let mut rounds = self.rounds(form, subject)?;
+        for position in (0..subject.count().unwrap_or_default()).rev() {
+            rounds.next = position;
+            if rounds.advance()? && self.test_round(&form.body, &frame.with(&rounds.bound))? {
+                return Ok(rounds.bound[0]);
+            }
+        }
+        Ok(Value::Null)
     }
 
     fn collect(&mut self, form: &'a Macro, frame: &Frame<'_, 'a>) -> Outcome<&'a [Value<'a>]> {

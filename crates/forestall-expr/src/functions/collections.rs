@@ -16,6 +16,8 @@ pub(super) const ALL: &[Function] = &[
         Ok(Value::from_count(size(value).unwrap_or_default()))
     }),
     either("sum", &[Kinds::LIST], Kinds::NUMBER.or(Kinds::DURATION), sum),
+    method("flatten", &[Kinds::LIST], Kinds::LIST, flatten),
+    method("slice", &[Kinds::LIST, Kinds::NUMBER, Kinds::NUMBER], Kinds::LIST, slice),
     global("optional.none", &[], Kinds::OPTIONAL, |_, _| Ok(Value::Optional(None))),
     global("optional.of", &[Kinds::ANY], Kinds::OPTIONAL, |workspace, arguments| {
         Ok(workspace.optional(arguments.first().copied()))
@@ -55,6 +57,28 @@ fn sum<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<Va
             Some(total.map_or(Ok(item), |total| Arithmetic::Add.apply(total, item, workspace))?);
     }
     Ok(total.unwrap_or(Value::Int(0)))
+}
+
+fn flatten<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<Value<'a>> {
+    let [list] = first(arguments)?;
+    let mut flat = Vec::new();
+    for item in list.items()? {
+        let item = item?;
+        workspace.spend(1 + item.count().unwrap_or_default())?;
+        if item.kind() == Kinds::LIST { flat.extend(item.items()?) } else { flat.push(Ok(item)) }
+    }
+    workspace.list(flat)
+}
+
+fn slice<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<Value<'a>> {
+    let [list, start, end] = first(arguments)?;
+    let count = list.count().unwrap_or_default();
+    let [start, end] = [start.whole()?, end.whole()?].map(|it| usize::try_from(it).ok());
+    let within = start.zip(end).filter(|(start, end)| start <= end && *end <= count);
+    let (start, end) =
+        within.ok_or_else(|| Failure::error("the slice is out of the list's range"))?;
+    workspace.spend(start)?;
+    workspace.list(list.items()?.take(end).skip(start))
 }
 
 fn is_zero(value: Value<'_>) -> bool {

@@ -5,6 +5,7 @@ mod conversions;
 mod format;
 mod math;
 mod paths;
+mod shell;
 mod strings;
 mod times;
 
@@ -100,10 +101,18 @@ impl Function {
 
 fn all(as_method: bool) -> impl Iterator<Item = &'static Function> {
     let excluded = if as_method { Style::Global } else { Style::Method };
-    [collections::ALL, conversions::ALL, math::ALL, paths::ALL, strings::ALL, times::ALL]
-        .into_iter()
-        .flatten()
-        .filter(move |function| function.style != excluded)
+    [
+        collections::ALL,
+        conversions::ALL,
+        math::ALL,
+        paths::ALL,
+        shell::ALL,
+        strings::ALL,
+        times::ALL,
+    ]
+    .into_iter()
+    .flatten()
+    .filter(move |function| function.style != excluded)
 }
 
 pub(crate) fn find(name: &str, as_method: bool) -> Option<&'static Function> {
@@ -142,4 +151,12 @@ fn first<'a, const N: usize>(arguments: &[Value<'a>]) -> Outcome<[Value<'a>; N]>
 fn texts<'a>(arguments: &[Value<'a>]) -> Outcome<(&'a str, &'a str)> {
     let [left, right] = first(arguments)?;
     Ok((left.str()?, right.str()?))
+}
+
+/// A text, or those of a list.
+fn one_or_many(value: Value<'_>) -> Outcome<Vec<&str>> {
+    match value {
+        Value::String(text) => Ok(vec![text]),
+        list => list.items()?.map(|item| item?.str()).collect(),
+    }
 }

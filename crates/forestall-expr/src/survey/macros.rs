@@ -52,6 +52,7 @@ impl<'a, S: Subject<'a>> Survey<'_, 'a, S> {
         match form.kind {
             MacroKind::Map => Guess::ListWith(self.node(&form.body, frame).into()),
             MacroKind::Filter => Guess::ListWith(item.clone().into()),
+            MacroKind::FindLast => item.clone().or_another(),
             _ => Guess::Unknown,
         }
     }

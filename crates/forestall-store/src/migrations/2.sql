@@ -6,6 +6,8 @@ ALTER TABLE calls ADD COLUMN server TEXT;
 ALTER TABLE calls ADD COLUMN secrets TEXT;
 -- 1 if no rule can read its result, which then stays null when the call ends.
 ALTER TABLE calls ADD COLUMN drops_result BIGINT;
+-- When its result came.
+ALTER TABLE calls ADD COLUMN ended_at BIGINT;
 -- Histories are read tool by tool, and mostly from this index alone. Names that are too long for
 -- an index share the key ''.
 DROP INDEX calls_by_session;
