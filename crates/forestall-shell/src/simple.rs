@@ -7,7 +7,7 @@ use brush_parser::ast::{
 
 use crate::state::{Read, Reader, Shell, Succeeded, path_from};
 use crate::wrappers::{self, Launch};
-use crate::{Command, arguments, files};
+use crate::{Command, ShellError, arguments, files};
 
 impl Reader {
     /// `source` is the command that is piped into it.
@@ -147,7 +147,11 @@ impl Reader {
                 let wrappers = std::mem::take(&mut command.wrappers);
                 self.add_redirects(command, shell)?;
                 let first = self.commands.len();
-                let implied = self.script(&script, &mut inner)?;
+                let implied = match self.script(&script, &mut inner) {
+                    // What the script really is, is known only when it runs.
+                    Err(ShellError::Syntax(_)) if script.contains('$') => Succeeded::new(),
+                    outcome => outcome?,
+                };
                 for started in self.commands.iter_mut().skip(first) {
                     started.wrappers.splice(..0, wrappers.iter().cloned());
                 }

@@ -1,13 +1,15 @@
 //! Parsing, within limits.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 
 use brush_parser::ast::Program;
 use brush_parser::word::{self, WordPieceWithSource};
-use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
+use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
 const MAX_BYTES: usize = 1 << 20;
 pub(crate) const MAX_DEPTH: usize = 32;
+const MAX_BRACKETS: usize = 8;
 const MAX_OPENINGS: usize = 20_000;
 /// Any thread has the stack for this many.
 const FEW_OPENINGS: usize = 8;
@@ -27,6 +29,8 @@ pub enum ShellError {
 
 pub(crate) const TOO_DEEP: ShellError = ShellError::Limit("32 levels of nesting");
 
+const TOO_MANY_BRACKETS: ShellError = ShellError::Limit("8 levels of brackets");
+
 /// The parser recurses, and only it can tell a bracket from quoted text. So `read` gets a stack
 /// that is enough even if all that could open a level does.
 pub(crate) fn with_stack_for<T: Send>(
@@ -40,45 +44,113 @@ pub(crate) fn with_stack_for<T: Send>(
     let words = line.split(|it: char| !it.is_ascii_alphabetic());
     let openings = line.matches(['(', '{', '[', '!']).count()
         + words.filter(|it| keywords.contains(it)).count();
+    // The parser panics at some oddities, such as a descriptor that no integer can hold.
+    let read = || {
+        panic::catch_unwind(AssertUnwindSafe(read))
+            .unwrap_or_else(|_| Err(invalid("it cannot be read")))
+    };
     if openings <= FEW_OPENINGS {
         return read();
     }
     if openings > MAX_OPENINGS {
         return Err(ShellError::Limit("20,000 brackets and blocks"));
     }
-    if bracket_depth(line) > MAX_DEPTH {
-        return Err(TOO_DEEP);
-    }
     let builder = thread::Builder::new().stack_size(SPARE_STACK + openings * STACK_PER_OPENING);
     thread::scope(|scope| builder.spawn_scoped(scope, read).ok()?.join().ok())
         .unwrap_or(Err(ShellError::Limit("memory")))
 }
 
-fn bracket_depth(line: &str) -> usize {
-    let depths = line.bytes().scan(0_usize, |depth, byte| {
-        match byte {
-            b'(' | b'{' => *depth += 1,
-            b')' | b'}' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    });
-    depths.max().unwrap_or_default()
-}
-
 pub(crate) fn program(script: &str) -> Result<Program, ShellError> {
     let options = ParserOptions::default();
-    let tokens = uncached_tokenize_str(script, &options.tokenizer_options()).map_err(invalid)?;
+    let script = with_plain_tags(script);
+    let tokens = uncached_tokenize_str(&script, &options.tokenizer_options()).map_err(invalid)?;
+    check_backtracking(tokens.iter().map(Token::to_str))?;
     parse_tokens(&tokens, &options).map_err(invalid)
 }
 
 pub(crate) fn pieces(word: &str) -> Result<Vec<WordPieceWithSource>, ShellError> {
+    check_expansions(word)?;
     word::parse(word, &ParserOptions::default()).map_err(|_| invalid("a word cannot be read"))
 }
 
 pub(crate) fn pieces_of_document(text: &str) -> Result<Vec<WordPieceWithSource>, ShellError> {
+    check_expansions(text)?;
     let pieces = word::parse_heredoc(text, &ParserOptions::default());
     pieces.map_err(|_| invalid("a here-document cannot be read"))
+}
+
+/// The parser's time can double at each level of these.
+fn check_backtracking<'a>(tokens: impl Iterator<Item = &'a str>) -> Result<(), ShellError> {
+    let mut brackets = 0_usize;
+    let mut cases = 0_usize;
+    let mut starts_command = true;
+    for token in tokens {
+        match token {
+            "(" => brackets += 1,
+            ")" => brackets = brackets.saturating_sub(1),
+            "case" if starts_command => cases += 1,
+            "esac" if starts_command => cases = cases.saturating_sub(1),
+            _ => {}
+        }
+        starts_command = token.ends_with(['\n', ';', '&', '|', '(', ')', '{', '!'])
+            || ["if", "then", "elif", "else", "while", "until", "do", "time", "in"]
+                .contains(&token);
+        if brackets + cases > MAX_BRACKETS {
+            return Err(TOO_MANY_BRACKETS);
+        }
+    }
+    Ok(())
+}
+
+/// Likewise for the brackets in and after a `$(` or the like. Those in plain text cost nothing.
+fn check_expansions(text: &str) -> Result<(), ShellError> {
+    let mut open = Vec::new();
+    let mut previous = ' ';
+    for next in text.chars() {
+        let closer = [('(', ')'), ('{', '}'), ('[', ']')].into_iter().find(|pair| pair.0 == next);
+        match closer {
+            Some((_, closer)) if previous == '$' || !open.is_empty() => open.push(closer),
+            _ if open.last() == Some(&next) => drop(open.pop()),
+            _ => {}
+        }
+        if open.len() > MAX_BRACKETS {
+            return Err(TOO_MANY_BRACKETS);
+        }
+        previous = next;
+    }
+    Ok(())
+}
+
+/// The tokenizer never ends if a here-document's tag is empty or holds an expansion. So a plain tag
+/// is put before any such. Where the `<<` is only text, that changes no command.
+fn with_plain_tags(script: &str) -> String {
+    let script = script.replace("<\\\n", "<");
+    let mut mended = String::with_capacity(script.len());
+    let mut run = 0;
+    let mut parts = script.split_inclusive('<').peekable();
+    let last_dollar = script.rfind('$');
+    let mut position = 0;
+    while let Some(part) = parts.next() {
+        mended.push_str(part);
+        position += part.len();
+        run = if part == "<" { run + 1 } else { 1 };
+        let next = parts.peek().copied().unwrap_or("<");
+        // Three in a row are a here-string.
+        if run % 3 == 2 && next != "<" && is_odd_tag(next, last_dollar >= Some(position)) {
+            mended.push_str("_ ");
+        }
+    }
+    mended
+}
+
+fn is_odd_tag(text: &str, may_expand: bool) -> bool {
+    let text = text.strip_prefix('-').unwrap_or(text).trim_start_matches([' ', '\t']);
+    let word = text.split([' ', '\t', '\n', ';', '|', '&', '>', ')']).next().unwrap_or_default();
+    let quoted = ['\'', '"'].into_iter().find_map(|it| word.strip_prefix(it)?.strip_suffix(it));
+    let name = quoted.or(word.strip_prefix('\\')).unwrap_or(word);
+    let is_plain =
+        !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
+    !is_plain && (may_expand || word.chars().take(2).all(|it| "'\"\\".contains(it)))
 }
 
 /// The word, less the text of any here-document in its `$(…)`. The parser of words would read

@@ -2,10 +2,10 @@
 
 use forestall_core::admission::Changes;
 use forestall_core::engine::Finding;
-use forestall_core::record::Entry;
+use forestall_core::record::{Entry, Record};
 use forestall_core::server::Server;
 use forestall_core::status::STATUS_GATE;
-use forestall_core::{Mode, Policy};
+use forestall_core::{Mode, Policy, Timestamp};
 
 use super::sessions::{SessionCopy, SessionRef};
 use super::statement::{Statement, to_json};
@@ -51,20 +51,8 @@ impl Store {
         statements.extend(entry.policy_version().map(|version| keep_policy(version, text)));
         statements.extend(policy.into_iter().flat_map(totals::note_windows));
 
-        let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy, attempt)
-                      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (call_id) DO NOTHING RETURNING id";
-        let decision = Statement::new(insert)
-            .bind(call_id)
-            .bind(entry.kind().as_str())
-            .bind(at)
-            .bind(session_id)
-            .bind(entry.subject())
-            .bind(entry.verdict().as_str())
-            .bind(to_json(&entry)?)
-            .bind(entry.policy_version())
-            .bind(entry.attempt());
         let position = statements.len();
-        statements.push(decision.guard());
+        statements.push(insert_decision(call_id, at, session_id, &entry)?);
 
         // These need the decision's id.
         statements.extend(outcomes(call_id, &entry));
@@ -72,11 +60,59 @@ impl Store {
         if let Some(change) = approvals {
             statements.extend(approvals::changes(&change, call_id, now)?);
         }
+        self.run_with_decision(statements, position).await
+    }
+
+    /// Adds to the log a decision that was made elsewhere, under the policy of this text. Its
+    /// history and messages stay there. A conflict if the call id is taken.
+    pub async fn import(
+        &self,
+        Record { call_id, at, session, mut entry, .. }: Record,
+        policy: &str,
+    ) -> Result<i64, StoreError> {
+        if let Entry::Tool(entry) = &mut entry {
+            (entry.revision, entry.conversation) = (None, None);
+        }
+        let mut statements = Vec::new();
+        statements.extend(entry.policy_version().map(|version| keep_policy(version, Some(policy))));
+        let position = statements.len();
+        statements.push(insert_decision(&call_id, at, session.as_deref(), &entry)?);
+        statements.extend(outcomes(&call_id, &entry));
+        self.run_with_decision(statements, position).await
+    }
+
+    /// Gives the id of the decision that the statement at `position` inserts.
+    async fn run_with_decision(
+        &self,
+        statements: Vec<Statement>,
+        position: usize,
+    ) -> Result<i64, StoreError> {
         let inserted = self.run(statements).await?.into_iter().nth(position);
         let id = inserted.and_then(|mut rows| rows.pop()).ok_or(StoreError::Conflict)?.integer()?;
         self.note_decision(id).await;
         Ok(id)
     }
+}
+
+fn insert_decision(
+    call_id: &str,
+    at: Timestamp,
+    session: Option<&str>,
+    entry: &Entry,
+) -> Result<Statement, StoreError> {
+    let insert = "INSERT INTO decisions (call_id, kind, at, session, subject, verdict, body, policy, attempt)
+                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (call_id) DO NOTHING RETURNING id";
+    Ok(Statement::new(insert)
+        .bind(call_id)
+        .bind(entry.kind().as_str())
+        .bind(at)
+        .bind(session)
+        .bind(entry.subject())
+        .bind(entry.verdict().as_str())
+        .bind(to_json(entry)?)
+        .bind(entry.policy_version())
+        .bind(entry.attempt())
+        .guard())
 }
 
 fn keep_policy(version: &str, text: Option<&str>) -> Statement {

@@ -95,8 +95,9 @@ fn runs<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<V
     };
     let program = field("program")?.str()?;
     let operands = field("operands")?;
-    for name in one_or_many(names)? {
-        workspace.spend(1)?;
+    let names = one_or_many(names)?;
+    workspace.spend_bytes(names.iter().map(|name| name.len() + 1).sum())?;
+    for name in names {
         let mut words = name.split_whitespace();
         let wanted = words.next().unwrap_or_default().trim_start_matches("./");
         // A script is the same one from any folder.

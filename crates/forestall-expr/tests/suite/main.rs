@@ -10,3 +10,4 @@ mod limits;
 mod messages;
 mod problems;
 mod properties;
+mod shell;

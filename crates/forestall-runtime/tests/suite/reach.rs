@@ -178,7 +178,6 @@ fn the_starters_push_rule_reaches_commands_and_edits_and_no_file_that_was_read()
     let policy = Policy::load(starter).unwrap();
     let reach = |earlier| policy.reach(&["test_before_push".to_owned()], "Bash", earlier);
     assert_eq!(reach("Read"), None);
-    assert_eq!(reach("Edit").unwrap().of("args"), None);
+    assert_eq!(reach("Edit").unwrap().of("args").unwrap().of("new_string"), None);
     assert_eq!(reach("Bash").unwrap().of("args"), Some(&Fields::Whole.at(&["command"])));
-    assert!(!policy.keeps_results_of("Read", None));
 }

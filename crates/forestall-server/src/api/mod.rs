@@ -7,6 +7,7 @@ mod cases;
 mod decisions;
 mod error;
 mod health;
+mod imports;
 mod input;
 mod openapi;
 mod page;
@@ -83,6 +84,7 @@ fn routes() -> Routes {
         .on(Post, "/v1/finishes", Agent, "Decide whether an agent may end its turn", calls::finish)
         .on(Post, "/v1/statuses", Agent, "Decide a status, and route it", statuses::decide)
         .on(Post, "/v1/endings", Agent, "Report how a session or a run ended", statuses::end)
+        .on(Post, "/v1/imports", Agent, "Log a decision that a hook has made", imports::add)
         .on(Get, "/v1/decisions", Operator, "Read the decision log", decisions::list)
         .on(Get, "/v1/decisions/{id}", Operator, "Read one decision", decisions::one)
         .on(
