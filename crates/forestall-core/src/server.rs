@@ -39,6 +39,12 @@ impl Server {
         Self(format!("{HOOK}{}", fingerprint(policy_file)))
     }
 
+    /// The same hook as it sees one subagent, whose rejections are counted apart from others'.
+    #[must_use]
+    pub fn for_subagent(&self, id: &str) -> Self {
+        Self(format!("{}{HOOK}{}", self.0, fingerprint(id)))
+    }
+
     /// The inverse of [`as_str`](Self::as_str).
     pub fn from_stored(text: String) -> Self {
         Self(text)

@@ -18,7 +18,11 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
         Err(error) => return unreadable::decide(invocation, gates, error).await,
     };
     let workspace = Workspace::of(invocation);
-    let call = Call::new(tool, args, gates.now).with_context(workspace.context(invocation));
+    let mut call = Call::new(tool, args, gates.now);
+    // The context takes some reading of files, and only a gate would look at it.
+    if gates.policy.is_gated(&call.tool) {
+        call = call.with_context(workspace.context(invocation, gates));
+    }
     let lookups = LocalLookups::new(invocation, &workspace, gates);
     let call = messages::supply(call, invocation, gates).await;
     let mut request = Request::new(call, session_of(invocation));
@@ -115,6 +119,7 @@ async fn finish(invocation: &Invocation, gates: &Gates) -> Result<(), StoreError
                 call.finish(ToolResult::new(result.clone(), *ok)).await?
             }
             Outcome::Declined => call.withdraw().await?,
+            Outcome::Unknown => break,
         };
         // Another process may have just given this call the result of its twin.
         if was_pending {

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::lookups::LocalLookups;
 use super::payload::Payload;
-use super::protocol::Ruling;
+use super::protocol::{Event, Ruling};
 use super::workspace::Workspace;
 use super::{Gates, Invocation, calls, messages};
 
@@ -19,7 +19,7 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     let noted = messages::record(invocation, gates).await;
     let workspace = Workspace::of(invocation);
     let lookups = LocalLookups::new(invocation, &workspace, gates);
-    let mut context = workspace.context(invocation);
+    let mut context = workspace.context(invocation, gates);
     if let Some(fields) = context.as_object_mut() {
         let began = messages::last_prompt_time(invocation, gates).await;
         fields.insert("turn_began".to_owned(), began.map(|time| time.to_string()).into());
@@ -44,15 +44,19 @@ pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     }
 }
 
-/// Cursor also reports a turn that the user has broken off, and Claude Code a wait for a subagent.
+/// Cursor also reports a turn that the user has broken off, Claude Code a wait for a subagent, and
+/// Copilot the end of a subagent's turn.
 fn ends_turn(payload: &Payload) -> bool {
     let tasks: Vec<Json> = payload.get("background_tasks").unwrap_or_default();
     let waits = tasks.iter().any(|task| task["type"] == "subagent" && task["status"] == "running");
-    !waits && payload.text("status").is_none_or(|status| status == "completed")
+    !waits
+        && payload.text("parent_agent_id").is_none()
+        && payload.text("status").is_none_or(|status| status == "completed")
 }
 
 async fn reply(invocation: &Invocation, gates: &Gates) -> String {
-    if invocation.payload.has(invocation.protocol.reply_key) {
+    // An agent that reports each reply by itself does not repeat it when it stops.
+    if invocation.protocol.events.iter().all(|&(_, event)| event != Event::Replied) {
         return messages::reply(invocation, gates).await.unwrap_or_default();
     }
     let last = messages::so_far(invocation, gates).await.pop();

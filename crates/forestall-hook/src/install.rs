@@ -1,7 +1,7 @@
-//! Adding the hook to an agent's settings.
+//! Adding the hook to an agent's settings, and taking it out.
 
 use std::path::{Path, PathBuf};
-use std::{io, slice};
+use std::{fs, io, slice};
 
 use forestall_core::diagnostic::read_text;
 use forestall_core::json::parse_strictly;
@@ -9,19 +9,21 @@ use forestall_core::{Fallback, Policy};
 use forestall_store::files::replace;
 use serde_json::{Map, Value as Json, json};
 
-use super::protocol::{Agent, Event};
+use crate::agents::Agent;
+use crate::entry::{HookCommand, IN_PROJECT, OR_BLOCK, PROGRAM};
+use crate::protocol::Event;
+use crate::site::{Site, real};
 
 /// The time that a hook gets, besides the longest wait for a lock.
 const SPARE_SECONDS: u64 = 30;
 
-/// The paths are absolute, because agents run hooks from any folder.
+/// One policy's hook in one settings file. The paths are absolute.
 #[derive(Debug)]
 pub struct Installation<'a> {
     pub agent: Agent,
-    pub program: &'a Path,
-    pub policy: &'a Policy,
+    /// With none, it is in the user's own settings, for every project.
+    pub project: Option<&'a Path>,
     pub policy_file: &'a Path,
-    pub store: Option<&'a Path>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -50,54 +52,71 @@ enum Obstacle {
 }
 
 #[derive(Debug)]
-pub struct Installed {
+pub struct Edited {
     pub settings: PathBuf,
     pub changed: bool,
 }
 
 impl Installation<'_> {
-    /// Edits the agent's settings under `folder`, which is a project's or the home folder.
-    pub fn apply(&self, folder: &Path) -> Result<Installed, InstallError> {
-        let settings = folder.join(self.agent.protocol().settings);
-        match self.edit(&settings) {
-            Ok(changed) => Ok(Installed { settings, changed }),
+    pub fn add(&self, policy: &Policy, store: Option<&Path>) -> Result<Edited, InstallError> {
+        self.edit(|settings| self.merge(settings, policy, &self.command(store)?))
+    }
+
+    pub fn remove(&self) -> Result<Edited, InstallError> {
+        self.edit(|settings| {
+            let Some(Json::Object(hooks)) = settings.get_mut("hooks") else { return Ok(()) };
+            let had_events = !hooks.is_empty();
+            hooks.retain(|_, entries| !self.remove_from(entries));
+            if had_events && hooks.is_empty() {
+                settings.shift_remove("hooks");
+                // The file may have been made for the hook alone.
+                if settings.keys().all(|key| key == "version") {
+                    settings.clear();
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// What the user has yet to do before the agent runs a new entry.
+    pub fn next_step(&self) -> Option<&'static str> {
+        self.agent.protocol().settings.after_install
+    }
+
+    fn edit(
+        &self,
+        change: impl FnOnce(&mut Map<String, Json>) -> Result<(), Obstacle>,
+    ) -> Result<Edited, InstallError> {
+        let layout = &self.agent.protocol().settings;
+        let file = match self.project {
+            Some(project) => layout.in_project(project).next(),
+            None => layout.of_user(&Site::new(PathBuf::new())).next(),
+        };
+        let settings = file.unwrap_or_default();
+        match edit(&settings, change) {
+            Ok(changed) => Ok(Edited { settings, changed }),
             Err(why) => Err(InstallError { settings, why }),
         }
     }
 
-    fn edit(&self, file: &Path) -> Result<bool, Obstacle> {
-        let before = read(file)?;
-        let mut after = before.clone();
-        self.merge(&mut after)?;
-        if after != before {
-            replace(file, &format!("{after:#}\n"))?;
-        }
-        Ok(after != before)
-    }
-
-    fn merge(&self, settings: &mut Json) -> Result<(), Obstacle> {
-        let protocol = self.agent.protocol();
-        let command = self.command()?;
-        let settings = settings.as_object_mut().ok_or(Obstacle::Root)?;
-        if self.agent == Agent::Cursor {
-            settings.entry("version").or_insert(1.into());
+    fn merge(
+        &self,
+        settings: &mut Map<String, Json>,
+        policy: &Policy,
+        command: &str,
+    ) -> Result<(), Obstacle> {
+        let layout = &self.agent.protocol().settings;
+        if let Some(version) = layout.version {
+            settings.entry("version").or_insert(version.into());
         }
         let hooks = settings.entry("hooks").or_insert(Map::new().into());
         let hooks = hooks.as_object_mut().ok_or(Obstacle::Hooks)?;
-        let policy = self.policy.settings();
-        // An agent lets a call through when its hook times out.
-        let seconds = policy.lock_timeout.as_secs().saturating_mul(2).saturating_add(SPARE_SECONDS);
-        for &(name, event) in protocol.events {
-            if event == Event::SubagentStop && !self.policy.has_status_gate() {
-                continue;
-            }
-            let fails_closed = event == Event::Before && policy.on_error != Some(Fallback::Allow);
-            let handler = (protocol.handler)(&command, seconds, fails_closed);
+        for (name, handler) in handlers_for(self.agent, policy, command) {
             let entries = hooks.entry(name).or_insert(json!([])).as_array_mut();
             let entries = entries.ok_or(Obstacle::Event(name))?;
             match entries.iter_mut().flat_map(handlers).find(|one| self.is_ours(one)) {
                 Some(ours) => *ours = handler,
-                None if protocol.has_groups => {
+                None if layout.has_groups => {
                     entries.push(json!({"matcher": "*", "hooks": [handler]}))
                 }
                 None => entries.push(handler),
@@ -106,24 +125,93 @@ impl Installation<'_> {
         Ok(())
     }
 
-    fn command(&self) -> Result<String, Obstacle> {
-        let agent = self.agent.protocol().name;
-        let mut words =
-            vec![text(self.program)?, "hook", text(self.policy_file)?, "--agent", agent];
-        if let Some(store) = self.store {
-            words.extend(["--store", text(store)?]);
-        }
-        Ok(shlex::try_join(words)?)
+    /// Takes our handlers out of a list, with any group that held nothing else. True if that has
+    /// emptied the list.
+    fn remove_from(&self, entries: &mut Json) -> bool {
+        let Some(entries) = entries.as_array_mut().filter(|it| !it.is_empty()) else {
+            return false;
+        };
+        entries.retain_mut(|entry| match entry.get_mut("hooks") {
+            Some(group) => !self.remove_from(group),
+            None => !self.is_ours(entry),
+        });
+        entries.is_empty()
     }
 
-    /// Whether a handler runs this program on this policy, even if the program has since moved.
-    fn is_ours(&self, handler: &Json) -> bool {
-        let words = handler.get("command").and_then(Json::as_str).and_then(shlex::split);
-        let Some([program, command, policy, ..]) = words.as_deref() else { return false };
-        Path::new(program).file_name() == self.program.file_name()
-            && command == "hook"
-            && Path::new(policy) == self.policy_file
+    /// A project's entry is committed, so it names nothing that a teammate's machine may lack.
+    fn command(&self, store: Option<&Path>) -> Result<String, Obstacle> {
+        let program =
+            if self.project.is_some() { PROGRAM.into() } else { std::env::current_exe()? };
+        let policy = self.written(self.policy_file)?;
+        let mut words = vec![self.written(&program)?, "hook".into(), policy];
+        words.extend(["--agent", self.agent.name()].map(String::from));
+        words.extend(self.project.map(|_| IN_PROJECT.to_owned()));
+        if let Some(store) = store {
+            words.extend(["--store".into(), self.written(&real(store))?]);
+        }
+        Ok(shlex::try_join(words.iter().map(String::as_str))?)
     }
+
+    fn written(&self, path: &Path) -> Result<String, Obstacle> {
+        let inside = self.project.and_then(|project| path.strip_prefix(project).ok());
+        let text =
+            inside.unwrap_or(path).to_str().ok_or_else(|| Obstacle::Path(path.to_owned()))?;
+        let text = text.replace(std::path::MAIN_SEPARATOR, "/");
+        Ok(if text.starts_with('-') { format!("./{text}") } else { text })
+    }
+
+    fn is_ours(&self, handler: &Json) -> bool {
+        let Some(command) = HookCommand::of(handler) else { return false };
+        let Some(project) = self.project else { return real(&command.policy) == self.policy_file };
+        // An earlier release wrote the policy's path in the clone of whoever installed it.
+        let is_from_other_clone = command.policy.is_absolute()
+            && !command.policy.exists()
+            && self.policy_file.strip_prefix(project).is_ok_and(|it| command.policy.ends_with(it));
+        is_from_other_clone || command.policy_in(project) == self.policy_file
+    }
+}
+
+/// The handler that each event needs, for `command` to enforce the policy.
+pub(crate) fn handlers_for(
+    agent: Agent,
+    policy: &Policy,
+    command: &str,
+) -> Vec<(&'static str, Json)> {
+    let protocol = agent.protocol();
+    let settings = policy.settings();
+    // An agent lets a call through when its hook times out.
+    let seconds = settings.lock_timeout.as_secs().saturating_mul(2).saturating_add(SPARE_SECONDS);
+    let events = protocol.events.iter();
+    let needed =
+        events.filter(|(_, event)| *event != Event::SubagentStop || policy.has_status_gate());
+    let handlers = needed.map(|&(name, event)| {
+        let fails_closed = event == Event::Before && settings.on_error != Some(Fallback::Allow);
+        let command = format!(
+            "{command}{}",
+            if fails_closed { OR_BLOCK } else { protocol.settings.or_allow }
+        );
+        (name, (protocol.settings.handler)(&command, seconds, fails_closed))
+    });
+    handlers.collect()
+}
+
+/// Says whether the file has changed.
+fn edit(
+    file: &Path,
+    change: impl FnOnce(&mut Map<String, Json>) -> Result<(), Obstacle>,
+) -> Result<bool, Obstacle> {
+    let Json::Object(before) = read(file)? else { return Err(Obstacle::Root) };
+    let mut after = before.clone();
+    change(&mut after)?;
+    if after == before {
+        return Ok(false);
+    }
+    if after.is_empty() && !file.is_symlink() {
+        fs::remove_file(file)?;
+    } else {
+        replace(file, &format!("{:#}\n", Json::Object(after)))?;
+    }
+    Ok(true)
 }
 
 fn read(settings: &Path) -> Result<Json, Obstacle> {
@@ -140,8 +228,4 @@ fn handlers(entry: &mut Json) -> &mut [Json] {
         return slice::from_mut(entry);
     }
     entry.get_mut("hooks").and_then(Json::as_array_mut).map(Vec::as_mut_slice).unwrap_or_default()
-}
-
-fn text(path: &Path) -> Result<&str, Obstacle> {
-    path.to_str().ok_or_else(|| Obstacle::Path(path.to_owned()))
 }

@@ -4,12 +4,13 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+mod agents;
 mod calls;
-mod claude;
-mod codex;
-mod cursor;
+mod doctor;
+mod duplicate;
+mod entry;
 mod finish;
-mod gemini;
+mod folders;
 mod git;
 mod install;
 pub mod last_loaded;
@@ -17,13 +18,17 @@ mod lookups;
 mod messages;
 mod payload;
 mod protocol;
+mod settings;
+mod site;
+mod status_text;
 mod stops;
+mod transcript;
 mod unchecked;
 mod unreadable;
 mod workspace;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forestall_core::server::Server;
@@ -33,14 +38,19 @@ use forestall_runtime::{Gatekeeper, LoadedPolicy};
 use forestall_store::session_key;
 use serde_json::{Value as Json, json};
 
-pub use self::install::{InstallError, Installation, Installed};
+pub use self::agents::{Agent, UnknownAgent};
+pub use self::doctor::{Check, Doctor, Health, can_start};
+pub use self::install::{Edited, InstallError, Installation};
 use self::payload::Payload;
-pub use self::protocol::Agent;
 use self::protocol::{Event, Protocol, Ruling};
+use self::site::Site;
 
 /// One event from an agent.
 #[derive(Debug)]
 pub struct Invocation {
+    sender: Agent,
+    /// The agent in whose settings the hook stands, which need not be the sender.
+    owner: Agent,
     protocol: &'static Protocol,
     event: Event,
     payload: Payload,
@@ -63,14 +73,19 @@ pub enum Reply {
 }
 
 impl Invocation {
-    pub fn read(input: impl Read, agent: Option<Agent>) -> Self {
+    pub fn read(input: impl Read, owner: Option<Agent>) -> Self {
         let payload = Payload::read(input);
-        let name = payload.text("hook_event_name");
-        let event_of = |agent: Agent| agent.protocol().event(name.as_deref());
-        // Some agents run the hooks in another's settings, and their calls must not pass unseen.
-        let agent = agent.filter(|&agent| event_of(agent) != Event::Other);
-        let agent = agent.unwrap_or_else(|| Agent::of(&payload));
-        Self { protocol: agent.protocol(), event: event_of(agent), payload }
+        let sender = Agent::of(&payload, owner);
+        let protocol = sender.protocol();
+        let event = protocol.event(payload.text("hook_event_name").as_deref());
+        Self { sender, owner: owner.unwrap_or(sender), protocol, event, payload }
+    }
+
+    /// The policy and the store that a committed entry means by these relative paths.
+    pub fn in_project(&self, policy: &Path, store: Option<&str>) -> (PathBuf, Option<String>) {
+        let named = (self.protocol.project)(&self.payload);
+        let site = Site::new(entry::project_of(self.owner, policy, named));
+        (site.project.join(policy), store.map(|location| site.store(location)))
     }
 
     /// `warning` is for the user, who is told before each call and not again after it.
@@ -83,6 +98,9 @@ impl Invocation {
     ) -> Reply {
         let file = Path::new(&*policy.source().name);
         let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+        if duplicate::is_duplicate(self, &file) {
+            return self.reply(Ruling::default());
+        }
         let gates = &Gates {
             // An agent runs each policy's hook on every call, and each must see the call once.
             keeper: keeper.with_server(Server::of_hook(&file.to_string_lossy())),
@@ -90,7 +108,10 @@ impl Invocation {
             now,
         };
         let ruling = match self.event {
-            Event::Before | Event::Unknown => calls::decide(self, gates).await,
+            Event::Before | Event::Unknown => match stops::decide_ending_call(self, gates).await {
+                status if status.objection.is_some() => status,
+                status => calls::decide(self, gates).await.after(&status),
+            },
             Event::After | Event::Failed => calls::record(self, gates).await,
             Event::SubagentStop => stops::decide(self, gates).await,
             Event::Prompt | Event::Replied => messages::record(self, gates).await,
@@ -108,7 +129,7 @@ impl Invocation {
     pub fn answer_broken(&self, path: &Path, why: &str) -> Reply {
         self.reply(match self.event {
             Event::Before | Event::Unknown => unchecked::broken_setup(path, why),
-            Event::SubagentStop => Ruling::notice(format!("the status was not checked: {why}")),
+            Event::SubagentStop => stops::not_checked(why),
             Event::Stop => Ruling::notice(format!("no finish gate was run: {why}")),
             // The user is told before each call.
             Event::After | Event::Failed | Event::Prompt | Event::Replied => Ruling::default(),
@@ -137,7 +158,7 @@ impl Invocation {
             // What such an event accepts is unknown, and Codex fails a hook for a stray field.
             (None, Event::Other) => json!({}),
             // Never "allow", which would skip the user's own permission prompt.
-            (None, _) => notice.iter().map(|text| (self.protocol.notice_key, &**text)).collect(),
+            (None, _) => notice.as_deref().map_or_else(|| json!({}), self.protocol.notice),
         };
         Reply::Answer { output, notice }
     }
@@ -149,6 +170,6 @@ impl Invocation {
     }
 
     fn session(&self) -> Option<String> {
-        self.payload.text(self.protocol.session_key).map(|id| session_key(&id))
+        (self.protocol.session)(&self.payload).map(|id| session_key(&id))
     }
 }

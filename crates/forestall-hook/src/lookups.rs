@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use forestall_core::facts::{Answer, FactError, FactKey, Fetched};
+use forestall_core::policy::Lookup;
 use forestall_core::{Cause, Policy, Timestamp};
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::BoxFuture;
@@ -86,6 +87,12 @@ impl<'a> LocalLookups<'a> {
     }
 }
 
+/// Whether the hook answers a lookup. A policy's own source for such a name comes first.
+pub(super) fn is_local(lookup: &Lookup) -> bool {
+    let has_source = lookup.sql.is_some() || lookup.http.is_some();
+    !has_source && LOOKUPS.iter().any(|(name, _)| *name == lookup.name)
+}
+
 fn file(path: &Path) -> Answer {
     match fs::metadata(path) {
         Ok(file) => Ok(json!({"size": file.len(), "is_folder": file.is_dir()})),
@@ -99,8 +106,7 @@ fn file(path: &Path) -> Answer {
 impl HostLookups for LocalLookups<'_> {
     fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let (name, takes) = LOOKUPS.iter().find(|(name, _)| *name == key.lookup)?;
-        // A policy's own source for such a name comes first.
-        let lookup = policy.lookup(name).filter(|it| it.sql.is_none() && it.http.is_none())?;
+        let lookup = policy.lookup(name).filter(|lookup| is_local(lookup))?;
         Some(Box::pin(async move {
             let misused = || FactError::new(Cause::Call, format!("`{name}` takes {takes}"));
             let (path, question) = Question::of(key).ok_or_else(misused)?;

@@ -11,7 +11,7 @@ use super::{Gates, Invocation};
 /// only when the user wrote.
 pub(super) async fn record(invocation: &Invocation, gates: &Gates) -> Ruling {
     let Gates { keeper, policy, now } = gates;
-    let Invocation { payload, protocol, event } = invocation;
+    let Invocation { payload, protocol, event, .. } = invocation;
     let needs_replies =
         *event == Event::Replied || *event == Event::Stop && protocol.replies_add_up;
     let is_read = |gate: &Gate| gate.reads_conversation() || needs_replies && gate.reads_reply();
@@ -51,7 +51,7 @@ async fn prompt(invocation: &Invocation, gates: &Gates, session: &str) -> Option
 
 /// The agent's last message, as this event gives it.
 pub(super) async fn reply(invocation: &Invocation, gates: &Gates) -> Option<String> {
-    let whole = invocation.payload.text(invocation.protocol.reply_key)?;
+    let whole = (invocation.protocol.reply)(&invocation.payload)?;
     if !(invocation.protocol.replies_add_up && invocation.was_sent_back() == Some(true)) {
         return Some(whole);
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Read};
+use std::path::PathBuf;
 
 use forestall_core::engine::EvaluationError;
 use forestall_core::json::{json_mistake, mend_surrogates, parse_strictly};
@@ -57,6 +58,12 @@ impl Payload {
 
     pub(super) fn text(&self, key: &str) -> Option<String> {
         self.get(key).filter(|text: &String| !text.is_empty())
+    }
+
+    /// A path among the arguments, if the call is to `tool`.
+    pub(super) fn argument_of(&self, tool: &str, key: &str) -> Option<PathBuf> {
+        self.text("tool_name").filter(|called| called == tool)?;
+        Some(self.get::<Json>("tool_input")?.get(key)?.as_str()?.into())
     }
 
     /// A result that is nested too deeply is kept as its text.

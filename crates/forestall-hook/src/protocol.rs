@@ -1,91 +1,65 @@
 //! What differs from agent to agent, and what does not.
 
-use std::str::FromStr;
+use std::path::PathBuf;
 
 use forestall_core::Policy;
 use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use super::payload::Payload;
-use super::{claude, codex, cursor, gemini};
+use super::settings::Layout;
+use super::site::Site;
 
 /// Claude Code takes 10,000 characters in a string.
 const MAX_MESSAGE: usize = 9000;
 const NOTICE_PREFIX: &str = "Forestall: ";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    Cursor,
-}
-
-impl Agent {
-    pub(super) const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor];
-
-    pub(super) fn protocol(self) -> &'static Protocol {
-        match self {
-            Self::Claude => &claude::PROTOCOL,
-            Self::Codex => &codex::PROTOCOL,
-            Self::Gemini => &gemini::PROTOCOL,
-            Self::Cursor => &cursor::PROTOCOL,
-        }
-    }
-
-    /// Gemini and Cursor have event names of their own. Codex adds a field to Claude's payloads.
-    pub(super) fn of(payload: &Payload) -> Self {
-        let name = payload.text("hook_event_name").unwrap_or_default();
-        let by_event = [Self::Gemini, Self::Cursor]
-            .into_iter()
-            .find(|agent| agent.protocol().event(Some(&name)) != Event::Other);
-        by_event.unwrap_or(if payload.has("turn_id") { Self::Codex } else { Self::Claude })
-    }
-}
-
-impl FromStr for Agent {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "claude" => Ok(Self::Claude),
-            "codex" => Ok(Self::Codex),
-            "gemini" => Ok(Self::Gemini),
-            "cursor" => Ok(Self::Cursor),
-            _ => Err("the agents are claude, codex, gemini and cursor"),
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Protocol {
     pub(super) name: &'static str,
     pub(super) events: &'static [(&'static str, Event)],
+    /// Whether a payload with one of those events is this agent's, and not another's.
+    pub(super) recognises: fn(&Payload) -> bool,
+    /// The user's session, which its subagents share.
+    pub(super) session: fn(&Payload) -> Option<String>,
+    /// The field to blame if there is none.
     pub(super) session_key: &'static str,
-    /// The environment variable that names the project's folder.
-    pub(super) project_variable: Option<&'static str>,
+    /// The project's folder, where the agent tells.
+    pub(super) project: fn(&Payload) -> Option<PathBuf>,
+    /// The folder in which a call asks to run, from the payload's `cwd`.
+    pub(super) call_folder: fn(&Payload) -> Option<PathBuf>,
+    /// The folders that the user has added to the project.
+    pub(super) added_folders: fn(&Payload, &Site) -> Vec<PathBuf>,
+    /// Where the agent keeps its plans, its memory and the like.
+    pub(super) own_folders: fn(&Payload, &Site) -> Vec<PathBuf>,
     pub(super) outcome: fn(&Payload, Event, &Policy) -> Outcome,
     pub(super) deny: fn(&str) -> Json,
     /// Has the agent ask its user about the call, where it honours that.
     pub(super) ask: Option<fn(&str) -> Json>,
     /// Whether anybody is there to be asked, for an agent that would wait for ever otherwise.
     pub(super) is_attended: fn() -> bool,
-    /// The field that holds the agent's last message, when it stops or has replied.
-    pub(super) reply_key: &'static str,
-    /// Whether that field begins with the replies for which the agent was sent back.
+    /// The agent's last message, when it stops or has replied.
+    pub(super) reply: fn(&Payload) -> Option<String>,
+    /// Whether that message begins with the replies for which the agent was sent back.
     pub(super) replies_add_up: bool,
     /// The tools with which the model sets a `prompt` that later comes as the user's.
     pub(super) scheduling_tools: &'static [&'static str],
+    /// Set if the agent has no event for a subagent's stop.
+    pub(super) delegation: Option<Delegation>,
     /// Sends an agent or a subagent back to work.
     pub(super) resume: fn(&str) -> Json,
-    /// The field of a reply that the user is shown.
-    pub(super) notice_key: &'static str,
-    /// The settings file, from the project's folder or the home folder.
-    pub(super) settings: &'static str,
-    /// The hook in that file, from its command, its timeout in seconds and whether a failure blocks.
-    pub(super) handler: fn(&str, u64, bool) -> Json,
-    /// Whether handlers stand in groups, each under a matcher.
-    pub(super) has_groups: bool,
+    /// An answer that only shows the user a text.
+    pub(super) notice: fn(&str) -> Json,
+    pub(super) settings: Layout,
+}
+
+/// The tools with which a subagent is started, and with which it ends its work.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Delegation {
+    pub(super) start: &'static str,
+    /// The argument of `start` that names the subagent's type.
+    pub(super) type_key: &'static str,
+    pub(super) end: &'static str,
 }
 
 impl Protocol {
@@ -114,8 +88,13 @@ pub(super) enum Event {
 
 /// How a call ended.
 pub(super) enum Outcome {
-    Ran { result: Json, ok: bool },
+    Ran {
+        result: Json,
+        ok: bool,
+    },
     Declined,
+    /// It has gone to the background or was broken off, so it stays pending.
+    Unknown,
 }
 
 /// Whether a tool's structured result says that it failed.
@@ -151,6 +130,14 @@ impl Ruling {
         let own = self.notice.as_deref().and_then(|notice| notice.strip_prefix(NOTICE_PREFIX));
         let lines: Vec<_> = std::iter::once(warning).chain(own).collect();
         Self { notice: Self::notice(lines.join("\n")).notice, ..self }
+    }
+
+    /// This ruling, with the notice of one that came before it and had no objection.
+    pub(super) fn after(self, earlier: &Self) -> Self {
+        match earlier.notice.as_deref().and_then(|notice| notice.strip_prefix(NOTICE_PREFIX)) {
+            Some(notice) => self.warning_first(notice),
+            None => self,
+        }
     }
 
     pub(super) fn asking(self, question: &str) -> Self {

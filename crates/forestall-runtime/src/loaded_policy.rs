@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 
 use forestall_core::Policy;
+use forestall_core::facts::{FactKey, Fetched};
 
 use crate::lookups::LiveLookups;
 
@@ -19,6 +20,11 @@ pub struct LoadedPolicy {
 impl LoadedPolicy {
     pub fn new(policy: Policy) -> Self {
         Self { lookups: LiveLookups::new(&policy), policy, is_stored: AtomicBool::new(false) }
+    }
+
+    /// Asks a lookup's `sql` or `http` source, outside any decision.
+    pub async fn fetch(&self, key: &FactKey) -> Fetched {
+        self.lookups.fetch(&self.policy, key, &()).await
     }
 }
 

@@ -1,31 +1,38 @@
 //! `forestall hook`: the gates as a coding agent's hook.
 
-use std::io::{self, Write};
-use std::path::{Path, absolute};
+use std::io;
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use clap::Args;
+use anyhow::Result;
+use clap::{ArgGroup, Args};
 use encoding_rs_io::DecodeReaderBytes;
 use forestall_core::{Policy, Timestamp};
-use forestall_hook::{Agent, Installation, Installed, Invocation, Reply, last_loaded};
+use forestall_hook::{Agent, Invocation, Reply, last_loaded};
 use forestall_runtime::Gatekeeper;
 
+use super::install;
 use crate::exit::Exit;
 use crate::flags::{PolicyFlags, StateFlags, StoreFlags};
 use crate::terminal::{self, Plain};
 
 #[derive(Debug, Args)]
+#[command(group(ArgGroup::new("edit").conflicts_with_all(["agent", "in_project", "only", "without", "state", "now"])))]
 pub(crate) struct Hook {
     #[command(flatten)]
     policy: PolicyFlags,
-    /// The agent that runs the hook: claude, codex, gemini or cursor [default: told from the payload]
+    /// The agent in whose settings the hook stands [default: told from the payload]
     #[arg(long, value_name = "NAME")]
     agent: Option<Agent>,
-    /// Add the hook to this agent's settings in the current folder
-    #[arg(long, value_name = "AGENT", conflicts_with_all = ["agent", "only", "without", "state", "now"])]
+    /// Take relative paths from the nearest folder that has the agent's settings
+    #[arg(long)]
+    in_project: bool,
+    #[arg(long, value_name = "AGENT", group = "edit", help = format!("Add the hook to an agent's settings in the current folder: {}", Agent::names()))]
     install: Option<Agent>,
-    /// Install in the home folder's settings, for every project
-    #[arg(long, requires = "install")]
+    /// Take the hook out of an agent's settings
+    #[arg(long, value_name = "AGENT", group = "edit")]
+    uninstall: Option<Agent>,
+    /// Edit the home folder's settings, which hold for every project
+    #[arg(long, requires = "edit")]
     user: bool,
     #[command(flatten)]
     state: StateFlags,
@@ -34,11 +41,18 @@ pub(crate) struct Hook {
 }
 
 impl Hook {
-    pub(crate) fn run(self) -> Result<Exit> {
+    pub(crate) fn run(mut self) -> Result<Exit> {
         if let Some(agent) = self.install {
-            return self.install(agent);
+            return install::add(agent, self.user, &self.policy, self.store.store.as_deref());
+        }
+        if let Some(agent) = self.uninstall {
+            return install::remove(agent, self.user, &self.policy.policy);
         }
         let invocation = Invocation::read(DecodeReaderBytes::new(io::stdin().lock()), self.agent);
+        if self.in_project {
+            (self.policy.policy, self.store.store) =
+                invocation.in_project(&self.policy.policy, self.store.store.as_deref());
+        }
         let reply = self.answer(&invocation).unwrap_or_else(|why| {
             invocation.answer_broken(&self.policy.policy, &format!("{why:#}"))
         });
@@ -83,49 +97,10 @@ impl Hook {
             }
         }
     }
-
-    fn install(&self, agent: Agent) -> Result<Exit> {
-        let policy = &self.policy.load()?;
-        let named = self.store.store.as_deref().filter(|store| !store.is_empty());
-        let file = named.filter(|at| !at.contains("://"));
-        if file != named {
-            terminal::warn(
-                "a store's URL may hold a password, so it is not written to the settings: set `FORESTALL_STORE` for the agent",
-            );
-        }
-        let store = file.map(absolute).transpose()?;
-        let folder = if self.user {
-            std::env::home_dir().context("there is no home folder")?
-        } else {
-            std::env::current_dir()?
-        };
-        let policy_file = &self.policy.policy.canonicalize()?;
-        save_copy(policy_file, policy);
-        let installation = Installation {
-            agent,
-            program: &std::env::current_exe()?,
-            policy,
-            policy_file,
-            store: store.as_deref(),
-        };
-        let Installed { settings, changed } = installation.apply(&folder)?;
-        let done = if changed { "Installed the hook in" } else { "The hook is already in" };
-        writeln!(terminal::out(), "{done} {}", Plain(&settings.to_string_lossy()))?;
-        if changed && agent == Agent::Codex {
-            writeln!(terminal::out(), "Codex skips it until you trust it in `/hooks`.")?;
-        }
-        if let Some(lookup) = policy.lookups().iter().find(|lookup| lookup.tool.is_some()) {
-            terminal::warn(format_args!(
-                "a hook cannot call tools, so the lookup `{}` will fail: put a policy for an MCP server behind `forestall proxy`",
-                lookup.name
-            ));
-        }
-        Ok(Exit::Clean)
-    }
 }
 
 /// Without a copy the gates still work, but a broken edit would block every call.
-fn save_copy(file: &Path, policy: &Policy) {
+pub(super) fn save_copy(file: &Path, policy: &Policy) {
     if let Err(why) = last_loaded::save(file, policy) {
         terminal::warn(format_args!("no copy of the policy could be kept: {why}"));
     }

@@ -73,7 +73,8 @@ impl Init {
         if self.example.as_deref() == Some(HOOK_EXAMPLE) {
             writeln!(
                 out,
-                "  forestall hook {policy} --install claude  # or codex, gemini, cursor"
+                "  forestall hook {policy} --install claude  # one of {}",
+                forestall_hook::Agent::names()
             )?;
         }
         if self.example.is_none() {

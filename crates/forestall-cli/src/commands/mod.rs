@@ -6,10 +6,12 @@ mod compare;
 mod completions;
 mod contracts;
 mod demo;
+mod doctor;
 mod eval;
 mod explain;
 mod hook;
 mod init;
+mod install;
 mod lint;
 mod log;
 mod proxy;
@@ -54,8 +56,10 @@ pub(crate) enum Command {
     Proxy(Box<proxy::Proxy>),
     /// Serve both kinds of gate over HTTP
     Serve(Box<serve::Serve>),
-    /// Gate a coding agent: Claude Code, Codex CLI, Gemini CLI or Cursor
+    /// Gate a coding agent, such as Claude Code or Codex CLI
     Hook(hook::Hook),
+    /// Check that coding agents would really run the hook in this folder
+    Doctor(doctor::Doctor),
     /// Read the decision log
     Log(log::Log),
     /// Show how a stored decision was reached
@@ -86,6 +90,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Hook(command) => command.run(),
+            Self::Doctor(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Replay(command) => command.run(),

@@ -43,11 +43,19 @@ fn stop(folder: &Folder, agent: &str, reply: &str) -> Result<Option<String>, Str
             answer(folder, &event(agent, ["afterAgentResponse"; 3], &json!({"text": reply})));
             json!({"status": "completed"})
         }
+        "copilot" => {
+            let file = folder.path().join("events.jsonl");
+            let said = json!({"type": "assistant.message", "data": {"content": reply}});
+            let stopped = json!({"hookType": "agentStop", "input": {"timestamp": i64::MAX}});
+            std::fs::write(&file, format!("{said}\n{}\n", json!({"data": stopped}))).unwrap();
+            json!({"transcript_path": file})
+        }
         _ => json!({"last_assistant_message": reply}),
     };
     let output = answer(folder, &event(agent, ["Stop", "AfterAgent", "stop"], &fields));
-    let text = |keys: [&str; 2]| keys.iter().find_map(|key| Some(output[key].as_str()?.to_owned()));
-    text(["reason", "followup_message"]).map_or(Ok(text(["systemMessage", "user_message"])), Err)
+    let text = |keys: &[&str]| keys.iter().find_map(|key| Some(output[key].as_str()?.to_owned()));
+    let notice = text(&["systemMessage", "user_message", "message"]);
+    text(&["reason", "followup_message"]).map_or(Ok(notice), Err)
 }
 
 fn mail(agent: &str, to: &str) -> Json {

@@ -35,6 +35,22 @@ pub(crate) struct Ran {
 }
 
 impl Ran {
+    pub(crate) fn of(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+        let output = std::thread::scope(|scope| {
+            // The command may exit before it has read everything.
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output().unwrap()
+        });
+        Self {
+            code: output.status.code().expect("the command was killed by a signal"),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
     pub(crate) fn json_lines(&self) -> Vec<Json> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -83,6 +99,13 @@ impl Folder {
         for name in ["FORESTALL_STORE", "XDG_STATE_HOME", "CLICOLOR_FORCE"] {
             command.env_remove(name);
         }
+        // A coding agent may be running the tests, and its variables name the user's own folders.
+        for (name, _) in std::env::vars_os() {
+            let agents = ["CLAUDE_", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_"];
+            if agents.iter().any(|agent| name.to_string_lossy().starts_with(agent)) {
+                command.env_remove(name);
+            }
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -92,18 +115,7 @@ impl Folder {
     }
 
     pub(crate) fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
-        let mut child = self.command(arguments).spawn().unwrap();
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
-        let output = std::thread::scope(|scope| {
-            // The command may exit before it has read everything.
-            scope.spawn(move || stdin.write_all(input));
-            child.wait_with_output().unwrap()
-        });
-        Ran {
-            code: output.status.code().expect("the command was killed by a signal"),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        Ran::of(&mut self.command(arguments), input)
     }
 }
 

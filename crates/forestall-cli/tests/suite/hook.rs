@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, Ran, repository};
 
-pub(crate) const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "cursor"];
-const POLICY: &str = "
+pub(crate) const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "copilot", "cursor"];
+pub(crate) const POLICY: &str = "
 version: 1
 gates:
   - name: read_first
@@ -34,6 +34,9 @@ pub(crate) fn before(agent: &str, id: &str, tool: &str, args: &Json) -> Json {
         "gemini" => {
             json!({"session_id": "s", "hook_event_name": "BeforeTool", "timestamp": "2026-01-05T12:00:00Z"})
         }
+        "copilot" => {
+            json!({"session_id": "s", "hook_event_name": "PreToolUse", "timestamp": "2026-01-05T12:00:00Z"})
+        }
         _ => {
             json!({"conversation_id": "s", "generation_id": "g", "hook_event_name": "preToolUse", "tool_use_id": id})
         }
@@ -46,7 +49,13 @@ pub(crate) fn after(agent: &str, before: Json, ok: bool) -> Json {
         ("claude" | "codex", true) => {
             json!({"hook_event_name": "PostToolUse", "tool_response": "done"})
         }
-        ("claude", false) => json!({"hook_event_name": "PostToolUseFailure", "error": "no"}),
+        ("copilot", true) => {
+            let result = json!({"result_type": "success", "text_result_for_llm": "done"});
+            json!({"hook_event_name": "PostToolUse", "tool_result": result})
+        }
+        ("claude" | "copilot", false) => {
+            json!({"hook_event_name": "PostToolUseFailure", "error": "no"})
+        }
         ("codex", false) => {
             json!({"hook_event_name": "PostToolUse", "tool_response": "Exit code: 1\nno"})
         }
@@ -275,53 +284,6 @@ fn the_starter_allows_a_new_file_and_guards_one_that_exists() {
     send(&folder, &write("../new.txt")).prints("is outside");
     for command in ["lint", "test"] {
         folder.run(&[command, starter.to_str().unwrap()]).exits(0);
-    }
-}
-
-#[test]
-fn installing_keeps_the_settings_and_can_be_repeated() {
-    let files = [
-        ".claude/settings.json",
-        ".codex/hooks.json",
-        ".gemini/settings.json",
-        ".cursor/hooks.json",
-    ];
-    for (agent, file) in AGENTS.into_iter().zip(files) {
-        let payload = before(agent, "1", "write", &json!({"path": "a"}));
-        let event = payload["hook_event_name"].as_str().unwrap();
-        let theirs = json!({"theme": "dark", "hooks": {event: [{"command": "mine"}]}});
-        let folder = Folder::new()
-            .with("it's $HOME.yaml", POLICY)
-            .with(file, format!("\u{feff}{theirs}\r\n"));
-        let arguments = ["hook", "it's $HOME.yaml", "--install", agent];
-        folder.run(&arguments).exits(0).prints("Installed");
-        folder.run(&[&arguments[..], &["--user"]].concat()).exits(0).prints("already");
-        let settings: Json =
-            serde_json::from_slice(&fs::read(folder.path().join(file)).unwrap()).unwrap();
-        let [mine, ours] = &settings["hooks"][event].as_array().unwrap()[..] else {
-            panic!("{settings}")
-        };
-        assert_eq!((&settings["theme"], mine), (&theirs["theme"], &theirs["hooks"][event][0]));
-
-        let command = ours.pointer("/hooks/0").unwrap_or(ours)["command"].as_str().unwrap();
-        let mut shell = std::process::Command::new("sh");
-        shell
-            .args(["-c", &format!("echo '{payload}' | {command}")])
-            .env_clear()
-            .env("HOME", folder.path());
-        let reply: Json = serde_json::from_slice(&shell.output().unwrap().stdout).unwrap();
-        assert_eq!(reply, denial(agent, "Read it first."));
-    }
-}
-
-#[test]
-fn settings_that_cannot_be_understood_are_left_alone() {
-    for (text, why) in
-        [("{ // mine\n}", "not valid JSON"), ("{\"hooks\": []}", "`hooks` is not an object")]
-    {
-        let folder = folder(POLICY).with(".claude/settings.json", text);
-        folder.run(&["hook", "gates.yaml", "--install", "claude"]).exits(1).complains(why);
-        assert_eq!(fs::read_to_string(folder.path().join(".claude/settings.json")).unwrap(), text);
     }
 }
 

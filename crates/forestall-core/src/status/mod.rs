@@ -204,6 +204,15 @@ impl StatusGate {
         Self::of_policy(policy, Some(Document::parse(Source::new("registry", registry))?))
     }
 
+    /// For a count that several agents add to, because they cannot be told apart. Each of them gets
+    /// its full number of tries.
+    #[must_use]
+    pub fn shared_by(self, agents: usize) -> Self {
+        let retries = self.max_rejections.saturating_sub(1);
+        let retries = retries.saturating_mul(u32::try_from(agents).unwrap_or(u32::MAX));
+        Self { max_rejections: retries.saturating_add(1), ..self }
+    }
+
     pub fn registry(&self) -> &Registry {
         &self.registry
     }
