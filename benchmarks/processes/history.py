@@ -16,6 +16,9 @@ from .servers import Client, connect, serve
 SHORT, LONG, ROUNDS = 100, 10_000, 31
 STARTER = EXAMPLES / "coding-agent" / "gates.yaml"
 
+#: What a hook would give the starter.
+CONTEXT = {"cwd": "/app", "project": "/app", "home": "/", "protected": [], "has_exit_codes": True}
+
 Call = tuple[str, dict[str, object]]
 
 
@@ -118,7 +121,7 @@ async def _through_service(bench: Bench, store: str, case: Case) -> None:
     async def call(client: Client, session: str) -> float:
         for _ in range(2):
             started = time.perf_counter()
-            decision = await client.decide(*case.call, session)
+            decision = await client.decide(*case.call, session, context=CONTEXT)
             seconds = time.perf_counter() - started
             if decision["verdict"] != "allow":
                 raise RuntimeError(decision["message"])
@@ -126,7 +129,10 @@ async def _through_service(bench: Bench, store: str, case: Case) -> None:
             await client.request("POST", "/v1/results", ending)
         return seconds
 
-    with serve(bench, case.policy, store) as service:
+    state = bench.scratch / "git.json"
+    state.write_text(json.dumps({"branch": "work", "push_targets": {}, "changed_since": []}))
+    flags = ["--state", str(state)] if case.policy == STARTER else []
+    with serve(bench, case.policy, store, *flags) as service:
         async with connect(service.port) as client:
             rounds = [
                 (await call(client, "long"), await call(client, f"{case.baseline}{turn}"))

@@ -90,8 +90,8 @@ class Client:
             raise RuntimeError(answer.decode())
         return json.loads(answer)
 
-    async def decide(self, tool: str, args: object, session: str) -> Any:
-        call = {"tool": tool, "args": args, "session": session}
+    async def decide(self, tool: str, args: object, session: str, **more: object) -> Any:
+        call = {"tool": tool, "args": args, "session": session, **more}
         decision = await self.request("POST", "/v1/calls", call)
         if decision["id"] is None or decision["errors"]:
             raise RuntimeError(f"a decision failed: {decision}")

@@ -1,6 +1,6 @@
 now: 2026-01-05T12:00:00
 context: &context
-  agent: claude
+  has_exit_codes: true
   cwd: /home/dev/app
   project: /home/dev/app
   home: /home/dev
@@ -361,7 +361,7 @@ cases:
     call: *push
     expect: *not_passed
   - name: Codex shows no sign that they passed
-    context: &codex {<<: *context, agent: codex}
+    context: &codex {<<: *context, has_exit_codes: false}
     history: [{tool: Bash, args: {command: make test}, result: ""}]
     call: *push
     expect: *not_passed

@@ -292,9 +292,9 @@ gates:
         !shows_only_tests(last_line) ? ''
           : (type(last.result) == map ? last.result.map(key, last.result[key]) : [last.result])
               .filter(part, type(part) == string).join('\n')
-      # A pipe hides the exit code, and Codex gives none. Then the output must show that they passed.
+      # A pipe hides the exit code, and Codex may give none. Then the output must show that they passed.
       passed: >
-        last.ok && context.agent != 'codex' && last_line.all(c, !is_test(c) || c.exit_code_counts)
+        last.ok && context.has_exit_codes && last_line.all(c, !is_test(c) || c.exit_code_counts)
         || last_line.exists(c, c.program == 'echo' && c.needs.exists(n, is_test(last_line[n]))
              && size(c.operands) > 0 && c.operands.join(' ') in output.split('\n').map(row, row.replace('Output:', '').trim()))
         || (last.ok || !is_test(last_line[size(last_line) - 1]))

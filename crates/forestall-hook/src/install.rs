@@ -13,6 +13,7 @@ use crate::agents::Agent;
 use crate::entry::{HookCommand, IN_PROJECT, OR_BLOCK, PROGRAM};
 use crate::protocol::Event;
 use crate::site::{Site, real};
+use crate::team::Team;
 
 /// The time that a hook gets, besides the longest wait for a lock.
 const SPARE_SECONDS: u64 = 30;
@@ -58,8 +59,13 @@ pub struct Edited {
 }
 
 impl Installation<'_> {
-    pub fn add(&self, policy: &Policy, store: Option<&Path>) -> Result<Edited, InstallError> {
-        self.edit(|settings| self.merge(settings, policy, &self.command(store)?))
+    pub fn add(
+        &self,
+        policy: &Policy,
+        store: Option<&Path>,
+        team: Option<&Team>,
+    ) -> Result<Edited, InstallError> {
+        self.edit(|settings| self.merge(settings, policy, &self.command(store, team)?))
     }
 
     pub fn remove(&self) -> Result<Edited, InstallError> {
@@ -139,7 +145,7 @@ impl Installation<'_> {
     }
 
     /// A project's entry is committed, so it names nothing that a teammate's machine may lack.
-    fn command(&self, store: Option<&Path>) -> Result<String, Obstacle> {
+    fn command(&self, store: Option<&Path>, team: Option<&Team>) -> Result<String, Obstacle> {
         let program =
             if self.project.is_some() { PROGRAM.into() } else { std::env::current_exe()? };
         let policy = self.written(self.policy_file)?;
@@ -148,6 +154,9 @@ impl Installation<'_> {
         words.extend(self.project.map(|_| IN_PROJECT.to_owned()));
         if let Some(store) = store {
             words.extend(["--store".into(), self.written(&real(store))?]);
+        }
+        if let Some(team) = team {
+            words.extend(["--send-to", team.address()].map(String::from));
         }
         Ok(shlex::try_join(words.iter().map(String::as_str))?)
     }

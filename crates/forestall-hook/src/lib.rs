@@ -22,6 +22,7 @@ mod settings;
 mod site;
 mod status_text;
 mod stops;
+mod team;
 mod transcript;
 mod unchecked;
 mod unreadable;
@@ -44,6 +45,8 @@ pub use self::install::{Edited, InstallError, Installation};
 use self::payload::Payload;
 use self::protocol::{Event, Protocol, Ruling};
 use self::site::Site;
+use self::team::Outbox;
+pub use self::team::Team;
 
 /// One event from an agent.
 #[derive(Debug)]
@@ -95,6 +98,7 @@ impl Invocation {
         policy: Policy,
         now: Timestamp,
         warning: Option<&str>,
+        team: Option<&Team>,
     ) -> Reply {
         let file = Path::new(&*policy.source().name);
         let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
@@ -119,10 +123,24 @@ impl Invocation {
             Event::Other => self.unhandled(),
         };
         let only_records = [Event::After, Event::Failed, Event::Prompt, Event::Replied];
-        match warning.filter(|_| !only_records.contains(&self.event)) {
-            Some(warning) => self.reply(ruling.warning_first(warning)),
-            None => self.reply(ruling),
+        if only_records.contains(&self.event) {
+            return self.reply(ruling);
         }
+        let unsent = self.send_decisions(team, &gates.keeper).await;
+        self.reply(unsent.as_deref().into_iter().chain(warning).fold(ruling, Ruling::warning_first))
+    }
+
+    /// Says why, if they could not be sent.
+    async fn send_decisions(&self, team: Option<&Team>, keeper: &Gatekeeper) -> Option<String> {
+        let session = self.session();
+        let outbox = Outbox {
+            team: team?,
+            store: keeper.store(),
+            hook: keeper.server(),
+            session: session.as_deref(),
+        };
+        let why = outbox.send().await.err()?;
+        Some(format!("decisions will be sent to the team's service later: {why}"))
     }
 
     /// The reply when the policy at `path` cannot be put to work.

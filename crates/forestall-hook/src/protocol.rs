@@ -33,6 +33,8 @@ pub(super) struct Protocol {
     /// Where the agent keeps its plans, its memory and the like.
     pub(super) own_folders: fn(&Payload, &Site) -> Vec<PathBuf>,
     pub(super) outcome: fn(&Payload, Event, &Policy) -> Outcome,
+    /// Whether a shell command that has failed in silence is known to have failed.
+    pub(super) has_exit_codes: fn(&Payload) -> bool,
     pub(super) deny: fn(&str) -> Json,
     /// Has the agent ask its user about the call, where it honours that.
     pub(super) ask: Option<fn(&str) -> Json>,

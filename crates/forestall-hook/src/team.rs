@@ -3,8 +3,9 @@
 //! The local store is the queue, so the server being down delays nothing and loses nothing.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::time::Duration;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use forestall_core::policy::fingerprint;
 use forestall_core::record::{Entry, Record};
@@ -20,12 +21,31 @@ use serde_json::json;
 const TIME_TO_SEND: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_mins(1);
 const PAGE: u32 = 100;
+/// Before the call id of the first decision, until that has been sent.
+const UNSENT: &str = "unsent ";
+const TOKEN_VARIABLE: &str = "FORESTALL_AGENT_TOKEN";
 
-/// A team's service.
+/// The address of a team's service. It is written to settings, so it holds no secret.
 #[derive(Clone, Debug)]
-pub struct Team {
-    pub url: Url,
-    pub token: Option<String>,
+pub struct Team(Url);
+
+impl FromStr for Team {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url = url.ok_or("write the service's address as `https://HOST`")?;
+        if url.password().is_some() || !url.username().is_empty() || url.query().is_some() {
+            return Err("give the token in `FORESTALL_AGENT_TOKEN`, and not in the address");
+        }
+        Ok(Self(url))
+    }
+}
+
+impl Team {
+    pub(super) fn address(&self) -> &str {
+        self.0.as_str().trim_end_matches('/')
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +56,7 @@ pub(super) enum SendError {
     File(#[from] io::Error),
     #[error("{}", root_cause(.0))]
     Http(#[from] reqwest::Error),
-    #[error("it wants the agent's token in `FORESTALL_AGENT_TOKEN`")]
+    #[error("it wants the agent's token in `{TOKEN_VARIABLE}`")]
     Token,
     #[error("it answered {0}")]
     Status(StatusCode),
@@ -54,7 +74,7 @@ pub(super) struct Outbox<'a> {
 
 impl Outbox<'_> {
     pub(super) async fn send(&self) -> Result<(), SendError> {
-        let name = format!("{} {}", self.team.url, self.hook.map_or("", Server::as_str));
+        let name = format!("{} {}", self.team.address(), self.hook.map_or("", Server::as_str));
         let folder = state_folder().ok_or_else(|| io::Error::other("there is no home folder"))?;
         // It holds the call id of the last decision that was dealt with.
         let mark = folder.join("sent").join(fingerprint(&name));
@@ -73,12 +93,16 @@ impl Outbox<'_> {
 
     /// Sending begins with the session in which it is first asked for.
     async fn last_sent(&self, mark: &Path) -> Result<Option<i64>, SendError> {
-        let of_mark = self.store.decision_on(&fs::read_to_string(mark).unwrap_or_default()).await?;
-        if let Some(record) = of_mark {
-            return Ok(Some(record.id));
+        let marked = fs::read_to_string(mark).unwrap_or_default();
+        let unsent = marked.strip_prefix(UNSENT);
+        if let Some(record) = self.store.decision_on(unsent.unwrap_or(&marked)).await? {
+            return Ok(Some(record.id - i64::from(unsent.is_some())));
         }
         let session = Some(self.session.unwrap_or_default().to_owned());
         let first = self.store.oldest(&Filter { session, ..Filter::default() }, 1).await?.pop();
+        first
+            .iter()
+            .try_for_each(|record| replace(mark, &format!("{UNSENT}{}", record.call_id)))?;
         Ok(first.map(|record| record.id - 1))
     }
 
@@ -114,14 +138,18 @@ impl Outbox<'_> {
         let Record { call_id, at, session, entry, .. } = record;
         let policy = self.store.policy_text(entry.policy_version().unwrap_or_default()).await?;
         let policy = policy.unwrap_or_default();
-        let body =
-            json!({"call_id": call_id, "at": at, "session": session, "entry": entry, "policy": policy});
-        let url = format!("{}/v1/imports", self.team.url.as_str().trim_end_matches('/'));
-        let request = client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string());
-        let request = self.team.token.iter().fold(request, reqwest::RequestBuilder::bearer_auth);
+        let body = json!({"call_id": call_id, "at": at, "session": session, "entry": entry, "policy": policy});
+        let url = format!("{}/v1/imports", self.team.address());
+        let request =
+            client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string());
+        let request = env::var(TOKEN_VARIABLE)
+            .into_iter()
+            .fold(request, reqwest::RequestBuilder::bearer_auth);
         match request.send().await?.status() {
             // One that the service will never take must not hold up the rest.
-            StatusCode::OK | StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY => Ok(()),
+            StatusCode::OK | StatusCode::PAYLOAD_TOO_LARGE | StatusCode::UNPROCESSABLE_ENTITY => {
+                Ok(())
+            }
             StatusCode::UNAUTHORIZED => Err(SendError::Token),
             other => Err(SendError::Status(other)),
         }

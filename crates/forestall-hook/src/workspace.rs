@@ -35,6 +35,7 @@ impl Workspace {
             "scratch": folders::scratch(invocation, &self.site),
             "protected": folders::protected(invocation, gates, &self.site),
             "agent": protocol.name,
+            "has_exit_codes": (protocol.has_exit_codes)(payload),
             "agent_type": payload.text("agent_type"),
             "permission_mode": payload.text("permission_mode"),
         })

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{ArgGroup, Args};
 use encoding_rs_io::DecodeReaderBytes;
 use forestall_core::{Policy, Timestamp};
-use forestall_hook::{Agent, Invocation, Reply, last_loaded};
+use forestall_hook::{Agent, Invocation, Reply, Team, last_loaded};
 use forestall_runtime::Gatekeeper;
 
 use super::install;
@@ -34,6 +34,9 @@ pub(crate) struct Hook {
     /// Edit the home folder's settings, which hold for every project
     #[arg(long, requires = "edit")]
     user: bool,
+    /// Also send each decision to a team's `forestall serve`, with the token in `FORESTALL_AGENT_TOKEN`
+    #[arg(long, value_name = "URL")]
+    send_to: Option<Team>,
     #[command(flatten)]
     state: StateFlags,
     #[command(flatten)]
@@ -43,7 +46,8 @@ pub(crate) struct Hook {
 impl Hook {
     pub(crate) fn run(mut self) -> Result<Exit> {
         if let Some(agent) = self.install {
-            return install::add(agent, self.user, &self.policy, self.store.store.as_deref());
+            let store = self.store.store.as_deref();
+            return install::add(agent, self.user, &self.policy, store, self.send_to.as_ref());
         }
         if let Some(agent) = self.uninstall {
             return install::remove(agent, self.user, &self.policy.policy);
@@ -76,7 +80,9 @@ impl Hook {
         let now = self.state.now(&policy)?.unwrap_or_else(Timestamp::now);
         super::block_on(async {
             let keeper = Gatekeeper::new(self.store.open()?).with_state(self.state.state()?);
-            Ok(invocation.answer(keeper, policy, now, warning.as_deref()).await)
+            Ok(invocation
+                .answer(keeper, policy, now, warning.as_deref(), self.send_to.as_ref())
+                .await)
         })
     }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result};
-use forestall_hook::{Agent, Edited, Installation, can_start};
+use forestall_hook::{Agent, Edited, Installation, Team, can_start};
 
 use super::hook::save_copy;
 use crate::exit::Exit;
@@ -16,6 +16,7 @@ pub(super) fn add(
     for_user: bool,
     flags: &PolicyFlags,
     store: Option<&str>,
+    team: Option<&Team>,
 ) -> Result<Exit> {
     let policy = &flags.load()?;
     let named = store.filter(|store| !store.is_empty());
@@ -30,7 +31,7 @@ pub(super) fn add(
     let policy_file = &flags.policy.canonicalize()?;
     save_copy(policy_file, policy);
     let installation = Installation { agent, project: project.as_deref(), policy_file };
-    let Edited { settings, changed } = installation.add(policy, store.as_deref())?;
+    let Edited { settings, changed } = installation.add(policy, store.as_deref(), team)?;
     let done = if changed { "Installed the hook in" } else { "The hook is already in" };
     writeln!(terminal::out(), "{done} {}", Plain(&settings.to_string_lossy()))?;
     if let Some(step) = installation.next_step().filter(|_| changed) {

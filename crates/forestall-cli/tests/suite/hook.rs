@@ -275,19 +275,6 @@ fn a_subagent_is_sent_back_until_the_cap() {
 }
 
 #[test]
-fn the_starter_allows_a_new_file_and_guards_one_that_exists() {
-    let starter = repository().join("examples/coding-agent/gates.yaml");
-    let folder = folder(&fs::read_to_string(&starter).unwrap()).with("old.txt", "old");
-    let write = |path| before("codex", path, "Write", &json!({"file_path": path}));
-    assert_eq!(answer(&folder, &write("new.txt")), json!({}));
-    send(&folder, &write("old.txt")).prints("you have not read it");
-    send(&folder, &write("../new.txt")).prints("is outside");
-    for command in ["lint", "test"] {
-        folder.run(&[command, starter.to_str().unwrap()]).exits(0);
-    }
-}
-
-#[test]
 fn two_policies_on_one_store_each_count_a_call_once() {
     let rule = "{require: size(history) < 2, message: 'Seen ${size(history)}.'}";
     let policy = format!("{{version: 1, gates: [{{name: g, tools: write, rules: [{rule}]}}]}}");
@@ -390,14 +377,19 @@ fn the_starter_lets_a_push_through_after_any_number_of_commands() {
     let starter = repository().join("examples/coding-agent/gates.yaml");
     let policy = forestall_core::Policy::load(starter).unwrap();
     let mut session = forestall_core::Session::new("s");
+    let context =
+        json!({"cwd": "/a", "project": "/a", "home": "/", "protected": [], "has_exit_codes": true});
+    let state = json!({"branch": "work", "push_targets": {}, "changed_since": []});
     let call = |command: &str| {
         let now = forestall_core::Timestamp::UNIX_EPOCH;
         forestall_core::Call::new("Bash", json!({"command": command}), now)
+            .with_context(context.clone())
     };
     for command in std::iter::repeat_n("ls -la src", 100_000).chain(["cargo test"]) {
         let entry = session.begin(call(command));
         session.finish(entry, forestall_core::record::ToolResult::new("fine".into(), true));
     }
-    let decision = session.decide(&policy, &call("git push"), &forestall_core::Facts::new());
+    let decision =
+        session.decide(&policy, &call("git push"), &forestall_core::Facts::new().snapshot(&state));
     assert!(decision.verdict.proceeds() && decision.errors.is_empty(), "{decision:?}");
 }

@@ -27,6 +27,7 @@ mod proxy_http;
 mod released;
 mod replay;
 mod retail;
+mod starter;
 mod status;
 mod store;
 mod totals;

@@ -34,7 +34,8 @@ impl Home {
         let ran = self.0.pipe(&["hook", "app/agent-gates/gates.yaml"], payload).exits(0);
         assert!(!ran.stderr.contains("could not evaluate"), "{}", ran.stderr);
         let output = ran.json_lines().remove(0);
-        let reasons = [&output["hookSpecificOutput"]["permissionDecisionReason"], &output["reason"]];
+        let reasons =
+            [&output["hookSpecificOutput"]["permissionDecisionReason"], &output["reason"]];
         reasons.iter().find_map(|reason| Some(reason.as_str()?.to_owned()))
     }
 
@@ -104,32 +105,41 @@ const WRAPPERS: Stops = &[
 const RECORDINGS: [(&str, Stops); 12] = [
     ("claude/ordinary-day", DAY),
     ("codex/ordinary-day", DAY),
-    ("copilot/ordinary-day", &[
-        (NO_TESTS, &[1, 14]),
-        (UNREAD, &[6]),
-        (OUTSIDE, &[7, 50]),
-        (SAME_LINE, &[15]),
-        (NOT_PASSED, &[26, 30]),
-        (CHANGED, &[44]),
-        (RUNNING, &[57]),
-    ]),
-    ("gemini/ordinary-day", &[
-        (NO_TESTS, &[1, 13]),
-        (UNREAD, &[6]),
-        (SAME_LINE, &[14]),
-        (NOT_PASSED, &[25, 28]),
-        (CHANGED, &[41]),
-        (RUNNING, &[53]),
-    ]),
+    (
+        "copilot/ordinary-day",
+        &[
+            (NO_TESTS, &[1, 14]),
+            (UNREAD, &[6]),
+            (OUTSIDE, &[7, 50]),
+            (SAME_LINE, &[15]),
+            (NOT_PASSED, &[26, 30]),
+            (CHANGED, &[44]),
+            (RUNNING, &[57]),
+        ],
+    ),
+    (
+        "gemini/ordinary-day",
+        &[
+            (NO_TESTS, &[1, 13]),
+            (UNREAD, &[6]),
+            (SAME_LINE, &[14]),
+            (NOT_PASSED, &[25, 28]),
+            (CHANGED, &[41]),
+            (RUNNING, &[53]),
+        ],
+    ),
     ("claude/background-and-wrappers", WRAPPERS),
     ("gemini/background-and-wrappers", WRAPPERS),
-    ("codex/background-and-wrappers", &[
-        (NO_TESTS, &[1, 3, 5, 7, 13]),
-        (NOT_PASSED, &[17, 21, 25, 29]),
-        (RUNNING, &[34, 39]),
-        (CHANGED, &[46, 54]),
-        (POLICY, &[52]),
-    ]),
+    (
+        "codex/background-and-wrappers",
+        &[
+            (NO_TESTS, &[1, 3, 5, 7, 13]),
+            (NOT_PASSED, &[17, 21, 25, 29]),
+            (RUNNING, &[34, 39]),
+            (CHANGED, &[46, 54]),
+            (POLICY, &[52]),
+        ],
+    ),
     ("claude/subagent-tools", &[(NO_TESTS, &[2]), (CHANGED, &[16])]),
     ("codex/subagent-tools", &[(NO_TESTS, &[3]), (CHANGED, &[20])]),
     ("gemini/subagent-tools", &[(NO_TESTS, &[2]), (CHANGED, &[18])]),
@@ -157,7 +167,9 @@ fn each_recorded_line_gets_the_right_verdict() {
             let expected = stops.iter().find(|(_, lines)| lines.contains(&number));
             match (home.send(&payload), expected) {
                 (None, None) => {}
-                (Some(reason), Some((words, _))) if reason.contains(words) => stopped = Some(number),
+                (Some(reason), Some((words, _))) if reason.contains(words) => {
+                    stopped = Some(number)
+                }
                 (reason, _) => panic!("{name}:{number}: {reason:?}, and not {expected:?}"),
             }
         }
@@ -190,7 +202,9 @@ fn git_says_where_a_push_goes_and_what_would_be_lost() {
     home.bash("make test", "true");
     assert_eq!(home.bash("git push", "true"), None);
     home.shell("git remote add origin . && git config push.default upstream");
-    home.shell("git config branch.work.remote origin && git config branch.work.merge refs/heads/main");
+    home.shell(
+        "git config branch.work.remote origin && git config branch.work.merge refs/heads/main",
+    );
     assert!(home.bash("git push", "true").unwrap().contains("protected branch main"));
 
     assert_eq!(home.bash("git reset --hard && git clean -fd", "echo two > a.txt"), None);
@@ -225,7 +239,7 @@ fn what_the_agent_reads_is_not_stored() {
         assert_eq!(home.bash(line, "true"), None);
     }
     let mut search = Command::new("grep");
-    search.args(["-rahoE", "output of .{22}|output of the"]).current_dir(home.0.path());
+    search.args(["-rahoE", "--exclude-dir=.git", "output of .{22}|output of the"]).current_dir(home.0.path());
     let found = String::from_utf8(search.output().unwrap().stdout).unwrap();
     assert!(found.contains("make test"), "{found}");
     assert!(found.lines().all(|line| line.contains(r#":\"make"#)), "{found}");

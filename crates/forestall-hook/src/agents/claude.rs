@@ -38,6 +38,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     added_folders,
     own_folders,
     outcome,
+    has_exit_codes: |_| true,
     deny: |reason| permission("deny", reason),
     // Where nobody can be asked, the model is given the question as a denial.
     ask: Some(|question| permission("ask", &format!("{question} {ONLY_IF_ALLOWED}"))),

@@ -35,6 +35,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     added_folders,
     own_folders: |_, site| vec![PROTOCOL.settings.user_folder(site).join("memories")],
     outcome,
+    has_exit_codes,
     // It takes `ask` for a hook that has failed, and runs the call.
     ask: None,
     settings: Layout {
@@ -83,7 +84,9 @@ fn outcome(payload: &Payload, _: Event, policy: &Policy) -> Outcome {
         Json::String(text) => {
             let failed = match exit_code(payload) {
                 Some(code) => code != 0,
-                None if is_still_running(&text) => return Outcome::Unknown,
+                None if is_still_running(&text) || is_shell(payload) && has_exit_codes(payload) => {
+                    return Outcome::Unknown;
+                }
                 None => ["Exit code:", "Process exited with code"]
                     .iter()
                     .any(|label| has_failing_code(&text, label)),
@@ -97,12 +100,20 @@ fn outcome(payload: &Payload, _: Event, policy: &Policy) -> Outcome {
 
 /// The payload has a shell command's bare output. Only the transcript says how it ended.
 fn exit_code(payload: &Payload) -> Option<i64> {
-    payload.text("tool_name").filter(|tool| tool == "Bash")?;
-    let id = payload.text("tool_use_id")?;
+    let id = payload.text("tool_use_id").filter(|_| is_shell(payload))?;
     Transcript::of(payload).wait_for(&id, LOG_DELAY, |line| {
         let item = line.pointer("/payload/item")?;
         item.get("exit_code").filter(|_| item.get("id").is_some_and(|it| *it == *id))?.as_i64()
     })
+}
+
+fn has_exit_codes(payload: &Payload) -> bool {
+    let code = |line: Json| line.pointer("/payload/item/exit_code")?.as_i64();
+    Transcript::of(payload).last("\"exit_code\"", code).is_some()
+}
+
+fn is_shell(payload: &Payload) -> bool {
+    payload.text("tool_name").is_some_and(|tool| tool == "Bash")
 }
 
 fn is_still_running(text: &str) -> bool {

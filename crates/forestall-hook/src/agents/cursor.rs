@@ -34,6 +34,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
         ["plans", "projects"].map(|name| PROTOCOL.settings.user_folder(site).join(name)).into()
     },
     outcome,
+    has_exit_codes: |_| true,
     deny: |reason| json!({"permission": "deny", "agent_message": reason, "user_message": reason}),
     // It does not enforce `ask` before a tool.
     ask: None,

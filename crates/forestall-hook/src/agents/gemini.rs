@@ -43,6 +43,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
         folders.into_iter().chain(variable("GEMINI_PLANS_DIR")).collect()
     },
     outcome,
+    has_exit_codes: |_| true,
     deny,
     ask: Some(|question| json!({"decision": "ask", "reason": question, "systemMessage": question})),
     is_attended,
