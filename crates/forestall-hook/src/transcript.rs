@@ -59,15 +59,20 @@ impl Transcript {
         patience: Duration,
         pick: impl Fn(Json) -> Option<T>,
     ) -> Option<T> {
-        let started = Instant::now();
         let is_kept = self.0.parent().is_some_and(Path::is_dir);
-        loop {
-            let found = self.last(mark, &pick);
-            if found.is_some() || !is_kept || started.elapsed() >= patience {
-                return found;
-            }
-            thread::sleep(POLL);
+        poll(if is_kept { patience } else { Duration::ZERO }, || self.last(mark, &pick))
+    }
+}
+
+/// Looks at least once, and then until something is found or the time is up.
+pub(crate) fn poll<T>(patience: Duration, look: impl Fn() -> Option<T>) -> Option<T> {
+    let started = Instant::now();
+    loop {
+        let found = look();
+        if found.is_some() || started.elapsed() >= patience {
+            return found;
         }
+        thread::sleep(POLL);
     }
 }
 

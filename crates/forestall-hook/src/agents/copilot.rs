@@ -2,7 +2,7 @@
 //! it also runs the hooks in Claude Code's project settings.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -15,7 +15,7 @@ use crate::payload::Payload;
 use crate::protocol::{Event, Outcome, Protocol};
 use crate::settings::{self, Layout};
 use crate::site::{Site, is_inside, paths_in, repository_around, variable};
-use crate::transcript::{Transcript, listed_under};
+use crate::transcript::{Transcript, listed_under, poll};
 
 /// Copilot writes its transcript in batches.
 const LOG_DELAY: Duration = Duration::from_secs(1);
@@ -63,18 +63,20 @@ pub(super) const PROTOCOL: Protocol = Protocol {
 fn session(payload: &Payload) -> Option<String> {
     let Some(parent) = payload.text("parent_agent_id") else { return payload.text("session_id") };
     // Only the user's session has a folder. Any other parent is itself a subagent.
-    let is_subagent = |sessions: &PathBuf| !sessions.join(&parent).exists();
-    let outermost = sessions_folder().filter(is_subagent).and_then(|sessions| {
-        let mut recent: Vec<_> = fs::read_dir(sessions).ok()?.flatten().collect();
-        let log = |session: &fs::DirEntry| session.path().join("events.jsonl");
-        recent
-            .sort_by_cached_key(|it| Reverse(log(it).metadata().and_then(|it| it.modified()).ok()));
-        let is_by_parent = |line: Json| (*line.get("agentId")? == *parent).then_some(());
-        let mut recent = recent.iter().take(RECENT_SESSIONS);
-        let found = recent.find(|it| Transcript::at(log(it)).last(&parent, is_by_parent).is_some());
-        found?.file_name().into_string().ok()
-    });
+    let sessions = sessions_folder().filter(|it| it.is_dir() && !it.join(&parent).exists());
+    let outermost = sessions.and_then(|it| poll(LOG_DELAY, || session_with(&parent, &it)));
     outermost.or(Some(parent))
+}
+
+/// The session whose transcript shows this subagent at work.
+fn session_with(subagent: &str, sessions: &Path) -> Option<String> {
+    let log = |session: &fs::DirEntry| session.path().join("events.jsonl");
+    let mut recent: Vec<_> = fs::read_dir(sessions).ok()?.flatten().collect();
+    recent.sort_by_cached_key(|it| Reverse(log(it).metadata().and_then(|it| it.modified()).ok()));
+    let is_its = |line: Json| (line.get("agentId")? == subagent).then_some(());
+    let mut recent = recent.iter().take(RECENT_SESSIONS);
+    let found = recent.find(|it| Transcript::at(log(it)).last(subagent, is_its).is_some())?;
+    found.file_name().into_string().ok()
 }
 
 fn sessions_folder() -> Option<PathBuf> {
