@@ -9,6 +9,9 @@ const VIEWERS: [&str; 21] = [
     "base64", "bat", "cat", "column", "cut", "diff", "head", "hexdump", "less", "more", "nl", "od",
     "paste", "rev", "sort", "strings", "tac", "tail", "uniq", "view", "xxd",
 ];
+/// With these, a search shows nothing of a file.
+const QUIET: [&str; 7] =
+    ["-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "--files"];
 const STREAMS: [&str; 8] = [
     "/dev/null",
     "/dev/zero",
@@ -53,11 +56,7 @@ fn by_arguments(command: &Command) -> Files {
     match (program.as_str(), operands.first().map_or("", String::as_str)) {
         ("sort", _) => (files.reads, files.writes) = (from(0), value(&["-o", "--output"])),
         (viewer, _) if VIEWERS.contains(&viewer) => files.reads = from(0),
-        ("grep" | "egrep" | "fgrep" | "rg", _) => {
-            if !has(&["-q", "--quiet", "-c", "--count", "-l", "--files-with-matches", "--files"]) {
-                files.reads = after_script();
-            }
-        }
+        ("grep" | "egrep" | "fgrep" | "rg", _) if !has(&QUIET) => files.reads = after_script(),
         // In BSD's `sed -i ''`, the suffix is an argument of its own.
         ("sed", "") if has(&["-i"]) => files.writes = from(if has(&["-e"]) { 1 } else { 2 }),
         ("sed" | "perl" | "ruby" | "yq", _) if has(&["-i", "--in-place", "--inplace"]) => {
@@ -90,10 +89,10 @@ fn by_arguments(command: &Command) -> Files {
 }
 
 /// The sources of a copy or a move, and where they land. Those on other hosts are left out.
-fn transfer(command: &Command, operands: &Vec<String>) -> (Vec<String>, Vec<String>) {
+fn transfer(command: &Command, operands: &[String]) -> (Vec<String>, Vec<String>) {
     let named = value_of(command, &["-t", "--target-directory"]);
     let (target, sources) = match (named, operands.split_last()) {
-        (Some(folder), _) => (folder, operands.as_slice()),
+        (Some(folder), _) => (folder, operands),
         (None, Some((last, sources))) if !sources.is_empty() => (last.as_str(), sources),
         _ => return Default::default(),
     };
@@ -106,7 +105,7 @@ fn transfer(command: &Command, operands: &Vec<String>) -> (Vec<String>, Vec<Stri
         !["rsync", "scp"].contains(&command.program.as_str()) || !path.contains(':')
     };
     let landings = sources.iter().map(landing).filter(is_local).collect();
-    (sources.iter().cloned().filter(is_local).collect(), landings)
+    (sources.iter().filter(|path| is_local(path)).cloned().collect(), landings)
 }
 
 /// A path for what `find` comes to, under each folder in which it starts.

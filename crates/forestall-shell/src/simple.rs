@@ -134,7 +134,9 @@ impl Reader {
         let mut inner = shell.clone();
         match launch {
             Launch::Words { words, folder } => {
-                folder.into_iter().for_each(|folder| inner.enter(folder));
+                if let Some(folder) = folder {
+                    inner.enter(folder);
+                }
                 let shell =
                     if ["command", "builtin"].contains(&program) { shell } else { &mut inner };
                 self.deeper(|reader| reader.run(words, command, shell))
@@ -190,7 +192,7 @@ fn change_shell(Command { program, args, operands, .. }: &Command, shell: &mut S
     match (program.as_str(), operands.first().map(String::as_str)) {
         ("cd", Some("-")) | ("popd", _) => shell.enter(&shell.earlier_folder.clone()),
         ("cd" | "pushd", Some(folder)) => shell.enter(folder),
-        ("cd", None) => shell.enter(&shell.variable("HOME").unwrap_or("~").to_owned()),
+        ("cd", None) => shell.enter(&shell.variables.get("HOME").cloned().unwrap_or_default()),
         ("export" | "local" | "declare" | "readonly", _) => assign_all(args, shell),
         ("set", _) => set_options(args, shell),
         _ => {}

@@ -1,5 +1,6 @@
 //! Parsing, within limits.
 
+use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 
@@ -176,6 +177,6 @@ fn document_tag(line: &str) -> Option<&str> {
     tag.split(|it: char| !it.is_alphanumeric() && it != '_').next().filter(|it| !it.is_empty())
 }
 
-fn invalid(why: impl ToString) -> ShellError {
-    ShellError::Syntax(why.to_string())
+fn invalid(why: impl Display) -> ShellError {
+    ShellError::Syntax(format!("{why}"))
 }

@@ -14,7 +14,8 @@ const NAMES: Kinds = Kinds::STRING.or(Kinds::LIST);
 pub(super) const ALL: &[Function] = &[
     global("shell.commands", &[Kinds::STRING; 3], Kinds::LIST, |workspace, arguments| {
         let text = |index: usize, default| arguments.get(index).map_or(Ok(default), |it| it.str());
-        let commands = commands(text(0, "")?, text(1, ".")?, text(2, "~")?).map_err(failure)?;
+        let commands =
+            commands(text(0, "")?, text(1, ".")?, text(2, "~")?).map_err(|why| failure(&why))?;
         let commands: Outcome<Vec<_>> = commands.iter().map(|it| value(it, workspace)).collect();
         workspace.list(commands?.into_iter().map(Ok))
     })
@@ -36,7 +37,7 @@ pub(super) const ALL: &[Function] = &[
     }),
 ];
 
-fn failure(error: ShellError) -> Failure {
+fn failure(error: &ShellError) -> Failure {
     match error {
         ShellError::Limit(_) => Failure::new(FailureKind::Limit, error.to_string()),
         ShellError::Syntax(_) => Failure::error(error.to_string()),

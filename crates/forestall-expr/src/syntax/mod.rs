@@ -91,8 +91,10 @@ impl SyntaxNode {
         let SyntaxKind::Call { name, method: true } = &self.kind else { return &[] };
         let count = match (name.text.as_str(), self.parts.len()) {
             ("all" | "exists" | "exists_one", 4) | ("transformList", 4 | 5) => 2,
-            ("all" | "exists" | "exists_one" | "filter" | "optMap" | "optFlatMap", 3)
-            | ("findLast", 3)
+            (
+                "all" | "exists" | "exists_one" | "filter" | "findLast" | "optMap" | "optFlatMap",
+                3,
+            )
             | ("map", 3 | 4)
             | ("bind", 4) => 1,
             _ => 0,

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::evaluation::{compile, evaluate};
 
+#[expect(clippy::redundant_closure_for_method_calls, reason = "a method fits only one lifetime")]
 fn try_value(source: &str, args: &Json) -> Result<Json, FailureKind> {
     let (expression, problems) = compile(source);
     assert!(problems.is_empty(), "{problems:?}");
