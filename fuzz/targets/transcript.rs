@@ -5,7 +5,8 @@
 use std::sync::LazyLock;
 
 use forestall_audit::compare::Arm;
-use forestall_audit::{Replayer, Transcript};
+use forestall_audit::Replayer;
+use forestall_traces::Transcript;
 use forestall_core::{Policy, Timestamp};
 
 static POLICY: LazyLock<Policy> =

@@ -3,8 +3,8 @@
 use forestall_core::policy::Gate;
 use forestall_core::{Call, Message, Role, Timestamp};
 
-use crate::conversation::{Conversation, RecordedCall, Speaker};
 use crate::replay::{Replayer, UnreadableTime};
+use forestall_traces::{Conversation, RecordedCall, Speaker};
 
 pub(crate) struct Dialogue<'a> {
     replayer: &'a Replayer<'a>,

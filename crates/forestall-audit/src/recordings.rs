@@ -5,10 +5,10 @@ use std::io::Read;
 
 use forestall_core::totals::RecordedTotals;
 
-use crate::conversation::Conversation;
 use crate::replay::{Among, Replayed, Replayer};
-use crate::transcript::{ReadError, Transcript};
 use crate::wording::counted;
+use forestall_traces::Conversation;
+use forestall_traces::{ReadError, Transcript};
 
 /// Replays transcripts one after another, and notes what would make the result mislead.
 #[derive(Debug)]

@@ -10,8 +10,8 @@ use forestall_core::{Call, Cause, Decision, Policy, Session, Timestamp};
 use forestall_expr::shorten;
 use serde_json::Value as Json;
 
-use crate::conversation::{Conversation, RecordedCall, Speaker};
 use crate::dialogue::{Dated, Dialogue};
+use forestall_traces::{Conversation, RecordedCall, Speaker};
 
 const UNDATED: &str = "the call has no recorded time, so which others share its window is not \
                        known; `--now` puts all calls at one time";

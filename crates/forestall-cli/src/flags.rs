@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use clap::builder::{StringValueParser, TypedValueParser};
-use forestall_audit::input::Input;
 use forestall_core::{Policy, StatusGate, Timestamp};
 use forestall_runtime::{Gatekeeper, LoadedPolicy, Watched};
 use forestall_store::Store;
+use forestall_traces::input::Input;
 use serde_json::Value as Json;
 
 #[derive(Clone, Debug, Args)]

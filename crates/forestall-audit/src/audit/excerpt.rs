@@ -5,7 +5,7 @@ use forestall_core::facts::Fact;
 use serde_json::Value as Json;
 
 use super::matching::ScoredCall;
-use crate::conversation::{Conversation, Speaker, Turn};
+use forestall_traces::{Conversation, Speaker, Turn};
 
 /// A conversation in which a gate objected to a call.
 #[derive(Clone, Debug)]

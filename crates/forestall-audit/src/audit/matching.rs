@@ -4,8 +4,8 @@ use forestall_core::json::canonical;
 use forestall_core::policy::ToolPatterns;
 use serde_json::Value as Json;
 
-use crate::conversation::Action;
 use crate::replay::{Replayed, ReplayedCall};
+use forestall_traces::Action;
 
 /// A replayed call, and what its task makes of it.
 pub(super) struct ScoredCall<'r> {

@@ -13,9 +13,9 @@ use forestall_core::{Mode, Policy};
 use self::excerpt::BlockedConversation;
 use self::matching::ScoredCall;
 use self::report::{AuditReport, FalseBlock, GateScore, Runs, SuiteScore, ToolScore};
-use crate::conversation::{Action, Conversation};
 use crate::interval::wilson;
 use crate::replay::{Replayed, ReplayedCall};
+use forestall_traces::{Action, Conversation};
 
 /// Adds replayed conversations up into an [`AuditReport`].
 #[derive(Debug)]

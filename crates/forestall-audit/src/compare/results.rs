@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 
 use super::CompareError;
 use super::arm::Arm;
-use crate::conversation::is_success;
-use crate::input::read_document;
+use forestall_traces::input::read_document;
+use forestall_traces::is_success;
 
 /// A record that cannot be counted as a trial.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

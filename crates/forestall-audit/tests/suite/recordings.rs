@@ -1,7 +1,8 @@
 use std::convert::Infallible;
 
-use forestall_audit::{Action, Conversation, Replayer, Speaker, Transcript, Turn};
+use forestall_audit::Replayer;
 use forestall_core::{Policy, Timestamp};
+use forestall_traces::{Action, Conversation, Speaker, Transcript, Turn};
 use serde_json::{Value as Json, json};
 
 fn read(file: &Json) -> Conversation {
@@ -80,7 +81,7 @@ fn a_task_with_a_nameless_action_has_no_known_expectations() {
         {"id": "damaged", "evaluation_criteria": {"actions": [{"name": "refund"}, {"name": null}]}},
     ]);
     assert_eq!(
-        forestall_audit::expected_actions(&tasks).into_keys().collect::<Vec<_>>(),
+        forestall_traces::expected_actions(&tasks).into_keys().collect::<Vec<_>>(),
         ["whole"]
     );
 }

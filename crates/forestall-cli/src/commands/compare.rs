@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use forestall_audit::compare::{Arm, ArmSummary, Comparison, Difference, Estimate, compare};
 use forestall_audit::html::ComparisonPage;
-use forestall_audit::input::Input;
+use forestall_traces::input::Input;
 
 use crate::exit::Exit;
 use crate::flags::{self, SkipFlag};

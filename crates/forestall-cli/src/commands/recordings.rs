@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use forestall_audit::input::Input;
 use forestall_audit::wording::counted;
-use forestall_audit::{Recordings, Replayed, Replayer, Transcript};
+use forestall_audit::{Recordings, Replayed, Replayer};
 use forestall_core::{Policy, Timestamp};
+use forestall_traces::Transcript;
+use forestall_traces::input::Input;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::flags::{SkipFlag, StateFlags};

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use forestall_audit::input::Input;
 use forestall_core::admission::EmittedStatus;
 use forestall_core::{Mode, Reason, StatusDecision, StatusGate, Verdict};
 use forestall_runtime::{AdmittedStatus, Gatekeeper, Ticket};
 use forestall_store::Store;
+use forestall_traces::input::Input;
 
 use crate::exit::Exit;
 use crate::flags::{RegistryFlags, StoreFlags};

@@ -11,8 +11,8 @@ use clap::Args;
 use forestall_audit::audit::Auditor;
 use forestall_audit::audit::report::AuditReport;
 use forestall_audit::html::AuditPage;
-use forestall_audit::{Action, expected_actions};
 use forestall_core::Policy;
+use forestall_traces::{Action, expected_actions};
 
 use super::recordings::{RecordingFlags, ReplayOptions};
 use crate::exit::Exit;

@@ -3,13 +3,13 @@
 use std::io::{self, BufRead, ErrorKind};
 
 use anyhow::{Context, Result, anyhow, bail};
-use forestall_audit::input::{Limit, read_line};
 use forestall_core::conversation::WrittenMessage;
 use forestall_core::json::{json_mistake, parse_strictly, unquoted};
 use forestall_core::policy::Gate;
 use forestall_core::record::ToolResult;
 use forestall_core::{Call, Policy, Timestamp};
 use forestall_expr::near_miss;
+use forestall_traces::input::{Limit, read_line};
 use serde_json::{Value as Json, json};
 
 const LINE: Limit = Limit::mebibytes(16);

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use forestall_audit::input::Input;
 use forestall_core::{Call, Decision, Session, Totals};
 use forestall_runtime::lookups::BlockingLookups;
+use forestall_traces::input::Input;
 use serde_json::json;
 
 use self::line::Line;

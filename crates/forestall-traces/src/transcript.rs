@@ -3,29 +3,21 @@
 //! This module cuts a file into JSON values. `shape` finds the conversations in a value, `messages`
 //! reads what was said and called, and `pairing` gives each call its result.
 
-mod benchmark;
-mod error;
-mod lines;
-mod messages;
-mod pairing;
-mod shape;
-
 use std::fmt::Display;
 use std::io::Read;
 
 use rayon::prelude::*;
 use serde::de::IgnoredAny;
 
-pub use self::benchmark::expected_actions;
-use self::lines::{Chunk, LINE, Lines};
-use self::messages::MessageReader;
-use self::shape::Conversations;
 use crate::conversation::Conversation;
 use crate::input::DOCUMENT;
+use crate::lines::{Chunk, LINE, Lines};
+use crate::messages::MessageReader;
+use crate::shape::{self, Conversations};
 
 /// How much is parsed at once: enough to keep every core busy.
-const BATCH_BYTES: usize = 8 << 20;
-const BATCH_LENGTH: usize = 4096;
+pub(crate) const BATCH_BYTES: usize = 8 << 20;
+pub(crate) const BATCH_LENGTH: usize = 4096;
 
 /// A transcript that cannot be read or replayed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,9 +33,9 @@ pub enum ReadError {
 
 /// What is wrong, and on which line from 1.
 #[derive(Debug)]
-struct Mistake {
-    line: usize,
-    message: String,
+pub(crate) struct Mistake {
+    pub(crate) line: usize,
+    pub(crate) message: String,
 }
 
 /// A file of recorded conversations, whose format is known by its shape.
@@ -60,7 +52,7 @@ enum Stage {
     Finished,
 }
 
-type Batch<T> = Vec<Result<T, Mistake>>;
+pub(crate) type Batch<T> = Vec<Result<T, Mistake>>;
 
 impl<R: Read> Transcript<R> {
     /// `reader` gives UTF-8 with no byte-order mark. `name` stands in errors, and in the ids of
@@ -76,7 +68,8 @@ impl<R: Read> Transcript<R> {
         self
     }
 
-    pub(crate) fn name(&self) -> &str {
+    /// As it was given.
+    pub fn name(&self) -> &str {
         &self.name
     }
 

@@ -9,39 +9,39 @@ use forestall_core::json::{json_mistake, mend_surrogates, parse_strictly};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::Mistake;
 use crate::input::{DOCUMENT, Limit, read_document, read_line};
+use crate::transcript::Mistake;
 
-pub(super) const LINE: Limit = Limit::mebibytes(64);
+pub(crate) const LINE: Limit = Limit::mebibytes(64);
 
-pub(super) struct Lines<R> {
+pub(crate) struct Lines<R> {
     reader: BufReader<R>,
     /// The number of the line last read.
     line: usize,
     /// Whether the file's size shows that it cannot be held as one document.
-    pub(super) is_oversized: bool,
+    pub(crate) is_oversized: bool,
 }
 
 impl<R: Read> Lines<R> {
-    pub(super) fn new(reader: R) -> Self {
+    pub(crate) fn new(reader: R) -> Self {
         Self { reader: BufReader::with_capacity(1 << 16, reader), line: 0, is_oversized: false }
     }
 
     /// The first line that is not blank. It may be a whole document, and so has that limit.
-    pub(super) fn first(&mut self) -> Result<Option<Chunk>, Mistake> {
+    pub(crate) fn first(&mut self) -> Result<Option<Chunk>, Mistake> {
         let limit = if self.is_oversized { LINE } else { DOCUMENT };
         let bytes = self.non_blank_line(limit).map_err(|why| self.document_mistake(&why))?;
         bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
     /// The next line that is not blank.
-    pub(super) fn next_line(&mut self) -> Result<Option<Chunk>, Mistake> {
+    pub(crate) fn next_line(&mut self) -> Result<Option<Chunk>, Mistake> {
         let bytes = self.non_blank_line(LINE).map_err(|why| self.mistake(&why))?;
         bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
     /// `first` and all that follows it.
-    pub(super) fn with_the_rest(&mut self, first: Chunk) -> Result<Chunk, Mistake> {
+    pub(crate) fn with_the_rest(&mut self, first: Chunk) -> Result<Chunk, Mistake> {
         if self.is_oversized {
             return Err(self.document_too_long());
         }
@@ -86,9 +86,9 @@ impl<R: Read> Lines<R> {
 }
 
 /// A line or a whole document, and the line that it starts on.
-pub(super) struct Chunk {
-    pub(super) line: usize,
-    pub(super) text: String,
+pub(crate) struct Chunk {
+    pub(crate) line: usize,
+    pub(crate) text: String,
 }
 
 impl Chunk {
@@ -105,7 +105,7 @@ impl Chunk {
     }
 
     /// The lines that are not blank.
-    pub(super) fn lines(&self) -> impl Iterator<Item = Self> {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Self> {
         let numbered = self.text.lines().zip(self.line..);
         numbered
             .filter(|(text, _)| !text.trim_ascii().is_empty())
@@ -113,24 +113,24 @@ impl Chunk {
     }
 
     /// Where `part`, a slice of this chunk, lies in it.
-    pub(super) fn span(&self, part: &str) -> Range<usize> {
+    pub(crate) fn span(&self, part: &str) -> Range<usize> {
         let start = part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
         start..start + part.len()
     }
 
     /// A mistake in `part`, which is a slice of this chunk.
-    pub(super) fn mistake(&self, part: &str, message: impl Display) -> Mistake {
+    pub(crate) fn mistake(&self, part: &str, message: impl Display) -> Mistake {
         let before = self.text.get(..self.span(part).start).unwrap_or_default();
         Mistake { line: self.line + before.matches('\n').count(), message: message.to_string() }
     }
 
     /// Parses `part`, which is a slice of this chunk.
-    pub(super) fn parse<'a, T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Mistake> {
+    pub(crate) fn parse<'a, T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Mistake> {
         serde_json::from_str(part.trim_ascii_end()).map_err(|error| self.invalid(part, &error))
     }
 
     /// Likewise for text that holds calls, which must read alike to every parser.
-    pub(super) fn parse_strictly(&self, part: &str) -> Result<Json, Mistake> {
+    pub(crate) fn parse_strictly(&self, part: &str) -> Result<Json, Mistake> {
         parse_strictly(part.trim_ascii_end().as_bytes()).map_err(|error| self.invalid(part, &error))
     }
 

@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
-use super::benchmark::{self, Tasks};
-use super::error::FormatError;
-use super::lines::Chunk;
-use super::messages::{MessageReader, is_item_type};
-use super::{BATCH_BYTES, BATCH_LENGTH, Batch, Mistake};
+use crate::benchmark::{self, Tasks};
 use crate::conversation::Conversation;
+use crate::error::FormatError;
+use crate::lines::Chunk;
+use crate::messages::{MessageReader, is_item_type};
+use crate::transcript::{BATCH_BYTES, BATCH_LENGTH, Batch, Mistake};
 
 /// The keys under which an object holds its messages, in the order that they were exchanged.
 const MESSAGE_LISTS: [&str; 4] = ["traj", "messages", "input", "output"];
@@ -23,7 +23,7 @@ const ID_KEYS: [&str; 4] = ["id", "session", "session_id", "conversation_id"];
 type RawFields<'a> = HashMap<String, &'a RawValue>;
 
 /// Whether `text` is one message, as opposed to a conversation or many.
-pub(super) fn is_message(text: &str) -> bool {
+pub(crate) fn is_message(text: &str) -> bool {
     let Ok(fields) = serde_json::from_str::<RawFields<'_>>(text) else { return false };
     let kind = fields.get("type").and_then(|kind| serde_json::from_str::<&str>(kind.get()).ok());
     !fields.contains_key("messages")
@@ -31,7 +31,7 @@ pub(super) fn is_message(text: &str) -> bool {
 }
 
 /// The conversations in a chunk, which are parsed a batch at a time.
-pub(super) struct Conversations {
+pub(crate) struct Conversations {
     chunk: Chunk,
     /// Names a conversation that has no id of its own.
     place: String,
@@ -47,7 +47,7 @@ struct Unread {
 }
 
 impl Conversations {
-    pub(super) fn find(chunk: Chunk, place: String) -> Result<Self, Mistake> {
+    pub(crate) fn find(chunk: Chunk, place: String) -> Result<Self, Mistake> {
         let (unread, tasks) = match split(&chunk)? {
             Some((items, tasks)) => {
                 let spans = items.iter().map(|item| chunk.span(item.get()));
@@ -61,7 +61,7 @@ impl Conversations {
     }
 
     /// Does `work` on the next few, if there are any.
-    pub(super) fn next_batch<T: Send, E: Display>(
+    pub(crate) fn next_batch<T: Send, E: Display>(
         &mut self,
         work: &(impl Fn(Conversation) -> Result<T, E> + Sync),
     ) -> Option<Batch<T>> {

@@ -136,7 +136,7 @@ pub fn read_line(reader: &mut impl BufRead, limit: Limit) -> io::Result<Vec<u8>>
 }
 
 /// `bytes`, and then all that `reader` has left.
-pub(crate) fn read_document(mut reader: impl Read, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+pub fn read_document(mut reader: impl Read, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     while bytes.len() <= DOCUMENT.bytes {
         let room = DOCUMENT.make_room(&mut bytes)?;
         if reader.by_ref().take(room).read_to_end(&mut bytes)? == 0 {

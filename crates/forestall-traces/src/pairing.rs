@@ -7,8 +7,8 @@ use crate::conversation::{RecordedCall, RecordedResult};
 /// A round is the calls that were made together. An id belongs to the latest round that used it,
 /// so a call that was never answered cannot take a later call's result.
 #[derive(Default)]
-pub(super) struct Pairing {
-    pub(super) calls: Vec<RecordedCall>,
+pub(crate) struct Pairing {
+    pub(crate) calls: Vec<RecordedCall>,
     by_id: HashMap<String, VecDeque<usize>>,
     latest_round: VecDeque<usize>,
     /// Where the open round starts, or will start, in `calls`.
@@ -16,11 +16,11 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    pub(super) fn end_round(&mut self) {
+    pub(crate) fn end_round(&mut self) {
         self.round_start = self.calls.len();
     }
 
-    pub(super) fn call(&mut self, id: &str, call: RecordedCall) {
+    pub(crate) fn call(&mut self, id: &str, call: RecordedCall) {
         let same_id = self.by_id.entry(id.to_owned()).or_default();
         for waiting in [same_id, &mut self.latest_round] {
             if waiting.back().is_some_and(|&last| last < self.round_start) {
@@ -32,7 +32,7 @@ impl Pairing {
     }
 
     /// Where either side has no id, order decides. A result that answers no call is left out.
-    pub(super) fn result(&mut self, id: &str, result: RecordedResult) {
+    pub(crate) fn result(&mut self, id: &str, result: RecordedResult) {
         self.end_round();
         let waiting = match id {
             "" => Some(&mut self.latest_round),

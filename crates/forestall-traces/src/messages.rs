@@ -6,15 +6,15 @@ use forestall_core::json::{parse_result, parse_strictly};
 use forestall_core::tool_output::text_of_block;
 use serde_json::Value as Json;
 
-use super::benchmark::identifier;
-use super::error::FormatError;
-use super::pairing::Pairing;
+use crate::benchmark::identifier;
 use crate::conversation::{Conversation, RecordedCall, RecordedResult, Speaker, Turn};
+use crate::error::FormatError;
+use crate::pairing::Pairing;
 
 const TIME_KEYS: [&str; 4] = ["start_time", "timestamp", "created_at", "created"];
 
 /// Whether `kind` is the `type` of an item of OpenAI Responses.
-pub(super) fn is_item_type(kind: &str) -> bool {
+pub(crate) fn is_item_type(kind: &str) -> bool {
     matches!(kind, "reasoning" | "item_reference" | "compaction")
         || kind.starts_with("mcp_")
         || kind.ends_with("_call")
@@ -23,26 +23,26 @@ pub(super) fn is_item_type(kind: &str) -> bool {
 
 /// Builds a conversation from its messages.
 #[derive(Default)]
-pub(super) struct MessageReader {
+pub(crate) struct MessageReader {
     pairing: Pairing,
     turns: Vec<Turn>,
     time: Option<Json>,
 }
 
 impl MessageReader {
-    pub(super) fn finish(self, id: String) -> Conversation {
+    pub(crate) fn finish(self, id: String) -> Conversation {
         Conversation { id, calls: self.pairing.calls, turns: self.turns, ..Conversation::default() }
     }
 
     /// Moves the clock on, if this conversation or message has a time.
-    pub(super) fn note_time(&mut self, json: &Json) {
+    pub(crate) fn note_time(&mut self, json: &Json) {
         if let Some(time) = first_of(json, &TIME_KEYS) {
             self.time = Some(time.clone());
         }
     }
 
     /// Reads what a conversation holds under `key`: messages, one message, or plain text.
-    pub(super) fn read_field(&mut self, key: &str, value: &Json) -> Result<(), FormatError> {
+    pub(crate) fn read_field(&mut self, key: &str, value: &Json) -> Result<(), FormatError> {
         match (key, value) {
             (_, Json::Null) => {}
             (_, Json::Array(messages)) => self.read_all(messages)?,
@@ -53,13 +53,13 @@ impl MessageReader {
         Ok(())
     }
 
-    pub(super) fn read_all(&mut self, messages: &[Json]) -> Result<(), FormatError> {
+    pub(crate) fn read_all(&mut self, messages: &[Json]) -> Result<(), FormatError> {
         messages.iter().zip(1_usize..).try_for_each(|(message, number)| {
             self.read(message).map_err(|why| FormatError::InMessage { number, why: Box::new(why) })
         })
     }
 
-    pub(super) fn read(&mut self, message: &Json) -> Result<(), FormatError> {
+    pub(crate) fn read(&mut self, message: &Json) -> Result<(), FormatError> {
         self.note_time(message);
         match (text_at(message, "role"), text_at(message, "type")) {
             (Some("assistant"), _) => self.read_turn(Speaker::Agent, message),

@@ -7,7 +7,7 @@ const FORMATS: &str = "the formats are OpenAI chat, OpenAI Responses, Anthropic 
                        τ-bench results and τ²-bench results";
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum FormatError {
+pub(crate) enum FormatError {
     #[error(
         "this is not a conversation: expected a list of messages, or an object with a list under \
          `messages`, `input`, `output` or `traj`; {FORMATS}"
@@ -34,7 +34,7 @@ pub(super) enum FormatError {
 }
 
 impl FormatError {
-    pub(super) fn unknown(what: &'static str, name: &str) -> Self {
+    pub(crate) fn unknown(what: &'static str, name: &str) -> Self {
         Self::Unknown { what, name: name.to_owned() }
     }
 }

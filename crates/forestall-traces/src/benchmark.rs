@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use crate::conversation::{Action, Conversation};
 
-pub(super) type Tasks = HashMap<String, Arc<[Action]>>;
+pub(crate) type Tasks = HashMap<String, Arc<[Action]>>;
 
 /// The agent's expected actions by task id, from a τ²-bench list of tasks.
 pub fn expected_actions(tasks: &Json) -> HashMap<String, Arc<[Action]>> {
@@ -20,7 +20,7 @@ pub fn expected_actions(tasks: &Json) -> HashMap<String, Arc<[Action]>> {
 }
 
 /// Adds what `record` says of the task and its outcome.
-pub(super) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks) -> Conversation {
+pub(crate) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks) -> Conversation {
     let task = record.get("task_id").and_then(identifier);
     let listed = task.as_ref().and_then(|task| tasks.get(task)).cloned();
     let reward = record.get("reward").or_else(|| record.pointer("/reward_info/reward"));
@@ -33,7 +33,7 @@ pub(super) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks)
 }
 
 /// An id, which files give as text or as a number.
-pub(super) fn identifier(json: &Json) -> Option<String> {
+pub(crate) fn identifier(json: &Json) -> Option<String> {
     match json {
         Json::String(text) if !text.is_empty() => Some(text.clone()),
         Json::Number(number) => Some(number.to_string()),

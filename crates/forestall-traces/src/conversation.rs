@@ -28,7 +28,7 @@ impl Conversation {
     }
 
     /// Whether the agent ends its turn with this one of the `turns`.
-    pub(crate) fn ends_turn(&self, index: usize) -> bool {
+    pub fn ends_turn(&self, index: usize) -> bool {
         let Some(turn) = self.turns.get(index).filter(|it| it.speaker == Speaker::Agent) else {
             return false;
         };
@@ -40,7 +40,7 @@ impl Conversation {
 }
 
 /// Both benchmarks count a reward this near to 1 as a success.
-pub(crate) fn is_success(reward: f64) -> bool {
+pub fn is_success(reward: f64) -> bool {
     (reward - 1.0).abs() <= 1e-6
 }
 

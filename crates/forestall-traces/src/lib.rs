@@ -1,0 +1,19 @@
+//! Recorded conversations. A [`Transcript`] reads a file in any known format into [`Conversation`]s.
+//!
+//! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
+
+mod benchmark;
+mod conversation;
+mod error;
+pub mod input;
+mod lines;
+mod messages;
+mod pairing;
+mod shape;
+mod transcript;
+
+pub use benchmark::expected_actions;
+pub use conversation::{
+    Action, Conversation, RecordedCall, RecordedResult, Speaker, Turn, is_success,
+};
+pub use transcript::{ReadError, Transcript};
