@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use forestall_audit::input::Input;
 use forestall_core::document::{Document, Place};
 use forestall_core::facts::{Fact, FactKey, FactTable, TOOL_SCHEMA};
 use forestall_core::history::Absence;
@@ -11,6 +10,7 @@ use forestall_core::record::ToolResult;
 use forestall_core::rejection_cap::Streak;
 use forestall_core::{Call, Decision, Diagnostic, LoadError, Policy, Session, Timestamp, Verdict};
 use forestall_expr::did_you_mean;
+use forestall_traces::input::Input;
 use serde_json::Value as Json;
 
 use super::expectation::Expectation;
