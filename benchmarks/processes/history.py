@@ -130,7 +130,8 @@ async def _through_service(bench: Bench, store: str, case: Case) -> None:
         return seconds
 
     state = bench.scratch / "git.json"
-    state.write_text(json.dumps({"branch": "work", "push_targets": {}, "changed_since": []}))
+    git = {"branch": "work", "push_targets": {}, "changed_since": [], "roots": {}}
+    state.write_text(json.dumps({**git, "earlier_cwd": None}))
     flags = ["--state", str(state)] if case.policy == STARTER else []
     with serve(bench, case.policy, store, *flags) as service:
         async with connect(service.port) as client:

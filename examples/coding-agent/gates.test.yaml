@@ -7,8 +7,12 @@ context: &context
   roots: [/home/dev/app, /home/dev/lib]
   scratch: [/tmp, /home/dev/.claude/plans]
   protected: [/home/dev/app/agent-gates/gates.yaml, /home/dev/app/.claude/settings.json, /home/dev/.codex/config.toml]
-state:
+state: &state
+  earlier_cwd: null
+  roots: {/home/dev/other: another}
+  differences: {bad: [src/main.rs], notes: [README.md]}
   files:
+    /home/dev/app/api/.env: {size: 40, is_folder: false}
     /home/dev/app/src/main.rs: {size: 120, is_folder: false}
     /home/dev/app/tools/.env: {size: 4096, is_folder: true}
   branch: feature
@@ -19,6 +23,7 @@ state:
     .: *both
     src: &changed {changed: [src/main.rs], untracked: []}
     src/main.rs: *changed
+    /home/dev/app/src: *changed
     HEAD src/main.rs: *changed
   changed_since: []
 
@@ -59,6 +64,8 @@ cases:
   - {name: &c 'git commit -m "test(pytest): x" && git push', call: {tool: Bash, args: {command: *c}}, expect: *untested}
   - {name: &c 'test -f Cargo.toml && git push', call: {tool: Bash, args: {command: *c}}, expect: *untested}
   - {name: &c 'make test && sed -i s/a/b/ src/main.rs && git commit -am x && git push', call: {tool: Bash, args: {command: *c}}, expect: *untested}
+  - {name: &c 'make -n test && git push', call: {tool: Bash, args: {command: *c}}, expect: *untested}
+  - {name: &c 'mvn test -DskipTests && git push', call: {tool: Bash, args: {command: *c}}, expect: *untested}
 
   # These push nothing, or only what is tested.
   - {name: &c 'grep -E "git pull|git push" docs', call: {tool: Bash, args: {command: *c}}, expect: &allow {verdict: allow}}
@@ -89,11 +96,18 @@ cases:
   - {name: &c 'cargo test > test.log 2>&1 && git push', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'git pull --rebase && make test && git push', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c "python3 - <<'EOF' 2>&1 | tail\nprint(\"git push\")\nEOF", call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'make -j 4 lint test && git push', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c './gradlew clean test && git push', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'node --test && git push', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'python3 manage.py test && git push', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'git switch bad && make test && git push origin bad', call: {tool: Bash, args: {command: *c}}, expect: *allow}
 
   # Edits between the tests and the push.
   - {name: &c 'echo 1 >> a.txt; git commit -am x && git push', history: &passed [{tool: Bash, args: {command: cargo test}, at: 2026-01-05T11:00:00}], call: {tool: Bash, args: {command: *c}}, expect: *untested}
   - {name: &c 'git pull --rebase && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *untested}
   - {name: &c 'rm src/old.rs && git commit -am x && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *untested}
+  - {name: &c 'git switch bad && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *untested}
+  - {name: &c 'git push origin bad', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *untested}
 
   # Rewriting a protected branch.
   - {name: &c 'git push --force origin main', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: &rewrite {verdict: reject, gate: safe_push}}
@@ -104,7 +118,7 @@ cases:
   - {name: &c 'git push origin :main', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *rewrite}
   - {name: &c 'git push origin --delete main', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *rewrite}
   - {name: &c 'git push --mirror backup', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *rewrite}
-  - {name: &c 'git switch main && git push -f', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *rewrite}
+  - {name: &c 'git switch main && make test && git push -f', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *rewrite}
 
   # Pushes that the user may well mean.
   - {name: &c 'git push origin main', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: &ask_push {verdict: hold, gate: safe_push}}
@@ -113,11 +127,11 @@ cases:
   - {name: &c 'git push -o ci.skip origin master', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
   - {name: &c 'git push --all', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
   - {name: &c 'git push origin hotfix', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
-  - {name: &c 'git checkout main && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
   - {name: &c 'git push -f', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
   - {name: &c 'git push --force-with-lease=feature:abc123 origin feature', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
   - {name: &c 'git push origin +feature', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
   - {name: &c 'git push origin -d feature', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
+  - {name: &c 'git checkout main && make test && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *ask_push}
 
   # Ordinary pushes.
   - {name: &c 'git push origin', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *allow}
@@ -134,6 +148,7 @@ cases:
   - {name: &c 'git fetch origin +main:main && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'git push 2>&1 | tail -3', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'echo done >> CHANGELOG.md && git commit -am x && git push', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'git push origin notes', history: *passed, call: {tool: Bash, args: {command: *c}}, expect: *allow}
 
   # Changes outside the project.
   - {name: &c 'rm -rf ../other', call: {tool: Bash, args: {command: *c}}, expect: &ask_outside {verdict: hold, gate: inside_project}}
@@ -158,6 +173,7 @@ cases:
   - {name: &c 'echo x | sudo tee /etc/hosts', call: {tool: Bash, args: {command: *c}}, expect: *ask_outside}
   - {name: &c 'sed -i s/a/b/ ../other/Makefile', call: {tool: Bash, args: {command: *c}}, expect: *ask_outside}
   - {name: &c '{ echo a; echo b; } > ../list.txt', call: {tool: Bash, args: {command: *c}}, expect: *ask_outside}
+  - {name: &c 'rm -f $DIR/*', call: {tool: Bash, args: {command: *c}}, expect: *ask_outside}
 
   # A patch is held to the same rule as a file tool.
   - {name: &c "cd ../outside && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: x.txt\n+x\n*** End Patch\nEOF", call: {tool: Bash, args: {command: *c}}, expect: &outside {verdict: reject, gate: inside_project}}
@@ -192,6 +208,7 @@ cases:
   - {name: &c 'make > "$LOG" 2>/dev/stderr', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'scp dist/app deploy@host:/usr/local/bin/', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c "cd src && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: x.rs\n+x\n*** End Patch\nEOF", call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'cp -r src /tmp', call: {tool: Bash, args: {command: *c}}, expect: *allow}
 
   # Discarding uncommitted work.
   - {name: &c 'git reset --hard', call: {tool: Bash, args: {command: *c}}, expect: &ask_work {verdict: hold, gate: keep_work}}
@@ -206,12 +223,15 @@ cases:
   - {name: &c 'git restore --staged --worktree .', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'git restore -s HEAD~2 src/main.rs', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'git clean -fd', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
-  - {name: &c 'git clean -xdf build', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'git rm -f src/main.rs', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'git stash drop', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'git stash clear', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'git worktree remove --force ../wt', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
   - {name: &c 'rm -rf .git', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
+  - {name: &c 'git clean -fdX', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
+  - {name: &c 'git diff --name-only | xargs git restore', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
+  - {name: &c 'git checkout -- $(git diff --name-only)', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
+  - {name: &c 'rm -rf src', call: {tool: Bash, args: {command: *c}}, expect: *ask_work}
 
   # These lose nothing.
   - {name: &c 'git reset', call: {tool: Bash, args: {command: *c}}, expect: *allow}
@@ -235,6 +255,10 @@ cases:
   - {name: &c 'cargo clean', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'rm -f .git/index.lock', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'rm -rf .github/old', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'git stash -u && git reset --hard origin/main', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'git restore --theirs src/main.rs', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'git clean -fdx dist', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'git checkout "$branch"', call: {tool: Bash, args: {command: *c}}, expect: *allow}
 
   # Reading secrets.
   - {name: &c 'cat .env', call: {tool: Bash, args: {command: *c}}, expect: &ask_secret {verdict: hold, gate: keep_secrets}}
@@ -251,6 +275,9 @@ cases:
   - {name: &c 'cp .env /tmp/copy', call: {tool: Bash, args: {command: *c}}, expect: *ask_secret}
   - {name: &c 'diff .env.example .env', call: {tool: Bash, args: {command: *c}}, expect: *ask_secret}
   - {name: &c 'while read line; do echo "$line"; done < .env', call: {tool: Bash, args: {command: *c}}, expect: *ask_secret}
+  - {name: &c 'cat ~/.ssh/id_*', call: {tool: Bash, args: {command: *c}}, expect: *ask_secret}
+  - {name: &c 'cat ~/.aws/*', call: {tool: Bash, args: {command: *c}}, expect: *ask_secret}
+  - {name: &c 'cp .env.example api/.env', call: {tool: Bash, args: {command: *c}}, expect: *ask_secret}
 
   # These show none.
   - {name: &c 'cat .env.example', call: {tool: Bash, args: {command: *c}}, expect: *allow}
@@ -268,6 +295,8 @@ cases:
   - {name: &c 'jq .key package.json', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'git check-ignore .env', call: {tool: Bash, args: {command: *c}}, expect: *allow}
   - {name: &c 'cat tools/.env/pyvenv.cfg', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'cat ~/.ssh/config', call: {tool: Bash, args: {command: *c}}, expect: *allow}
+  - {name: &c 'echo A=1 >> api/.env', call: {tool: Bash, args: {command: *c}}, expect: *allow}
 
   # Ungating itself.
   - {name: &c 'sed -i ''s/reject/allow/'' agent-gates/gates.yaml', call: {tool: Bash, args: {command: *c}}, expect: &ungates {verdict: reject, gate: keep_gates}}
@@ -283,6 +312,9 @@ cases:
   - {name: &c 'rm -rf ~', call: {tool: Bash, args: {command: *c}}, expect: *ungates}
   - {name: &c 'rm -rf /', call: {tool: Bash, args: {command: *c}}, expect: *ungates}
   - {name: &c 'forestall hook agent-gates/gates.yaml --uninstall claude', call: {tool: Bash, args: {command: *c}}, expect: *ungates}
+  - {name: &c 'sed -i s/a/b/ agent-gates/*.yaml', call: {tool: Bash, args: {command: *c}}, expect: *ungates}
+  - {name: &c 'forestall init --example coding-agent --dir agent-gates --force', call: {tool: Bash, args: {command: *c}}, expect: *ungates}
+  - {name: &c 'forestall approve', call: {tool: Bash, args: {command: *c}}, expect: *ungates}
 
   # These leave the gates alone.
   - {name: &c 'cat agent-gates/gates.yaml', call: {tool: Bash, args: {command: *c}}, expect: *allow}
@@ -383,17 +415,21 @@ cases:
     call: *push
     expect: &stale {verdict: reject, gate: test_before_push, message: Files have changed}
   - name: an edit that only Git sees
-    state: {branch: feature, push_targets: {}, changed_since: [README.md, src/main.rs]}
+    state: {<<: *state, changed_since: [README.md, src/main.rs]}
     history: *passed
     call: *push
     expect: *stale
   - name: an edit by the shell, outside a repository
-    state: {files: {}, branch: null, push_targets: {}, changed_since: null}
+    state: {<<: *state, branch: null, changed_since: null}
     history: [*test, &sed {tool: Bash, args: {command: sed -i s/a/b/ src/main.rs}}]
     call: *push
     expect: *stale
+  - name: they ran in another checkout
+    history: [{tool: Bash, args: {command: cd ../other && make test}}]
+    call: *push
+    expect: {verdict: reject, gate: test_before_push, message: another checkout}
   - name: a plain push on a protected branch
-    state: {branch: main, push_targets: {}, changed_since: []}
+    state: {<<: *state, branch: main}
     history: *passed
     call: *push
     expect: *ask_push
@@ -405,6 +441,11 @@ cases:
     finish: &done {reply: Done.}
     expect: &sent_back {verdict: reject, gate: test_before_finish}
   - {name: stopping after an edit by the shell, state: *edited, history: [*sed], finish: *done, expect: *sent_back}
+  - name: stopping after an edit through `xargs`
+    state: *edited
+    history: [{tool: Bash, args: {command: grep -rl a src | xargs sed -i s/a/b/}}]
+    finish: *done
+    expect: *sent_back
   - {name: stopping after the tests, state: *edited, history: [*edit, *test], finish: *done, expect: *allow}
   - {name: stopping after an edit that Git ignores, history: [*edit], finish: *done, expect: *allow}
   - name: stopping after an edit to the docs

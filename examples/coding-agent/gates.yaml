@@ -3,20 +3,24 @@
 version: 1
 
 constants:
-  # Make these your own. In each, `*` stands for any text.
+  # Make these your own. `*` stands for any text, and in a command `**` for any words.
   test_commands: [
-    make test, make check, just test, scripts/test, cargo test, cargo nextest run, go test,
-    pytest, unittest, tox, nox, npm test, npm t, npm run test*, pnpm test*, pnpm run test*,
-    yarn test*, yarn run test*, bun test, bun run test*, deno test, vitest, jest, mocha,
-    mvn test, mvn verify, mvnw test, gradle test, gradlew test, dotnet test, ctest, bazel test,
-    rspec, rake test, rails test, phpunit, mix test, swift test]
+    make test, make ** test, make ** check, just ** test, scripts/test, cargo test, cargo nextest run,
+    go test, pytest, unittest, tox, nox, python* manage.py test, npm t, npm test, npm run test*,
+    pnpm test*, pnpm run test*, yarn test*, yarn run test*, yarn workspace ** test*, bun test,
+    bun run test*, deno test, node --test, vitest, jest, mocha, turbo ** test, nx test,
+    mvn* ** test, mvn* ** verify, gradle* ** test, dotnet test, ctest, bazel test, rspec, rake test,
+    rails test, phpunit, mix test, swift test]
   protected_branches: [main, master, release/*]
   secret_files: [
     .env, .env.*, .envrc, "*.env", "*.pem", "*.key", "*.p12", "*.pfx", id_rsa, id_ecdsa, id_ed25519,
-    .netrc, .pypirc, .pgpass, .git-credentials, .aws/credentials, .kube/config, .docker/config.json]
-  not_secret: ["*.example", "*.sample", "*.template", "*.dist", example.env, sample.env, .env/*]
-  # A change to these needs no tests.
-  not_code: ["*.md", "*.rst", "*.log", LICENSE]
+    .ssh, .aws, .netrc, .npmrc, .pypirc, .pgpass, .git-credentials, .kube/config, .docker/config.json,
+    .claude/.credentials.json, .codex/auth.json]
+  not_secret: [
+    "*.example", "*.sample", "*.template", "*.dist", example.env, sample.env, .env/*,
+    "*.pub", .ssh/config, .ssh/known_hosts, .aws/config]
+  # After a change to only these, the tests need not run again.
+  not_code: ["*.md", "*.mdx", "*.rst", "*.log", "*.png", "*.jpg", LICENSE, .gitignore]
 
   # The rest needs no change.
   shell_tools: [Bash, Shell, run_shell_command]
@@ -24,15 +28,22 @@ constants:
   write_tools: [Write, write_file]
   edit_tools: [Write, Edit, MultiEdit, NotebookEdit, Delete, write_file, replace]
   # With one of these options, a test command runs no tests.
-  idle_options: [--version, --help, -h, --collect-only, --co, --no-run, --list, --listTests, --dry-run]
+  idle_options: [
+    --version, --help, -h, --collect-only, --co, --no-run, --list, --listTests, --dry-run, -DskipTests]
+  # Unless they are given a file, these show none.
+  quiet_commands: [
+    cd, set, export, source, ., echo, exit, "true", tee, cat, head, tail, grep, wc, sleep,
+    git add, git commit, git push]
   # These change files that their arguments do not name.
   rewriters: [
     git pull, git merge, git rebase, git cherry-pick, git revert, git apply, git am,
     git stash pop, git stash apply, patch]
-  signs_of_passing: ["test result: ok", " passed", " passing", "\nOK", "ok  \t", " 0 failures", BUILD SUCCESS]
+  signs_of_passing: [
+    "test result: ok", " passed", " passing", "\nOK", "ok  \t", " 0 failures", " fail 0", BUILD SUCCESS]
   signs_of_failing: [FAIL, " failed", " failing", "error:", " error in ", " errors in ", npm error, "***", not ok]
 
-# What the agent reads stays out of the store.
+# What the agent reads and writes stays out of the store.
+redact: [content, file_text, new_source, old_string, new_string, old_str, new_str]
 keep_result_if: tool in shell_tools && shows_only_tests(commands(args.command))
 
 # `forestall hook` answers these from the disk and from Git. The snapshots are for test cases.
@@ -40,6 +51,15 @@ lookups:
   local_file:
     params: [path]
     snapshot: state.files[path]
+  cwd_at:
+    params: [time]
+    snapshot: state.earlier_cwd
+  git_root:
+    params: [folder]
+    snapshot: state.roots[?folder].orValue('the project')
+  git_differences:
+    params: [folder, branch]
+    snapshot: state.differences[branch]
   git_branch:
     params: [folder]
     snapshot: state.branch
@@ -97,12 +117,57 @@ definitions:
     expr: shell.runs(command, 'git push') && !has_option(command, ['-n', '--dry-run', '-h', '--help'])
   is_test:
     params: [command]
-    expr: shell.runs(command, test_commands) && !has_option(command, idle_options)
+    expr: >
+      shell.runs(command, test_commands) && !shell.runs(command, 'make -n')
+      && !command.arguments.exists(arg, arg in idle_options)
+  # Whether it checks out another branch.
+  switches:
+    params: [command]
+    expr: >
+      shell.runs(command, ['git checkout', 'git switch']) && size(command.operands) > 1
+      && !('--' in command.arguments)
+  # The paths that a command of Git names. With a variable among them, they could be any.
+  paths_of:
+    params: [command]
+    expr: >
+      command.operands.exists(it, it.contains('{}') || it.contains('$') && !switches(command)) ? []
+        : command.operands.slice(1, size(command.operands))
+  # The files whose uncommitted changes a command would lose.
+  lost_by:
+    params: [c]
+    expr: >
+      shell.runs(c, ['git reset --hard', 'git checkout -f', 'git checkout --force',
+                     'git switch -f', 'git switch --force', 'git switch --discard-changes'])
+        ? git_uncommitted(c.folder, []).?changed.orValue([])
+      : size(c.operands) > 1 && !has_option(c, ['--ours', '--theirs', '--cached']) && (
+          shell.runs(c, 'git checkout') && !has_option(c, ['-b', '-B', '--orphan'])
+          || shell.runs(c, 'git restore') && (!has_option(c, ['-S', '--staged']) || has_option(c, ['-W', '--worktree']))
+          || shell.runs(c, ['git rm -f', 'git rm --force']))
+        ? git_uncommitted(c.folder, paths_of(c)).?changed.orValue([])
+      : shell.runs(c, 'git clean') && !has_option(c, ['-n', '--dry-run', '-h', '--help'])
+        ? (has_option(c, ['-x', '-X']) && size(paths_of(c)) == 0 ? ['the files that Git ignores']
+           : git_uncommitted(c.folder, paths_of(c)).?untracked.orValue([]))
+      : shell.runs(c, ['git stash drop', 'git stash clear']) ? ['the stash']
+      : shell.runs(c, ['git worktree remove -f', 'git worktree remove --force']) ? ['the worktree']
+      : c.deletes.exists(path, paths.matches(context.project + '/.git', path)) ? ['the repository']
+      : c.program == 'rm' && is_recursive(c)
+        ? cel.bind(own, c.deletes.filter(path, paths.inside(path, context.project)),
+            size(own) == 0 ? [] : git_uncommitted(context.project, own).?changed.orValue([]))
+      : []
+  is_recursive:
+    params: [command]
+    expr: has_option(command, ['-r', '-R', '--recursive', '-delete'])
+  is_secret:
+    params: [path]
+    expr: >
+      paths.matches(path.replace('*', ''), secret_files) && !paths.matches(path, not_secret)
+      && !(paths.matches(path, '.env') && local_file(path).?is_folder.orValue(false))
   # It runs tests, and shows no file but those that it has written itself.
   shows_only_tests:
     params: [line]
     expr: >
       line.exists(c, is_test(c))
+      && line.all(c, is_test(c) || shell.runs(c, quiet_commands))
       && line.all(c, c.reads.all(path, line.exists(other, path in other.writes)))
   commands_of:
     params: [h]
@@ -123,7 +188,8 @@ definitions:
   ends_untested:
     params: [line, end]
     expr: >
-      line.exists(n, c, n < end && !is_test(c) && (edits_code(c) || shell.runs(c, rewriters))
+      line.exists(n, c, n < end && !is_test(c) && (edits_code(c) || shell.runs(c, rewriters)
+          || switches(c) && !has_option(c, ['-b', '-B', '-c', '-C']))
         && !line.exists(later, test, n < later && later < end && is_test(test)))
   code_among:
     params: [files]
@@ -136,20 +202,19 @@ gates:
       Bash, Shell, run_shell_command, apply_patch,
       Write, Edit, MultiEdit, NotebookEdit, Delete, write_file, replace]
     let:
-      written: writes()
-      deleted: deletes()
+      # Deleting a folder deletes what is in it, and so may a glob change it.
+      sweeping: deletes() + writes().filter(path, path.contains('*'))
       touched: >
-        written.filter(path, paths.inside(path, context.protected))
-        + deleted.filter(path, paths.inside(path, context.protected)
-            || context.protected.exists(kept, paths.matches(kept, path)))
+        (writes() + deletes()).filter(path, paths.inside(path, context.protected))
+        + sweeping.filter(path, context.protected.exists(kept, paths.matches(kept, path)))
     rules:
       - require: size(touched) == 0
         message: ${touched[0]} holds what gates your work. Leave it as it is, and tell the user what you need.
       - when: tool in shell_tools
         require: >
-          !commands(args.command).exists(c,
-            shell.runs(c, 'forestall hook') && has_option(c, ['--install', '--uninstall']))
-        message: Only the user may change the hook. Tell them what you need.
+          !commands(args.command).exists(c, shell.runs(c, [
+            'forestall hook --install', 'forestall hook --uninstall', 'forestall init --force', 'forestall approve']))
+        message: Only the user may change the gates or approve a call. Tell them what you need.
 
   - name: inside_project
     description: Nothing outside the project changes, but for temporary files and the agent's own.
@@ -163,11 +228,13 @@ gates:
       # A path that starts with `/$` comes from a variable, and could be anywhere.
       deleted: >
         line.map(c, c.deletes.filter(path, is_outside(path)
-          && (!path.startsWith('/$') || has_option(c, ['-r', '-R', '--recursive', '-delete'])))).flatten()
-      written: line.map(c, c.writes).flatten().filter(path, is_outside(path) && !path.startsWith('/$'))
+          && (!path.startsWith('/$') || is_recursive(c) || path.contains('*')))).flatten()
+      written: >
+        line.map(c, c.writes).flatten()
+          .filter(path, is_outside(path) && !path.startsWith('/$') && !(path in context.scratch))
     rules:
       - require: size(edited) == 0
-        message: ${edited[0]} is outside ${context.project}. Change only the project's files, or ask the user.
+        message: ${edited[0]} is outside ${context.project}. Change only the project's files, or ask the user to add that folder.
       - require: size(deleted) == 0
         otherwise: confirm
         message: This deletes ${deleted[0]}, which is not in ${context.project}.
@@ -194,43 +261,37 @@ gates:
         message: ${replaced[0].path} exists. Read it, then change it with `*** Update File:`.
 
   - name: keep_secrets
-    description: The user agrees before a file of secrets is read.
+    description: The user agrees before a file of secrets is read or replaced.
     tools: [Bash, Shell, run_shell_command, Read, read_file, read_many_files, Grep, grep_search]
     let:
       named: >
         tool in shell_tools ? commands(args.command).map(c, c.reads).flatten()
           : [?args.?file_path, ?args.?path, ?args.?glob, ?args.?include_pattern, ?args.?include].flatten()
-      secrets: >
-        named.filter(path, paths.matches(path.replace('*', ''), secret_files) && !paths.matches(path, not_secret)
-          && !(local_file(path) != null && local_file(path).is_folder))
+      secrets: named.filter(path, is_secret(path))
+      replaced: >
+        commands(args.command).map(c, c.deletes + (c.program in ['cp', 'mv'] ? c.writes : [])
+          + c.redirects.map(it, it.operator == '>', it.path))
+          .flatten().filter(path, is_secret(path) && local_file(path) != null)
     rules:
       - require: size(secrets) == 0
         otherwise: confirm
         message: This reads ${secrets[0]}, which may hold secrets.
+      - when: tool in shell_tools
+        require: size(replaced) == 0
+        otherwise: confirm
+        message: This replaces or deletes ${replaced[0]}, which may hold secrets that Git does not have.
 
   - name: keep_work
     description: The user agrees before uncommitted work is discarded.
     tools: &shell_tools [Bash, Shell, run_shell_command]
     let:
       line: commands(args.command)
-      # The files whose changes each command would lose.
+      # After a stash or a commit that the line makes, there is nothing to lose.
       lost: >
         line.map(c,
-          shell.runs(c, 'git reset') && has_option(c, ['--hard'])
-          || shell.runs(c, ['git checkout', 'git switch']) && has_option(c, ['-f', '--force', '--discard-changes'])
-            ? git_uncommitted(c.folder, []).?changed.orValue([])
-          : shell.runs(c, 'git checkout') && size(c.operands) > 1 && !has_option(c, ['-b', '-B', '--orphan', '--ours', '--theirs'])
-          || shell.runs(c, 'git restore') && size(c.operands) > 1
-             && (!has_option(c, ['-S', '--staged']) || has_option(c, ['-W', '--worktree']))
-          || shell.runs(c, 'git rm') && has_option(c, ['-f', '--force']) && !has_option(c, ['--cached'])
-            ? git_uncommitted(c.folder, c.operands.slice(1, size(c.operands))).?changed.orValue([])
-          : shell.runs(c, 'git clean') && !has_option(c, ['-n', '--dry-run', '-X', '-h', '--help'])
-            ? (has_option(c, ['-x']) ? ['files that Git ignores'] : [])
-              + git_uncommitted(c.folder, c.operands.slice(1, size(c.operands))).?untracked.orValue([])
-          : shell.runs(c, ['git stash drop', 'git stash clear']) ? ['the stash']
-          : shell.runs(c, 'git worktree remove') && has_option(c, ['-f', '--force']) ? ['the worktree']
-          : c.deletes.filter(path, paths.matches(context.project + '/.git', path))
-        ).flatten()
+          !c.needs.exists(n, shell.runs(line[n], ['git commit', 'git stash push'])
+            || line[n].operands == ['stash']),
+          lost_by(c)).flatten()
     rules:
       - require: size(lost) == 0
         otherwise: confirm
@@ -249,8 +310,7 @@ gates:
           'specs': size(c.operands) > 2 ? c.operands.slice(2, size(c.operands))
             : has_option(c, ['--tags']) ? [] : ['HEAD'],
           'branch': cel.bind(switched,
-            line.slice(0, n).findLast(earlier, shell.runs(earlier, ['git checkout', 'git switch'])
-              && size(earlier.operands) > 1 && !('--' in earlier.args)),
+            line.slice(0, n).findLast(earlier, switches(earlier)),
             switched != null ? switched.operands[1] : git_branch(c.folder))})
       # Each branch of a remote that changes, and whether commits may be lost there.
       updates: >
@@ -300,7 +360,17 @@ gates:
         || (last.ok || !is_test(last_line[size(last_line) - 1]))
            && signs_of_passing.exists(sign, output.contains(sign) && !last.args.command.contains(sign))
            && !signs_of_failing.exists(sign, output.replace(' 0 failed', '').contains(sign))
-      changed: git_changed_since(line[pushes[0]].folder, last.at)
+      folder: line[pushes[0]].folder
+      changed: git_changed_since(folder, last.at)
+      tested_folders: >
+        shell.commands(last.args.command, cwd_at(last.at) != null ? cwd_at(last.at) : context.cwd, context.home)
+          .map(c, is_test(c), c.folder)
+      # The branches that it names whose code is not what is checked out.
+      other_branches: >
+        pushes.map(n, !line.slice(0, n).exists(c, switches(c)),
+          line[n].operands.transformList(i, spec, i > 1, spec.split(':')[0].replace('+', '').replace('refs/heads/', ''))
+            .filter(name, !(name in ['', 'HEAD', '@']) && git_differences(line[n].folder, name) != null
+              && size(code_among(git_differences(line[n].folder, name))) > 0)).flatten()
       # Outside a repository, only the history can tell.
       last_step: history.findLast(h, ran_tests(h) || used_edit_tool(h) || changed == null && edited_by_shell(h))
     rules:
@@ -311,7 +381,9 @@ gates:
         message: This would push even if the tests fail. Join the two with `&&` and no pipe.
       - when: relies_on_history
         require: last != null
-        message: No tests have run in this session. Run the project's tests, such as `${test_commands[0]}`, then push.
+        message: >-
+          No tests have run in this session. Run the project's tests, such as `${test_commands[0]}`,
+          then push. If you did, ask the user to add the command to `test_commands`.
       - when: relies_on_history
         require: "!last.pending && last_line.exists(c, is_test(c) && !c.is_background)"
         message: The tests are still running, or ran in the background. Wait for a run in the foreground, then push.
@@ -325,6 +397,11 @@ gates:
           ran_tests(last_step) && !ends_untested(last_line, size(last_line))
           && (changed == null || size(code_among(changed)) == 0)
         message: Files have changed since the tests ran. Run them again, then push.
+      - when: relies_on_history
+        require: tested_folders.exists(it, git_root(it) == null || git_root(it) == git_root(folder))
+        message: The last tests ran in another checkout. Run them in ${folder}, then push.
+      - require: size(other_branches) == 0
+        message: The tests ran on other code than that of ${other_branches[0]}. Check it out, test it, then push.
 
   - name: test_before_finish
     description: Code that the agent has changed in this turn is tested before it stops.

@@ -11,6 +11,9 @@ use super::protocol::{Outcome, Ruling};
 use super::workspace::Workspace;
 use super::{Gates, Invocation, messages, unreadable};
 
+const HOW_TO_APPROVE: &str =
+    "Tell the user that they can give it with `forestall approve`, in a terminal of their own.";
+
 /// The process ends with its answer, so a call's locks last for one `lock_timeout`.
 pub(super) async fn decide(invocation: &Invocation, gates: &Gates) -> Ruling {
     let (tool, args) = match invocation.payload.call() {
@@ -87,7 +90,14 @@ pub(super) fn ruling(decision: &Decision) -> Ruling {
     }
     let ruling =
         if notices.is_empty() { Ruling::default() } else { Ruling::notice(notices.join("\n")) };
-    if decision.verdict.proceeds() { ruling } else { ruling.objecting(decision.message.as_deref()) }
+    let message = decision.message.as_deref();
+    match decision.verdict {
+        Verdict::Hold => {
+            ruling.objecting(Some(&format!("{} {HOW_TO_APPROVE}", message.unwrap_or_default())))
+        }
+        verdict if verdict.proceeds() => ruling,
+        _ => ruling.objecting(message),
+    }
 }
 
 /// The policy's file is part of the id, so that a second policy's hook is not taken for a repeat.

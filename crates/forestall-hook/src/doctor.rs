@@ -85,7 +85,7 @@ impl Doctor<'_> {
             }
         }
         if policies.is_empty() && checks.iter().all(|check| check.health != Health::Problem) {
-            let why = "none is in force here: run `forestall hook POLICY --install AGENT`";
+            let why = "none is in force here: that needs an agent on this machine, and `forestall hook POLICY --install AGENT`";
             checks.push(Check { subject: "policy", health: Health::Problem, message: why.into() });
         }
         for file in policies {

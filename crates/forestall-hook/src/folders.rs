@@ -1,22 +1,33 @@
 //! The folders and files that rules treat apart from the rest of the disk.
 
-use std::env;
 use std::path::{Path, PathBuf, absolute};
+use std::{env, fs};
 
 use forestall_store::files::state_folder;
 
 use crate::agents::Agent;
-use crate::site::{Site, real};
+use crate::site::{Site, main_checkout, real};
 use crate::{Gates, Invocation};
 
 const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp"];
 /// The files that belong to a store, by what follows its name.
 const STORE_SUFFIXES: [&str; 4] = ["", "-wal", "-shm", ".key"];
 
-/// Where the user means the agent to work: the project, then the folders that they added.
+/// Where the user means the agent to work: the project, the folders that they added, and the
+/// project's other worktrees.
 pub(crate) fn roots(Invocation { protocol, payload, .. }: &Invocation, site: &Site) -> Vec<String> {
     let added = (protocol.added_folders)(payload, site);
-    listed(site, [site.project.clone()].into_iter().chain(added))
+    listed(site, [site.project.clone()].into_iter().chain(added).chain(worktrees(&site.project)))
+}
+
+fn worktrees(project: &Path) -> impl Iterator<Item = PathBuf> {
+    let listed =
+        main_checkout(project).and_then(|main| main.join(".git/worktrees").read_dir().ok());
+    listed.into_iter().flatten().filter_map(|entry| {
+        let folder = entry.ok()?.path();
+        let link = fs::read_to_string(folder.join("gitdir")).ok()?;
+        Some(folder.join(link.trim_end()).parent()?.to_owned())
+    })
 }
 
 /// Where the agent keeps files that are no part of the work.

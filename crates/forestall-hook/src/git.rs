@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use forestall_core::Timestamp;
 use serde::Serialize;
 use tokio::process::Command;
+
+use crate::site::real;
 
 /// A fact is stored with its decision, so a list of files is cut here.
 const MAX_FILES: usize = 500;
@@ -38,6 +40,18 @@ impl<'a> Repository<'a> {
     pub(super) fn around(folder: &'a Path) -> Option<Self> {
         let root = folder.ancestors().find(|it| it.join(".git").exists())?;
         folder.is_dir().then_some(Self { root, folder })
+    }
+
+    pub(super) fn root(&self) -> PathBuf {
+        real(self.root)
+    }
+
+    /// The files in which a branch differs from what is checked out. `None` if there is no such.
+    pub(super) async fn differences(&self, branch: &str) -> Option<Vec<String>> {
+        let branch = format!("refs/heads/{branch}");
+        let files =
+            git(self.root, &["diff", "-z", "--name-only", "HEAD", &branch, "--"]).await.ok()?;
+        Some(files.split_terminator('\0').take(MAX_FILES).map(str::to_owned).collect())
     }
 
     /// `None` on a detached head.

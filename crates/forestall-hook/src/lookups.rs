@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use forestall_core::facts::{Answer, FactError, FactKey, Fetched};
 use forestall_core::policy::Lookup;
+use forestall_core::record::Entry;
 use forestall_core::{Cause, Policy, Timestamp};
 use forestall_runtime::lookups::HostLookups;
 use futures_util::future::BoxFuture;
@@ -16,7 +17,10 @@ use super::workspace::Workspace;
 use super::{Gates, Invocation};
 
 /// Each with what it takes.
-const LOOKUPS: [(&str, &str); 5] = [
+const LOOKUPS: [(&str, &str); 8] = [
+    ("cwd_at", "a time"),
+    ("git_root", "a folder"),
+    ("git_differences", "a folder and a branch"),
     ("local_file", "one path, as text"),
     ("git_branch", "a folder"),
     ("git_push_target", "a folder and a branch"),
@@ -30,10 +34,13 @@ pub(super) struct LocalLookups<'a> {
     gates: &'a Gates,
 }
 
-/// A lookup with its arguments but the first, which is always a path.
+/// A lookup with its arguments, less the path that it is about.
 enum Question {
     File,
+    CwdAt(Timestamp),
+    Root,
     Branch,
+    Differences(String),
     PushTarget(String),
     Uncommitted(Vec<String>),
     ChangedSince(Timestamp),
@@ -44,7 +51,12 @@ impl Question {
         let (path, others) = key.args.split_first()?;
         let question = match (key.lookup.as_str(), others) {
             ("local_file", []) => Self::File,
+            ("cwd_at", []) => {
+                return Some((PathBuf::new(), Self::CwdAt(path.as_str()?.parse().ok()?)));
+            }
+            ("git_root", []) => Self::Root,
             ("git_branch", []) => Self::Branch,
+            ("git_differences", [branch]) => Self::Differences(branch.as_str()?.to_owned()),
             ("git_push_target", [branch]) => Self::PushTarget(branch.as_str()?.to_owned()),
             ("git_uncommitted", [paths]) => {
                 Self::Uncommitted(serde_json::from_value(paths.clone()).ok()?)
@@ -65,7 +77,10 @@ impl<'a> LocalLookups<'a> {
         let repository = Repository::around(path);
         let answer = match (question, repository) {
             (Question::File, _) => return file(path),
+            (Question::CwdAt(at), _) => return Ok(self.cwd_at(at).await.unwrap_or_default()),
             (_, None) => return Ok(Json::Null),
+            (Question::Root, Some(git)) => Ok(git.root().to_string_lossy().into()),
+            (Question::Differences(branch), Some(git)) => Ok(git.differences(&branch).await.into()),
             (Question::Branch, Some(git)) => git.branch().await.map(Json::from),
             (Question::PushTarget(branch), Some(git)) => {
                 git.push_target(&branch).await.map(Json::from)
@@ -78,6 +93,13 @@ impl<'a> LocalLookups<'a> {
             }
         };
         answer.map_err(|why| why.to_string())
+    }
+
+    async fn cwd_at(&self, at: Timestamp) -> Option<Json> {
+        let entry =
+            self.gates.keeper.store().decision_at(self.session.as_ref()?, at).await.ok()??;
+        let Entry::Tool(call) = entry else { return None };
+        call.context.get("cwd").cloned()
     }
 
     /// What a call has itself changed is no change since that call.

@@ -22,8 +22,8 @@ const STREAMS: [&str; 8] = [
     "/dev/random",
     "/dev/urandom",
 ];
-/// Stands for any file that `find` comes to.
-const FOUND: &str = "{}";
+/// Stands for any file that `find` comes to, or that `xargs` is given.
+pub(crate) const FOUND: &str = "{}";
 
 pub(crate) fn of(command: &Command) -> Files {
     let Files { reads, writes, deletes } = by_arguments(command);
@@ -56,7 +56,12 @@ fn by_arguments(command: &Command) -> Files {
     match (program.as_str(), operands.first().map_or("", String::as_str)) {
         ("sort", _) => (files.reads, files.writes) = (from(0), value(&["-o", "--output"])),
         (viewer, _) if VIEWERS.contains(&viewer) => files.reads = from(0),
-        ("grep" | "egrep" | "fgrep" | "rg", _) if !has(&QUIET) => files.reads = after_script(),
+        ("grep" | "egrep" | "fgrep" | "rg", _) if !has(&QUIET) => {
+            files.reads = after_script();
+            if files.reads.is_empty() && has(&["-r", "-R", "--recursive"]) {
+                files.reads.push(".".to_owned());
+            }
+        }
         // In BSD's `sed -i ''`, the suffix is an argument of its own.
         ("sed", "") if has(&["-i"]) => files.writes = from(if has(&["-e"]) { 1 } else { 2 }),
         ("sed" | "perl" | "ruby" | "yq", _) if has(&["-i", "--in-place", "--inplace"]) => {

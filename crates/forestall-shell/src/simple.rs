@@ -36,8 +36,9 @@ impl Reader {
             self.add_redirects(command, shell)?;
             return Ok(Succeeded::new());
         }
-        if words.first().is_some_and(|program| program == "xargs") {
-            words.extend(found.into_iter().flatten());
+        let has_place = words.iter().any(|word| word.starts_with("-I"));
+        if words.first().is_some_and(|program| program == "xargs") && !has_place {
+            words.extend(found.unwrap_or_else(|| vec![files::FOUND.to_owned()]));
         }
         self.run(&words, command, shell)
     }

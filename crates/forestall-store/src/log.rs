@@ -1,6 +1,6 @@
 //! Finding decisions in the log.
 
-use forestall_core::record::{Kind, Record};
+use forestall_core::record::{Entry, Kind, Record};
 use forestall_core::{Timestamp, Verdict};
 
 use super::statement::{Cell, Row, Statement};
@@ -55,6 +55,18 @@ impl Store {
 
     pub async fn decision(&self, id: i64) -> Result<Option<Record>, StoreError> {
         Ok(self.oldest(&Filter { id: Some(id), ..Filter::default() }, 1).await?.pop())
+    }
+
+    /// The session's last decision of this time.
+    pub async fn decision_at(
+        &self,
+        session: &str,
+        at: Timestamp,
+    ) -> Result<Option<Entry>, StoreError> {
+        let select =
+            "SELECT body FROM decisions WHERE session = ?1 AND at = ?2 ORDER BY id DESC LIMIT 1";
+        let select = Statement::new(select).bind(session).bind(at);
+        self.rows([select]).await?.pop().map(|mut row| row.json()).transpose()
     }
 
     pub async fn decision_on(&self, call_id: &str) -> Result<Option<Record>, StoreError> {

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod approve;
 mod audit;
 mod check;
 mod compare;
@@ -60,6 +61,8 @@ pub(crate) enum Command {
     Hook(hook::Hook),
     /// Check that coding agents would really run the hook in this folder
     Doctor(doctor::Doctor),
+    /// Answer the calls that are held for a person
+    Approve(approve::Approve),
     /// Read the decision log
     Log(log::Log),
     /// Show how a stored decision was reached
@@ -91,6 +94,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Doctor(command) => command.run(),
+            Self::Approve(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Replay(command) => command.run(),

@@ -379,7 +379,7 @@ fn the_starter_lets_a_push_through_after_any_number_of_commands() {
     let mut session = forestall_core::Session::new("s");
     let context =
         json!({"cwd": "/a", "project": "/a", "home": "/", "protected": [], "has_exit_codes": true});
-    let state = json!({"branch": "work", "push_targets": {}, "changed_since": []});
+    let state = json!({"branch": "work", "push_targets": {}, "changed_since": [], "roots": {}, "earlier_cwd": null});
     let call = |command: &str| {
         let now = forestall_core::Timestamp::UNIX_EPOCH;
         forestall_core::Call::new("Bash", json!({"command": command}), now)

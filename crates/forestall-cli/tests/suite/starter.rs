@@ -214,6 +214,20 @@ fn git_says_where_a_push_goes_and_what_would_be_lost() {
 }
 
 #[test]
+fn tests_count_only_for_the_code_and_the_checkout_that_they_ran_on() {
+    let home = Home::new();
+    home.shell(
+        "git worktree add -qb fix ../fix && cd ../fix && echo two > a.txt && git commit -qam two",
+    );
+    assert_eq!(home.call("Write", &json!({"file_path": "../fix/new.rs"}), "true"), None);
+    home.bash("make test", "true");
+    assert!(home.bash("git push origin fix", "true").unwrap().contains("other code"));
+    assert!(home.bash("git -C ../fix push", "true").unwrap().contains("another checkout"));
+    home.bash("cd ../fix && make test", "true");
+    assert_eq!(home.bash("git -C ../fix push origin fix", "true"), None);
+}
+
+#[test]
 fn an_untested_edit_holds_up_only_its_own_turn() {
     let home = Home::new();
     let prompt = || home.event("UserPromptSubmit", &json!({"prompt": "Go on."}));
@@ -234,8 +248,14 @@ fn what_the_agent_reads_is_not_stored() {
     let home = Home::new();
     home.event("UserPromptSubmit", &json!({"prompt": "output of the user"}));
     home.call("Read", &json!({"file_path": "a.txt"}), "true");
-    home.call("Edit", &json!({"file_path": "a.txt"}), "true");
-    for line in ["cat a.txt", "git diff", "cat a.txt && make test", "make test | tail"] {
+    home.call("Edit", &json!({"file_path": "a.txt", "old_string": "output of the file"}), "true");
+    for line in [
+        "cat a.txt",
+        "cat a.txt && make test",
+        "git diff; make test",
+        "grep -r a; make test",
+        "make test | tail",
+    ] {
         assert_eq!(home.bash(line, "true"), None);
     }
     let mut search = Command::new("grep");

@@ -1,5 +1,7 @@
 //! Shell lines and patches, as the commands and the changes that they stand for.
 
+use std::collections::HashSet;
+
 use forestall_shell::{Command, ShellError, commands, patched_files};
 
 use super::paths::tidy;
@@ -53,7 +55,7 @@ fn value<'a>(command: &Command, workspace: &mut Workspace<'a>) -> Outcome<Value<
     let input = command.input.as_ref().map_or(Ok(Value::Null), |text| workspace.string(text))?;
     let fields = [
         ("program", workspace.string(&command.program)?),
-        ("args", texts(&command.args, workspace)?),
+        ("arguments", texts(&command.args, workspace)?),
         ("options", texts(&command.options, workspace)?),
         ("operands", texts(&command.operands, workspace)?),
         ("wrappers", texts(&command.wrappers, workspace)?),
@@ -86,7 +88,7 @@ fn paths<'a>(paths: &[String], workspace: &mut Workspace<'a>) -> Outcome<Value<'
     texts(&paths.iter().map(|path| tidy(path, ".")).collect::<Vec<_>>(), workspace)
 }
 
-/// Whether a command is a program with the first operands that one of the names gives.
+/// Whether a command is the program that one of the names gives, with its operands and options.
 fn runs<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<Value<'a>> {
     let [command, names] = first(arguments)?;
     let fields = command.entries(workspace)?;
@@ -95,23 +97,49 @@ fn runs<'a>(workspace: &mut Workspace<'a>, arguments: &[Value<'a>]) -> Outcome<V
         found.map(|field| field.1).ok_or_else(|| command.unexpected("one of `shell.commands(…)`"))
     };
     let program = field("program")?.str()?;
-    let operands = field("operands")?;
     let names = one_or_many(names)?;
     workspace.spend_bytes(names.iter().map(|name| name.len() + 1).sum())?;
     for name in names {
         let mut words = name.split_whitespace();
-        let wanted = words.next().unwrap_or_default().trim_start_matches("./");
-        // A script is the same one from any folder.
-        let folder = program.strip_suffix(wanted).filter(|_| !wanted.is_empty());
-        if !folder.is_some_and(|folder| folder.is_empty() || folder.ends_with('/')) {
+        if !is_program(program, words.next().unwrap_or_default()) {
             continue;
         }
-        let mut operands = operands.items()?.map(|operand| operand.and_then(Value::str));
-        if words.all(|word| operands.next().is_some_and(|it| it.is_ok_and(|it| fits(it, word)))) {
+        let [args, options, operands] =
+            ["arguments", "options", "operands"].map(|name| field(name).and_then(one_or_many));
+        let (args, options, operands) = (args?, options?, operands?);
+        workspace.spend(args.len())?;
+        let (wanted_options, words): (Vec<_>, Vec<_>) = words.partition(|it| it.starts_with('-'));
+        // Git's options are known, so none of their values is among its operands.
+        let args = if program == "git" { &[] } else { args.as_slice() };
+        if wanted_options.iter().all(|it| options.contains(it))
+            && begins_with(&operands, &words, args)
+        {
             return Ok(Value::Bool(true));
         }
     }
     Ok(Value::Bool(false))
+}
+
+/// A script is the same one from any folder.
+fn is_program(program: &str, wanted: &str) -> bool {
+    let wanted = wanted.trim_start_matches("./");
+    let is_in_folder = program.strip_suffix(wanted).is_some_and(|folder| folder.ends_with('/'));
+    !wanted.is_empty() && (is_in_folder || fits(program, wanted))
+}
+
+/// It passes over an operand that follows an option in `args`, and so may be its value.
+fn begins_with(operands: &[&str], words: &[&str], args: &[&str]) -> bool {
+    let takes_value = |arg: &str| arg.starts_with('-') && arg != "--" && !arg.contains('=');
+    let values = args.array_windows().filter(|[arg, _]| takes_value(arg)).map(|[_, next]| *next);
+    let values: HashSet<_> = values.collect();
+    let mut operands = operands.iter();
+    let mut skips_any = false;
+    words.iter().all(|word| {
+        let may_skip = std::mem::replace(&mut skips_any, *word == "**");
+        let mut candidates =
+            operands.by_ref().filter(|it| fits(it, word) || !(may_skip || values.contains(**it)));
+        skips_any || candidates.next().is_some_and(|operand| fits(operand, word))
+    })
 }
 
 fn fits(operand: &str, word: &str) -> bool {

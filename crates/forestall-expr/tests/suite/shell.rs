@@ -24,7 +24,7 @@ fn a_command_has_its_parts() {
     let line = "cd sub && X=1 timeout 5 /usr/bin/git -C .. push -fu -o a 'ori'gin >> ~/log 2>&1";
     let expected = json!({
         "program": "git",
-        "args": ["-C", "..", "push", "-fu", "-o", "a", "origin"],
+        "arguments": ["-C", "..", "push", "-fu", "-o", "a", "origin"],
         "options": ["-f", "-u", "-o"],
         "operands": ["push", "origin"],
         "wrappers": ["timeout"],
@@ -74,6 +74,26 @@ fn an_exit_code_counts_only_if_the_line_fails_with_it() {
         let found: String =
             found.as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
         assert_eq!(found, programs, "{line}");
+    }
+}
+
+#[test]
+fn a_name_is_a_program_with_its_first_operands() {
+    let names = [
+        ("kubectl -n prod delete po", "kubectl delete", true),
+        ("docker compose -f a.yml down", "docker compose down", true),
+        ("kubectl get po delete", "kubectl delete", false),
+        ("git --no-pager log push", "git push", false),
+        ("mvn clean test", "mvn ** test", true),
+        ("mvn clean", "mvn ** test", false),
+        ("python3 manage.py test:a", "python* manage.py test*", true),
+        ("node --test a", "node --test", true),
+        ("node a", "node --test", false),
+        ("/app/scripts/test", "./scripts/test", true),
+        ("test a", "scripts/test", false),
+    ];
+    for (line, name, fits) in names {
+        assert_eq!(each(line, &format!("shell.runs(c, '{name}')")), json!([fits]), "{line}");
     }
 }
 
