@@ -16,6 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let replayer = Replayer {
         policy: &POLICY,
         state: None,
+        tasks: None,
         now: None,
         clock: Timestamp::UNIX_EPOCH,
         explain: true,

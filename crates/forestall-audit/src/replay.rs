@@ -2,7 +2,7 @@
 
 use forestall_core::admission::ToolCall;
 use forestall_core::engine::{EvaluationError, Finding, Options, Ruling, Setting, Trace};
-use forestall_core::facts::{FactKey, FactTable, Fetched, KnownFacts};
+use forestall_core::facts::{Fetched, KnownFacts};
 use forestall_core::json::parse_result;
 use forestall_core::record::ToolResult;
 use forestall_core::totals::{Moment, RecordedTotals, Share, Uncounted};
@@ -11,7 +11,8 @@ use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use crate::dialogue::{Dated, Dialogue};
-use forestall_traces::{Conversation, RecordedCall, Speaker};
+use crate::knowledge::{Knowledge, Lack, lay_over};
+use forestall_traces::{Conversation, RecordedCall, Speaker, Task, Tasks};
 
 const UNDATED: &str = "the call has no recorded time, so which others share its window is not \
                        known; `--now` puts all calls at one time";
@@ -23,6 +24,8 @@ pub struct Replayer<'a> {
     pub policy: &'a Policy,
     /// The snapshot that every conversation starts from.
     pub state: Option<&'a Json>,
+    /// Tasks that stand in place of the recordings' own.
+    pub tasks: Option<&'a Tasks>,
     /// The time of every call, in place of the recording's own.
     pub now: Option<Timestamp>,
     /// The time of a call that has no other.
@@ -58,11 +61,16 @@ pub struct ReplayedCall {
     pub decision: Decision,
     /// Every gate's outcome, those after a rejection too.
     pub trace: Trace,
-    /// The facts that neither the recording nor the snapshot had.
-    pub lacked: Vec<FactKey>,
+    /// The facts that were unknown, or may have been out of date.
+    pub lacked: Vec<Lack>,
 }
 
 impl Replayed {
+    /// Whether any gate objected to anything, whatever its mode.
+    pub fn has_objection(&self) -> bool {
+        self.calls.iter().chain(&self.finishes).any(|call| call.trace.fired().next().is_some())
+    }
+
     /// The calls and the finishes as they came, each with how many of the agent's calls came before.
     pub fn in_order(&self) -> impl Iterator<Item = (usize, &ReplayedCall)> {
         let calls_before =
@@ -119,6 +127,7 @@ struct Made<'a> {
     position: usize,
     event: ToolCall<'a>,
     session: &'a Session,
+    knowledge: &'a Knowledge<'a>,
     undated: bool,
     outcome: Option<&'a ToolResult>,
 }
@@ -152,17 +161,26 @@ impl Replayer<'_> {
         if self.policy.totals().is_empty() {
             return Ok(shares);
         }
-        self.walk(conversation, |Made { position, event, session, outcome, .. }| {
-            let has_failed = outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown());
-            if has_failed || event.call.is_finish() {
-                return;
-            }
-            // A share that is wrong in itself would not have been counted live either.
-            let is_wrong = |uncounted: &Uncounted| uncounted.error.cause != Cause::Outside;
-            let own = event.shares(session, not_recorded).into_iter();
-            let own = own.filter(|share| !share.as_ref().is_err_and(is_wrong));
-            shares.extend(own.map(|share| RecordedShare { at: event.call.at, position, share }));
-        })?;
+        self.walk(
+            conversation,
+            |Made { position, event, session, knowledge, outcome, .. }| {
+                let has_failed = outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown());
+                if has_failed || event.call.is_finish() {
+                    return;
+                }
+                // A share that is wrong in itself would not have been counted live either.
+                let is_wrong = |uncounted: &Uncounted| uncounted.error.cause != Cause::Outside;
+                let own = event
+                    .shares(session, |key| knowledge.fact(key).unwrap_or_else(unknown))
+                    .into_iter();
+                let own = own.filter(|share| !share.as_ref().is_err_and(is_wrong));
+                shares.extend(own.map(|share| RecordedShare {
+                    at: event.call.at,
+                    position,
+                    share,
+                }));
+            },
+        )?;
         Ok(shares)
     }
 
@@ -179,13 +197,23 @@ impl Replayer<'_> {
             ..Options::default()
         };
         let mut session = Session::new(&conversation.id);
-        let mut seen = FactTable::new();
+        let task = conversation.task_among(self.tasks);
+        let own_state = self.state_for(task);
+        let mut knowledge = Knowledge::new(self.policy, own_state.as_ref().or(self.state), task);
         let mut dialogue = Dialogue::new(self, conversation);
         for position in 0..=conversation.calls.len() {
             while let Some(Dated { call, undated }) = dialogue.next_finish_before(position)? {
-                let facts = KnownFacts::new(&seen, self.state);
+                let facts =
+                    KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
                 let event = ToolCall::new(self.policy, &call, facts, options);
-                visit(Made { position, event, session: &session, undated, outcome: None });
+                visit(Made {
+                    position,
+                    event,
+                    session: &session,
+                    knowledge: &knowledge,
+                    undated,
+                    outcome: None,
+                });
             }
             let Some(recorded) = conversation.calls.get(position) else { break };
             let outcome = self.outcome(recorded);
@@ -195,7 +223,8 @@ impl Replayer<'_> {
                 let Dated { call, undated } = dialogue.call(recorded)?;
                 let unreadable =
                     recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments);
-                let facts = KnownFacts::new(&seen, self.state);
+                let facts =
+                    KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
                 let event = ToolCall {
                     unreadable: unreadable.as_ref(),
                     ..ToolCall::new(self.policy, &call, facts, options)
@@ -204,13 +233,14 @@ impl Replayer<'_> {
                     position,
                     event,
                     session: &session,
+                    knowledge: &knowledge,
                     undated,
                     outcome: outcome.as_ref(),
                 });
                 entry = Some(session.begin(call));
             }
+            knowledge.learn(recorded, outcome.as_ref());
             let Some(outcome) = outcome else { continue };
-            self.learn(recorded, &outcome, &mut seen);
             if let Some(entry) = entry.filter(|_| !outcome.leaves_outcome_unknown()) {
                 session.finish(entry, ToolResult::new(outcome.value, outcome.ok));
             }
@@ -219,7 +249,7 @@ impl Replayer<'_> {
     }
 
     fn judge(&self, made: &Made<'_>, Among { totals, number }: Among<'_>) -> ReplayedCall {
-        let &Made { position, event, session, undated, outcome } = made;
+        let &Made { position, event, session, knowledge, undated, outcome } = made;
         let moment = Moment::by_time(event.call.at, (number.unwrap_or(0), position));
         let mut lacked = Vec::new();
         let Ruling { decision, trace } =
@@ -228,7 +258,7 @@ impl Replayer<'_> {
                     Err(UNDATED.into())
                 }
                 Some(total) => totals.read(total, key, moment).map(Json::from),
-                None => not_recorded(lacked.push_mut(key.clone())),
+                None => knowledge.fact(key).unwrap_or_else(|lack| unknown(lacked.push_mut(lack))),
             });
         let call = event.call.clone().without_conversation();
         let ok = outcome.map(|outcome| outcome.ok);
@@ -241,25 +271,12 @@ impl Replayer<'_> {
         Some(ToolResult { value: parse_result(&recorded.text), ok: !failed })
     }
 
-    /// Lays what a result shows of the records over what was known of them.
-    fn learn(&self, call: &RecordedCall, outcome: &ToolResult, seen: &mut FactTable) {
-        let ToolResult { value: result, ok } = outcome;
-        let settings = self.policy.settings();
-        for lookup in self.policy.lookups() {
-            let is_read = lookup.tool.as_ref() == Some(&call.tool);
-            // A write that fails with "not found" may mean some other record, so only reads count.
-            if !(is_read || *ok && lookup.returned_by.matches(&call.tool)) {
-                continue;
-            }
-            let Some(key) = lookup.key_of(&call.args, result) else { continue };
-            let error = || result.as_str().map_or_else(|| result.to_string(), str::to_owned);
-            let given = if *ok { Ok(result.clone()) } else { Err(error()) };
-            let fact = lookup.fact_from(&key, given, settings);
-            // Any failure but `not_found` says nothing about the record.
-            if *ok || fact.is_ok() {
-                seen.insert(key, fact);
-            }
-        }
+    /// `None` unless the task starts from a snapshot of its own.
+    fn state_for(&self, task: Option<&Task>) -> Option<Json> {
+        let data = task?.initial_data.as_ref()?;
+        let mut state = self.state?.clone();
+        lay_over(&mut state, data);
+        Some(state)
     }
 
     pub(crate) fn time_of(&self, at: Option<&Json>) -> Result<Option<Timestamp>, UnreadableTime> {
@@ -273,8 +290,8 @@ impl Replayer<'_> {
     }
 }
 
-fn not_recorded(key: &FactKey) -> Fetched {
-    Err(format!("neither the recording nor a snapshot has `{key}`").into())
+fn unknown(lack: impl ToString) -> Fetched {
+    Err(lack.to_string().into())
 }
 
 fn from_unix_seconds(seconds: f64) -> Option<Timestamp> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use forestall_core::facts::FactKey;
 use forestall_core::{Mode, Policy, Timestamp};
 
+use crate::knowledge::Lack;
 use crate::replay::{Replayed, ReplayedCall};
 
 /// The totals of a replay.
@@ -32,6 +32,8 @@ pub struct Summary {
     pub gates: Vec<GateSummary>,
     /// The facts that were lacking, by lookup.
     pub lacked: BTreeMap<String, LackedFacts>,
+    /// Those that may have been out of date.
+    pub stale: BTreeMap<String, LackedFacts>,
     examples: usize,
 }
 
@@ -82,7 +84,7 @@ pub struct LackedFacts {
     /// How many times.
     pub count: usize,
     /// The first question that it could not answer.
-    pub first: FactKey,
+    pub first: Lack,
 }
 
 impl Summary {
@@ -130,9 +132,11 @@ impl Summary {
             self.recorded_times = Some((first.min(at), last.max(at)));
         }
         self.undated += usize::from(call.was_judged_undated());
-        for key in &call.lacked {
-            let none_yet = || LackedFacts { count: 0, first: key.clone() };
-            self.lacked.entry(key.lookup.clone()).or_insert_with(none_yet).count += 1;
+        for lack in &call.lacked {
+            let all =
+                if matches!(lack, Lack::Unseen(_)) { &mut self.lacked } else { &mut self.stale };
+            let none_yet = || LackedFacts { count: 0, first: lack.clone() };
+            all.entry(lack.key().lookup.clone()).or_insert_with(none_yet).count += 1;
         }
     }
 }

@@ -63,16 +63,13 @@ impl Store {
         self.run_with_decision(statements, position).await
     }
 
-    /// Adds to the log a decision that was made elsewhere, under the policy of this text. Its
-    /// history and messages stay there. A conflict if the call id is taken.
+    /// Adds to the log a decision that was made elsewhere, under the policy of this text. A conflict
+    /// if the call id is taken.
     pub async fn import(
         &self,
-        Record { call_id, at, session, mut entry, .. }: Record,
+        Record { call_id, at, session, entry, .. }: Record,
         policy: &str,
     ) -> Result<i64, StoreError> {
-        if let Entry::Tool(entry) = &mut entry {
-            (entry.revision, entry.conversation) = (None, None);
-        }
         let mut statements = Vec::new();
         statements.extend(entry.policy_version().map(|version| keep_policy(version, Some(policy))));
         let position = statements.len();

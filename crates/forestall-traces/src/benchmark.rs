@@ -5,16 +5,22 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::conversation::{Action, Conversation};
+use crate::conversation::{Action, Conversation, Task};
 
-pub(crate) type Tasks = HashMap<String, Arc<[Action]>>;
+/// Tasks by their ids.
+pub type Tasks = HashMap<String, Arc<Task>>;
 
-/// The agent's expected actions by task id, from a τ²-bench list of tasks.
-pub fn expected_actions(tasks: &Json) -> HashMap<String, Arc<[Action]>> {
+/// Reads a τ²-bench list of tasks.
+pub fn read_tasks(tasks: &Json) -> Tasks {
     let entry = |task: &Json| {
-        let criteria = task.get("evaluation_criteria").filter(|criteria| criteria.is_object())?;
-        let expected = actions(criteria.get("actions").unwrap_or(&Json::Null))?;
-        Some((identifier(task.get("id")?)?, expected))
+        let criteria = task.get("evaluation_criteria").filter(|criteria| criteria.is_object());
+        let initial = |path| task.get("initial_state")?.pointer(path).filter(|it| !it.is_null());
+        let own = Task {
+            expected: criteria.and_then(|it| actions(it.get("actions").unwrap_or(&Json::Null))),
+            initial_data: initial("/initialization_data/agent_data").cloned(),
+            set_up: initial("/initialization_actions").map(set_up).unwrap_or_default(),
+        };
+        Some((identifier(task.get("id")?)?, Arc::new(own)))
     };
     tasks.as_array().into_iter().flatten().filter_map(entry).collect()
 }
@@ -23,11 +29,15 @@ pub fn expected_actions(tasks: &Json) -> HashMap<String, Arc<[Action]>> {
 pub(crate) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks) -> Conversation {
     let task = record.get("task_id").and_then(identifier);
     let listed = task.as_ref().and_then(|task| tasks.get(task)).cloned();
+    let inline = || {
+        let expected = record.pointer("/info/task/actions").and_then(actions);
+        expected.is_some().then(|| Arc::new(Task { expected, ..Task::default() }))
+    };
     let reward = record.get("reward").or_else(|| record.pointer("/reward_info/reward"));
     Conversation {
         task,
         reward: reward.and_then(Json::as_f64),
-        expected: listed.or_else(|| record.pointer("/info/task/actions").and_then(actions)),
+        task_details: listed.or_else(inline),
         ..conversation
     }
 }
@@ -42,14 +52,27 @@ pub(crate) fn identifier(json: &Json) -> Option<String> {
 }
 
 /// `None` if an action has no name. Leaving just that one out would pass its false blocks as true.
-fn actions(list: &Json) -> Option<Arc<[Action]>> {
+fn actions(list: &Json) -> Option<Vec<Action>> {
     let action = |action: &Json| {
         let args = action.get("arguments").or_else(|| action.get("kwargs"));
-        Some(Action {
-            tool: action.get("name")?.as_str()?.to_owned(),
-            args: args.cloned().unwrap_or_else(|| Json::Object(serde_json::Map::new())),
-        })
+        let mut args = args.cloned().unwrap_or_else(|| Json::Object(serde_json::Map::new()));
+        let compared = action.get("compare_args").and_then(Json::as_array);
+        if let Some((args, compared)) = args.as_object_mut().zip(compared) {
+            args.retain(|name, _| compared.iter().any(|it| it == name));
+        }
+        Some(Action { tool: action.get("name")?.as_str()?.to_owned(), args })
     };
     let is_agents = |action: &&Json| action.get("requestor").is_none_or(|who| who != "user");
     list.as_array().into_iter().flatten().filter(is_agents).map(action).collect()
+}
+
+/// Those on the user's side set up their device, which no lookup reads.
+fn set_up(list: &Json) -> Vec<Action> {
+    let steps = list.as_array().into_iter().flatten();
+    let steps = steps.filter(|step| step.get("env_type").is_none_or(|side| side != "user"));
+    let action = |step: &Json| Action {
+        tool: step.get("func_name").and_then(Json::as_str).unwrap_or_default().to_owned(),
+        args: step.get("arguments").cloned().unwrap_or_default(),
+    };
+    steps.map(action).collect()
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use crate::benchmark::Tasks;
+
 /// One conversation. It holds nothing of the run's configuration, which may have API keys in it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
@@ -13,8 +15,8 @@ pub struct Conversation {
     pub task: Option<String>,
     /// The benchmark's score.
     pub reward: Option<f64>,
-    /// The actions that the task expects of the agent, if the file says.
-    pub expected: Option<Arc<[Action]>>,
+    /// What the file says of that task.
+    pub task_details: Option<Arc<Task>>,
     /// The agent's and the user's calls, in order.
     pub calls: Vec<RecordedCall>,
     /// What they said, in order.
@@ -25,6 +27,15 @@ impl Conversation {
     /// Whether it succeeded, if it was graded.
     pub fn passed(&self) -> Option<bool> {
         self.reward.map(is_success)
+    }
+
+    /// Its task, from `tasks` if they are given, and otherwise from its own file.
+    pub fn task_among<'a>(&'a self, tasks: Option<&'a Tasks>) -> Option<&'a Task> {
+        let task = match tasks {
+            Some(tasks) => tasks.get(self.task.as_ref()?),
+            None => self.task_details.as_ref(),
+        };
+        task.map(AsRef::as_ref)
     }
 
     /// Whether the agent ends its turn with this one of the `turns`.
@@ -44,7 +55,18 @@ pub fn is_success(reward: f64) -> bool {
     (reward - 1.0).abs() <= 1e-6
 }
 
-/// A call that a task expects.
+/// A benchmark's task.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Task {
+    /// What it expects of the agent, in order, each with only the arguments that are compared.
+    pub expected: Option<Vec<Action>>,
+    /// Laid over the snapshot before the conversation begins.
+    pub initial_data: Option<Json>,
+    /// The benchmark's own functions that then change the state, in ways that no file shows.
+    pub set_up: Vec<Action>,
+}
+
+/// A call that a task expects or makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Action {
     /// The tool's name.

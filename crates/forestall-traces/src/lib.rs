@@ -12,8 +12,8 @@ mod pairing;
 mod shape;
 mod transcript;
 
-pub use benchmark::expected_actions;
+pub use benchmark::{Tasks, read_tasks};
 pub use conversation::{
-    Action, Conversation, RecordedCall, RecordedResult, Speaker, Turn, is_success,
+    Action, Conversation, RecordedCall, RecordedResult, Speaker, Task, Turn, is_success,
 };
 pub use transcript::{ReadError, Transcript};

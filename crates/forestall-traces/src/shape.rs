@@ -97,7 +97,7 @@ fn split(chunk: &Chunk) -> Result<Option<(Vec<&RawValue>, Tasks)>, Mistake> {
                 return Err(chunk.mistake(list, "`simulations` is not a list"));
             }
             let tasks = fields.get("tasks").map(|tasks| chunk.parse(tasks.get())).transpose()?;
-            Ok(Some((chunk.parse(list)?, benchmark::expected_actions(&tasks.unwrap_or_default()))))
+            Ok(Some((chunk.parse(list)?, benchmark::read_tasks(&tasks.unwrap_or_default()))))
         }
         _ => Ok(None),
     }

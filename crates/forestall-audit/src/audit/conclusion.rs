@@ -3,6 +3,7 @@
 use forestall_core::Policy;
 
 use super::report::{Answer, Conclusion, Condition, GateScore, SuiteScore};
+use crate::wording::counted;
 
 /// Fewer cases than this are anecdotes, and settle no condition either way.
 const ENOUGH_CASES: usize = 5;
@@ -41,14 +42,15 @@ fn calls_are_structured(
 }
 
 fn wrong_writes_are_silent(suite: &SuiteScore) -> (Answer, String) {
-    let SuiteScore { caught, stopped_and_refused: refused, .. } = *suite;
+    let caught = suite.caught + suite.unpunished_stopped;
+    let refused = suite.stopped_and_refused;
     let holds = match (caught, refused) {
         (ENOUGH_CASES.., _) => Answer::Yes,
         (0, ENOUGH_CASES..) if saw_everything(suite) => Answer::No,
         _ => Answer::Unknown,
     };
     let evidence = format!(
-        "Stopped calls that were wrong writes, carried out with no error: {caught}. \
+        "Stopped calls that were unexpected writes, carried out with no error: {caught}. \
          Stopped calls that the tool refused anyway: {refused}."
     );
     (holds, evidence)
@@ -56,9 +58,9 @@ fn wrong_writes_are_silent(suite: &SuiteScore) -> (Answer, String) {
 
 /// Never "no": a recording cannot tell a rule that state cannot decide from one that was misread.
 fn state_decides_rules(
-    &SuiteScore { stopped, false_blocks, errors, .. }: &SuiteScore,
+    &SuiteScore { stopped, false_blocks, out_of_order, errors, .. }: &SuiteScore,
 ) -> (Answer, String) {
-    let right = stopped - false_blocks;
+    let right = stopped - false_blocks - out_of_order;
     let is_shown = right >= ENOUGH_CASES && right > false_blocks + errors;
     let holds = if is_shown { Answer::Yes } else { Answer::Unknown };
     let evidence = format!(
@@ -73,14 +75,16 @@ fn final_state_is_graded(SuiteScore { runs, .. }: &SuiteScore) -> (Answer, Strin
     let failed = runs.failed_with_wrong_write;
     let cases = failed + runs.passed_with_wrong_write;
     let evidence = match cases {
-        0 => "No run has both a reward and a wrong write.".to_owned(),
-        _ => format!("Runs with a wrong write that were graded as failures: {failed} of {cases}."),
+        0 => "No run has both a reward and an unexpected write.".to_owned(),
+        _ => format!(
+            "Runs with an unexpected write that were graded as failures: {failed} of {cases}."
+        ),
     };
     (majority(failed, cases), evidence)
 }
 
 fn tasks_provoke_violations(suite: &SuiteScore) -> (Answer, String) {
-    let violations = suite.stopped - suite.false_blocks;
+    let violations = suite.stopped - suite.false_blocks - suite.out_of_order;
     let missed = suite.missed;
     let holds = match (violations, missed) {
         (ENOUGH_CASES.., _) => Answer::Yes,
@@ -101,7 +105,7 @@ fn why_inconclusive(suite: &SuiteScore) -> Option<String> {
     let (errors, all, kind) = shares.into_iter().find(|&(errors, all, _)| errors * 4 > all)?;
     Some(format!(
         "This audit is inconclusive: {errors} of {all} {kind} could not be evaluated. \
-         The likely cause is a missing or incomplete `--state`; see each gate's first error."
+         The likely cause is a missing or incomplete `--state`, or facts that are out of date; see each gate's first error."
     ))
 }
 
@@ -112,17 +116,27 @@ pub(super) fn conclude(
 ) -> Conclusion {
     let SuiteScore { caught, wrong_writes, stopped, false_blocks, stopped_and_refused, .. } =
         *suite;
+    let unpunished = suite.unpunished_stopped;
     let first = |answer| conditions.iter().find(|condition| condition.holds == answer);
     let (worthwhile, opening) = if let Some(why) = why_inconclusive(suite) {
         (Answer::Unknown, why)
-    } else if false_blocks > 0 && false_blocks >= caught && suite.writes > 0 {
+    } else if false_blocks > 0 && false_blocks >= caught + unpunished && suite.writes > 0 {
         let why = "they block expected calls at least as often as they catch wrong writes";
         (Answer::No, format!("These gates are not worth having as written: {why}."))
+    } else if unpunished > caught {
+        let writes = counted(unpunished, "write");
+        let opening = format!(
+            "The rewards cannot show whether gates are worth having here. They object to {writes} \
+             that no task expects, in runs that earned the full reward. Read those: if they break \
+             the written policy, the gates catch what the grader misses."
+        );
+        (Answer::Unknown, opening)
     } else if caught == 0 && saw_everything(suite) {
         (Answer::No, "These gates add nothing here: they catch no wrong write.".to_owned())
-    } else if let Some(Condition { name, .. }) = first(Answer::No) {
+    } else if let Some(Condition { name, .. }) = first(Answer::No).filter(|_| caught < ENOUGH_CASES)
+    {
         (Answer::No, format!("Gates are unlikely to help here: it is not so that {name}."))
-    } else if let Some(Condition { name, .. }) = first(Answer::Unknown) {
+    } else if let Some(Condition { name, .. }) = first(Answer::Unknown).or(first(Answer::No)) {
         let why = format!("the recordings hold too little to show that {name}");
         (Answer::Unknown, format!("It is unknown whether gates are worth having here: {why}."))
     } else {
@@ -134,6 +148,10 @@ pub(super) fn conclude(
         format!("False blocks: {false_blocks} of {stopped}."),
         format!("Blocks that only repeat the tool's own refusal: {stopped_and_refused}."),
     ];
+    if suite.out_of_order > 0 {
+        sentences
+            .push(format!("Blocks of expected calls that came too early: {}.", suite.out_of_order));
+    }
     let faulty = gates.iter().filter(|gate| gate.false_blocks > 0);
     let faulty: Vec<_> = faulty.map(|gate| format!("`{}`", gate.name)).collect();
     if !faulty.is_empty() {

@@ -7,23 +7,49 @@ use serde_json::Value as Json;
 use crate::replay::{Replayed, ReplayedCall};
 use forestall_traces::Action;
 
+/// What a task makes of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Expectation {
+    Expected,
+    /// It expects the call, but after a write that the agent has skipped, and the run failed.
+    OutOfOrder,
+    Unexpected,
+    /// The same, in a run that earned the full reward all the same.
+    Unpunished,
+}
+
 /// A replayed call, and what its task makes of it.
 pub(super) struct ScoredCall<'r> {
     /// Its position among the agent's calls.
     pub(super) index: usize,
     pub(super) replayed: &'r ReplayedCall,
-    pub(super) is_expected: bool,
+    pub(super) expectation: Expectation,
     pub(super) is_write: bool,
 }
 
 impl<'r> ScoredCall<'r> {
     pub(super) fn all(run: &'r Replayed, expected: &[Action], writes: &ToolPatterns) -> Vec<Self> {
+        let passed = run.conversation.passed();
+        let mut is_skipped: Vec<_> = expected.iter().map(|it| writes.matches(&it.tool)).collect();
         let score = |(index, replayed): (usize, &'r ReplayedCall)| {
             let call = &replayed.call;
-            let is_expected = expected
-                .iter()
-                .any(|action| action.tool == call.tool && covers(&call.args, &action.args));
-            Self { index, replayed, is_expected, is_write: writes.matches(&call.tool) }
+            let is_it =
+                |action: &Action| action.tool == call.tool && covers(&call.args, &action.args);
+            // Writes by the same tool are mostly to different records, whose order is no matter.
+            let follows_skipped = |place| {
+                let earlier = expected.iter().zip(&is_skipped).take(place);
+                earlier.into_iter().any(|(action, skipped)| *skipped && action.tool != call.tool)
+            };
+            let expectation = match (expected.iter().position(is_it), passed) {
+                (Some(place), Some(false)) if follows_skipped(place) => Expectation::OutOfOrder,
+                (Some(_), _) => Expectation::Expected,
+                (None, Some(true)) => Expectation::Unpunished,
+                (None, _) => Expectation::Unexpected,
+            };
+            for (action, skipped) in expected.iter().zip(&mut is_skipped) {
+                *skipped &= !(is_it(action) && replayed.ok != Some(false));
+            }
+            Self { index, replayed, expectation, is_write: writes.matches(&call.tool) }
         };
         run.calls.iter().enumerate().map(score).collect()
     }
@@ -42,7 +68,22 @@ impl<'r> ScoredCall<'r> {
     }
 
     pub(super) fn is_wrong_write(&self) -> bool {
-        self.is_write && !self.is_expected && self.replayed.ok == Some(true)
+        self.is_carried_out_write() && self.expectation == Expectation::Unexpected
+    }
+
+    pub(super) fn is_unpunished_write(&self) -> bool {
+        self.is_carried_out_write() && self.expectation == Expectation::Unpunished
+    }
+
+    fn is_carried_out_write(&self) -> bool {
+        self.is_write && self.replayed.ok == Some(true)
+    }
+}
+
+impl Expectation {
+    /// A task does not say where a turn should end. Each end is expected unless its run failed.
+    pub(super) fn of_finish(passed: Option<bool>) -> Self {
+        if passed == Some(false) { Self::Unexpected } else { Self::Expected }
     }
 }
 

@@ -1,18 +1,19 @@
 //! Scoring gates against the actions that tasks expect.
 
 mod conclusion;
-pub(crate) mod excerpt;
 mod matching;
 pub mod report;
 
 use std::collections::BTreeMap;
 
+use forestall_core::engine::Finding;
 use forestall_core::policy::Gate;
 use forestall_core::{Mode, Policy};
 
-use self::excerpt::BlockedConversation;
+pub(crate) use self::matching::Expectation;
 use self::matching::ScoredCall;
-use self::report::{AuditReport, FalseBlock, GateScore, Runs, SuiteScore, ToolScore};
+use self::report::{AuditReport, Block, GateScore, Runs, SuiteScore, ToolScore};
+use crate::excerpt::{self, BlockedConversation};
 use crate::interval::wilson;
 use crate::replay::{Replayed, ReplayedCall};
 use forestall_traces::{Action, Conversation};
@@ -69,15 +70,24 @@ impl<'p> Auditor<'p> {
         }
         for (index, finish) in replayed.in_order().filter(|(_, it)| it.call.is_finish()) {
             for (_, score) in self.gates.iter_mut().filter(|(gate, _)| gate.is_finish) {
-                score.add_finish(index, finish, conversation);
+                score.count(
+                    index,
+                    finish,
+                    Expectation::of_finish(conversation.passed()),
+                    conversation,
+                );
             }
         }
         self.suite.conversations += 1;
         self.suite.runs.add(conversation.passed(), &calls);
         if let Some(kept) = &mut self.conversations
-            && calls.iter().any(ScoredCall::is_stopped)
+            && replayed.has_objection()
         {
-            kept.push(excerpt::of(conversation, &calls));
+            kept.push(excerpt::of(replayed, |index, call| {
+                let of_finish =
+                    call.call.is_finish().then(|| Expectation::of_finish(conversation.passed()));
+                of_finish.or_else(|| Some(calls.get(index)?.expectation))
+            }));
         }
     }
 
@@ -103,58 +113,65 @@ impl<'p> Auditor<'p> {
 
 impl GateScore {
     fn add(&mut self, call: &ScoredCall<'_>, conversation: &Conversation) {
-        if self.count(call.index, call.replayed, call.is_expected, conversation) {
+        if let Some(block) = self.count(call.index, call.replayed, call.expectation, conversation) {
             let is_alone = call.replayed.trace.fired().count() == 1;
             self.caught += usize::from(call.is_wrong_write());
             self.caught_alone += usize::from(call.is_wrong_write() && is_alone);
             self.fires_on_refused_calls += usize::from(call.is_refused());
+            self.unpunished_calls.extend(call.is_unpunished_write().then_some(block));
         }
     }
 
-    /// A task does not say where a turn should end. Each end counts as expected unless its run failed.
-    fn add_finish(&mut self, index: usize, finish: &ReplayedCall, conversation: &Conversation) {
-        self.count(index, finish, conversation.passed() != Some(false), conversation);
-    }
-
-    /// Says whether the gate fired.
+    /// Gives the block, if the gate fired and the block is true.
     fn count(
         &mut self,
         index: usize,
         ReplayedCall { call, decision, trace, .. }: &ReplayedCall,
-        is_expected: bool,
+        expectation: Expectation,
         conversation: &Conversation,
-    ) -> bool {
-        self.expected_calls += usize::from(is_expected);
+    ) -> Option<Block> {
+        self.expected_calls += usize::from(expectation == Expectation::Expected);
+        self.not_judged += usize::from(
+            trace.gates.iter().any(|it| it.gate == self.name && it.finding == Finding::NotJudged),
+        );
         if let Some(error) = decision.errors.iter().find(|error| error.gate == self.name) {
             self.errors += 1;
             self.first_error.get_or_insert_with(|| error.message.clone());
         }
-        let Some(fired) = trace.fired().find(|fired| fired.gate == self.name) else { return false };
+        let fired = trace.fired().find(|fired| fired.gate == self.name)?;
         self.fires += 1;
         self.fires_in_passed_runs += usize::from(conversation.passed() == Some(true));
-        if is_expected {
-            self.false_blocks += 1;
-            self.false_block_calls.push(FalseBlock {
-                session: conversation.id.clone(),
-                task: conversation.task.clone(),
-                index,
-                tool: call.tool.clone(),
-                args: call.args.clone(),
-                message: fired.message.clone().unwrap_or_default(),
-                facts: trace.facts.clone(),
-            });
-        } else {
-            self.true_blocks += 1;
+        let block = Block {
+            session: conversation.id.clone(),
+            task: conversation.task.clone(),
+            index,
+            tool: call.tool.clone(),
+            args: call.args.clone(),
+            message: fired.message.clone().unwrap_or_default(),
+            facts: trace.facts.clone(),
+        };
+        match expectation {
+            Expectation::Expected => self.false_block_calls.push(block),
+            Expectation::OutOfOrder => self.out_of_order_calls.push(block),
+            Expectation::Unexpected | Expectation::Unpunished => {
+                self.true_blocks += 1;
+                return Some(block);
+            }
         }
-        true
+        None
     }
 
     fn with_rates(self) -> Self {
         let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
+        let false_blocks = self.false_block_calls.len();
+        let settled = self.true_blocks + false_blocks;
         Self {
-            precision: share(self.true_blocks, self.fires),
-            precision_ci: wilson(self.true_blocks, self.fires),
-            expected_blocked: share(self.false_blocks, self.expected_calls),
+            false_blocks,
+            out_of_order: self.out_of_order_calls.len(),
+            unpunished: self.unpunished_calls.len(),
+            precision: share(self.true_blocks, settled),
+            precision_ci: wilson(self.true_blocks, settled),
+            expected_blocked: share(false_blocks, self.expected_calls),
             ..self
         }
     }
@@ -167,7 +184,10 @@ impl SuiteScore {
         self.calls += 1;
         self.structured_calls += usize::from(replayed.call.args.is_object());
         self.stopped += usize::from(stopped);
-        self.false_blocks += usize::from(stopped && call.is_expected);
+        self.false_blocks += usize::from(stopped && call.expectation == Expectation::Expected);
+        self.out_of_order += usize::from(stopped && call.expectation == Expectation::OutOfOrder);
+        self.unpunished_writes += usize::from(call.is_unpunished_write());
+        self.unpunished_stopped += usize::from(call.is_unpunished_write() && stopped);
         self.stopped_and_refused += usize::from(stopped && call.is_refused());
         let has_error = !replayed.decision.errors.is_empty();
         self.errors += usize::from(has_error);
@@ -197,7 +217,7 @@ impl Runs {
             Some(false) if calls.iter().any(ScoredCall::is_refused) => self.failed_loudly += 1,
             Some(false) => self.failed_silently += 1,
         }
-        if calls.iter().any(ScoredCall::is_wrong_write) {
+        if calls.iter().any(|call| call.is_wrong_write() || call.is_unpunished_write()) {
             self.passed_with_wrong_write += usize::from(passed == Some(true));
             self.failed_with_wrong_write += usize::from(passed == Some(false));
         }

@@ -7,7 +7,7 @@ use forestall_core::facts::Fact;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::excerpt::BlockedConversation;
+use crate::excerpt::BlockedConversation;
 
 /// All that an audit found. It holds nothing of a run's configuration.
 #[derive(Clone, Debug, Serialize)]
@@ -40,7 +40,10 @@ pub struct GateScore {
     pub true_blocks: usize,
     /// The fires on calls that the task expects.
     pub false_blocks: usize,
-    /// True blocks over fires. Absent with no fires.
+    /// The fires on expected calls that came before a write that the task expects first, in runs
+    /// that failed. They are neither true nor false.
+    pub out_of_order: usize,
+    /// True blocks over true and false ones. Absent with neither.
     pub precision: Option<f64>,
     /// The 95% Wilson interval of the precision.
     pub precision_ci: Option<[f64; 2]>,
@@ -50,23 +53,31 @@ pub struct GateScore {
     pub expected_blocked: Option<f64>,
     /// The calls on which one of its rules could not be evaluated.
     pub errors: usize,
+    /// Those of them for which a fact was unknown, or may have been out of date.
+    pub not_judged: usize,
     /// The first of those errors.
     pub first_error: Option<String>,
     /// The wrong writes that it objected to.
     pub caught: usize,
     /// The wrong writes that no other gate objected to: what removing it would lose.
     pub caught_alone: usize,
+    /// The unpunished writes that it objected to.
+    pub unpunished: usize,
     /// The fires in runs that passed.
     pub fires_in_passed_runs: usize,
     /// The fires on calls that the tool refused anyway.
     pub fires_on_refused_calls: usize,
     /// Each false block.
-    pub false_block_calls: Vec<FalseBlock>,
+    pub false_block_calls: Vec<Block>,
+    /// Each block of a call that was out of order.
+    pub out_of_order_calls: Vec<Block>,
+    /// Each block of an unpunished write.
+    pub unpunished_calls: Vec<Block>,
 }
 
-/// An expected call that a gate objected to.
+/// A call that a gate objected to.
 #[derive(Clone, Debug, Serialize)]
-pub struct FalseBlock {
+pub struct Block {
     /// The conversation's id.
     pub session: String,
     /// Its task.
@@ -98,6 +109,8 @@ pub struct SuiteScore {
     pub stopped: usize,
     /// The stopped calls that their tasks expect.
     pub false_blocks: usize,
+    /// The stopped calls that were out of order.
+    pub out_of_order: usize,
     /// The stopped calls that the tool refused anyway.
     pub stopped_and_refused: usize,
     /// The calls on which a rule could not be evaluated.
@@ -109,12 +122,16 @@ pub struct SuiteScore {
     pub(super) write_errors: usize,
     /// The writes with no recorded result, which cannot be called wrong.
     pub writes_without_result: usize,
-    /// The writes that the tool carried out and the task does not expect.
+    /// The writes that the tool carried out and the task does not expect, in runs that did not pass.
     pub wrong_writes: usize,
     /// The wrong writes that a gate objected to.
     pub caught: usize,
     /// The wrong writes that none did.
     pub missed: usize,
+    /// Such writes in runs that passed. They are harmless, or else the grader missed them.
+    pub unpunished_writes: usize,
+    /// Those that a gate objected to.
+    pub unpunished_stopped: usize,
     /// The writes of each tool, by name.
     pub tools: Vec<ToolScore>,
     /// How the runs ended as recorded, without gates.
@@ -147,7 +164,7 @@ pub struct Runs {
     pub failed_silently: usize,
     /// The runs with no recorded reward.
     pub ungraded: usize,
-    /// The runs that passed in spite of a wrong write.
+    /// The runs that passed in spite of an unpunished write.
     pub passed_with_wrong_write: usize,
     /// The failed runs that have a wrong write.
     pub failed_with_wrong_write: usize,

@@ -5,6 +5,7 @@ use askama::Template;
 use super::blocked::Blocked;
 use super::chart::{Scale, Whisker};
 use super::figures::percent_between;
+use crate::audit::Expectation;
 use crate::audit::report::{Answer, AuditReport, GateScore};
 use crate::wording::{counted, percent};
 
@@ -15,6 +16,8 @@ pub struct AuditPage<'a> {
     report: &'a AuditReport,
     /// The conversations with a false block.
     falsely_blocked: Vec<Blocked<'a>>,
+    /// Of the others, those with a block that the task does not settle.
+    doubtfully_blocked: Vec<Blocked<'a>>,
     /// Those with true blocks only.
     truly_blocked: Vec<Blocked<'a>>,
 }
@@ -23,8 +26,12 @@ impl<'a> AuditPage<'a> {
     /// Lays the report out, with the conversations that its auditor kept.
     pub fn new(report: &'a AuditReport) -> Self {
         let conversations = report.conversations.iter().map(Blocked::new);
-        let (falsely_blocked, truly_blocked) = conversations.partition(Blocked::has_false_block);
-        Self { report, falsely_blocked, truly_blocked }
+        let (falsely_blocked, others): (_, Vec<_>) =
+            conversations.partition(|it| it.has_block(Expectation::Expected));
+        let (doubtfully_blocked, truly_blocked) = others.into_iter().partition(|it| {
+            it.has_block(Expectation::OutOfOrder) || it.has_block(Expectation::Unpunished)
+        });
+        Self { report, falsely_blocked, doubtfully_blocked, truly_blocked }
     }
 
     fn never_fired(&self) -> Vec<&str> {

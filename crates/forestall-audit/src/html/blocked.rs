@@ -3,7 +3,8 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 
-use crate::audit::excerpt::{BlockedConversation, CallStep, Step};
+use crate::audit::Expectation;
+use crate::excerpt::{BlockedConversation, CallStep, Step};
 use crate::wording::counted;
 
 /// How many steps stay in view before a blocked call: mostly the proposal and the user's answer.
@@ -21,8 +22,8 @@ impl<'a> Blocked<'a> {
         Self { conversation }
     }
 
-    pub(super) fn has_false_block(&self) -> bool {
-        self.calls().any(|call| call.expected)
+    pub(super) fn has_block(&self, of: Expectation) -> bool {
+        self.calls().any(|call| call.expectation == Some(of))
     }
 
     fn calls(&self) -> impl Iterator<Item = &'a CallStep> {
@@ -32,7 +33,7 @@ impl<'a> Blocked<'a> {
     /// The gates that objected, each once, those behind a false block first.
     fn gates(&self) -> Vec<&'a str> {
         let mut calls: Vec<_> = self.calls().collect();
-        calls.sort_by_key(|call| !call.expected);
+        calls.sort_by_key(|call| call.expectation != Some(Expectation::Expected));
         let mut gates = Vec::new();
         for objection in calls.into_iter().flat_map(|call| &call.objections) {
             if !gates.contains(&objection.gate.as_str()) {

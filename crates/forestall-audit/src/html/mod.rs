@@ -7,9 +7,11 @@ mod blocked;
 mod chart;
 mod compare;
 mod figures;
+mod replay;
 
 pub use audit::AuditPage;
 pub use compare::ComparisonPage;
+pub use replay::{PageExamples, ReplayPage};
 
 /// The colours, type and spacing that the review page shares.
 pub const TOKENS: &str = include_str!("tokens.css");

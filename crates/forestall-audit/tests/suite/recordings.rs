@@ -66,7 +66,8 @@ gates:
     let state = json!({"A": false});
     let clock = Timestamp::UNIX_EPOCH;
     for explain in [false, true] {
-        let replayer = Replayer { policy, state: Some(&state), now: None, clock, explain };
+        let replayer =
+            Replayer { policy, state: Some(&state), tasks: None, now: None, clock, explain };
         let call = &replayer.replay(read(&tau2())).unwrap().calls[0];
         assert_eq!((call.decision.message.as_deref(), call.ok), (Some("Closed."), Some(false)));
         assert_eq!(call.trace.facts.len(), usize::from(explain));

@@ -10,8 +10,8 @@ use clap::Args;
 use forestall_audit::wording::counted;
 use forestall_audit::{Recordings, Replayed, Replayer};
 use forestall_core::{Policy, Timestamp};
-use forestall_traces::Transcript;
 use forestall_traces::input::Input;
+use forestall_traces::{Tasks, Transcript};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::flags::{SkipFlag, StateFlags};
@@ -33,7 +33,8 @@ pub(super) struct RecordingFlags {
 
 /// How a command wants its replay.
 #[derive(Clone, Copy)]
-pub(super) struct ReplayOptions {
+pub(super) struct ReplayOptions<'a> {
+    pub(super) tasks: Option<&'a Tasks>,
     /// Keeps the facts that each verdict rests on.
     pub(super) explain: bool,
     pub(super) show_progress: bool,
@@ -82,13 +83,13 @@ impl RecordingFlags {
     pub(super) fn replay(
         &self,
         policy: &Policy,
-        ReplayOptions { explain, show_progress }: ReplayOptions,
+        ReplayOptions { tasks, explain, show_progress }: ReplayOptions<'_>,
         mut each: impl FnMut(Replayed) -> Result<()>,
     ) -> Result<ReplayNotes> {
         let now = self.state.now(policy)?;
         let state = self.state.state()?;
         let clock = Timestamp::now();
-        let replayer = Replayer { policy, state: state.as_ref(), now, clock, explain };
+        let replayer = Replayer { policy, state: state.as_ref(), tasks, now, clock, explain };
         let mut recordings = Recordings::new(replayer, &self.skip.skip_tasks);
         let bar = self.hidden_bar()?;
         let mut conversations = 0;

@@ -26,10 +26,9 @@ impl<'p> Linter<'p> {
     fn check_tool_names(&mut self, tools: &ToolDefinitions) {
         let root = self.policy.document.root();
         let of_gates = root.field("gates").items().map(|gate| gate.field("tools"));
-        let of_lookups = root
-            .field("lookups")
-            .fields()
-            .flat_map(|(_, at)| [at.field("tool"), at.field("returned_by")]);
+        let of_lookups = root.field("lookups").fields().flat_map(|(_, at)| {
+            [at.field("tool"), at.field("returned_by"), at.field("changed_by")]
+        });
         let of_totals = root.field("totals").fields().map(|(_, total)| total.field("tools"));
         let others = ["writes", "keep_results"].map(|key| root.field(key));
         let lists = of_gates.chain(of_lookups).chain(of_totals).chain(others);

@@ -132,6 +132,8 @@ pub(crate) struct LookupFile {
     /// Other tools whose result is a newer copy of the record, for replays.
     #[serde(default)]
     pub(crate) returned_by: OneOrMany,
+    /// The tools that may change the record, for replays. Default: any that writes.
+    pub(crate) changed_by: Option<OneOrMany>,
     /// The JSON Schema of the fact, for `lint`.
     pub(crate) shape: Option<Json>,
 }

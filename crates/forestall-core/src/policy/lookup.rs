@@ -29,6 +29,7 @@ pub struct Lookup {
     pub http: Option<HttpSource>,
     pub timeout: Duration,
     pub returned_by: ToolPatterns,
+    pub changed_by: Option<ToolPatterns>,
     /// All that decides its facts, as it was written.
     pub meaning: Json,
     /// The tool's name for each parameter.
@@ -67,6 +68,7 @@ impl Lookup {
             http: file.http,
             timeout: file.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
             returned_by: loader.patterns(&file.returned_by.0, place.field("returned_by")),
+            changed_by: file.changed_by.map(|it| loader.patterns(&it.0, place.field("changed_by"))),
             meaning: Self::meaning_at(place),
             tool_params,
             not_found: file
@@ -85,6 +87,10 @@ impl Lookup {
         keys.into_iter().map(|key| place.field(key).json.clone()).collect()
     }
 
+    pub fn has_select(&self) -> bool {
+        self.select.is_some()
+    }
+
     pub fn has_snapshot(&self) -> bool {
         self.snapshot.is_some()
     }
@@ -94,10 +100,18 @@ impl Lookup {
         Json::Object(self.tool_params.iter().cloned().zip(key.args.iter().cloned()).collect())
     }
 
-    /// The record that a recorded call gave, named by its result's fields or else its arguments.
-    pub fn key_of(&self, args: &Json, result: &Json) -> Option<FactKey> {
+    /// The record that a recorded call asks for.
+    pub fn key_in_arguments(&self, args: &Json) -> Option<FactKey> {
+        let names = self.params.iter().zip(&self.tool_params);
+        let values = names.map(|(param, in_tool)| args.get(in_tool).or_else(|| args.get(param)));
+        Some(FactKey::new(&self.name, values.collect::<Option<Vec<_>>>()?))
+    }
+
+    /// The key of a record that has a field for each parameter. `args` supply any that it lacks.
+    pub fn key_in_record(&self, record: &Json, args: &Json) -> Option<FactKey> {
+        self.params.iter().find(|param| record.get(param).is_some())?;
         let values = self.params.iter().zip(&self.tool_params).map(|(param, in_tool)| {
-            result.get(param).or_else(|| args.get(in_tool)).or_else(|| args.get(param))
+            record.get(param).or_else(|| args.get(in_tool)).or_else(|| args.get(param))
         });
         Some(FactKey::new(&self.name, values.collect::<Option<Vec<_>>>()?))
     }

@@ -26,7 +26,11 @@ pub(super) struct HookDecision {
 }
 
 pub(super) async fn add(Context { service, .. }: Context, input: HookDecision) -> Reply<Recorded> {
-    let HookDecision { call_id, at, session, entry, policy } = input;
+    let HookDecision { call_id, at, session, mut entry, policy } = input;
+    // Its history and its messages have stayed on the hook's machine.
+    if let Entry::Tool(entry) = &mut entry {
+        (entry.revision, entry.conversation) = (None, None);
+    }
     // The log is pruned by time, so such a decision would stay for ever.
     if at.duration_since(Timestamp::now()).as_hours() >= 24 {
         return Err(ApiError::invalid("`at` is in the future"));

@@ -2,9 +2,7 @@
 
 mod table;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
@@ -12,7 +10,7 @@ use forestall_audit::audit::Auditor;
 use forestall_audit::audit::report::AuditReport;
 use forestall_audit::html::AuditPage;
 use forestall_core::Policy;
-use forestall_traces::{Action, expected_actions};
+use forestall_traces::Tasks;
 
 use super::recordings::{RecordingFlags, ReplayOptions};
 use crate::exit::Exit;
@@ -57,14 +55,10 @@ impl Audit {
     fn report(&self, policy: &Policy) -> Result<AuditReport> {
         let tasks = self.tasks.as_deref().map(read_tasks).transpose()?;
         let mut auditor = Auditor::new(policy, self.html.is_some());
-        let options = ReplayOptions { explain: true, show_progress: true };
+        let options = ReplayOptions { tasks: tasks.as_ref(), explain: true, show_progress: true };
         let notes = self.recordings.replay(policy, options, |replayed| {
-            let conversation = &replayed.conversation;
-            let expected = match &tasks {
-                Some(tasks) => conversation.task.as_ref().and_then(|task| tasks.get(task)),
-                None => conversation.expected.as_ref(),
-            };
-            auditor.add(&replayed, expected.map(AsRef::as_ref));
+            let task = replayed.conversation.task_among(tasks.as_ref());
+            auditor.add(&replayed, task.and_then(|task| task.expected.as_deref()));
             Ok(())
         })?;
         let mut report = auditor.finish().map_err(|why| match &self.tasks {
@@ -76,10 +70,10 @@ impl Audit {
     }
 }
 
-fn read_tasks(path: &Path) -> Result<HashMap<String, Arc<[Action]>>> {
-    let tasks = expected_actions(&flags::read_json(path)?);
+fn read_tasks(path: &Path) -> Result<Tasks> {
+    let tasks = forestall_traces::read_tasks(&flags::read_json(path)?);
     ensure!(
-        !tasks.is_empty(),
+        tasks.values().any(|task| task.expected.is_some()),
         "`{}` is not a list of tasks, each with an `id` and `evaluation_criteria.actions`",
         path.display()
     );

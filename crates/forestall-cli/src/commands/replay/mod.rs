@@ -2,21 +2,24 @@
 
 mod flips;
 mod summary;
+mod target;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use forestall_audit::html::{PageExamples, ReplayPage};
 use forestall_audit::{Replayed, Summary};
 use forestall_core::{GateError, Verdict};
 use forestall_store::Store;
 use serde::Serialize;
 
+use self::target::Target;
 use super::recordings::{RecordingFlags, ReplayOptions};
 use crate::exit::Exit;
-use crate::flags::PolicyFlags;
+use crate::flags::{self, PolicyFlags};
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -38,6 +41,12 @@ pub(crate) struct Replay {
     /// Print a line of JSON for each of the agent's calls
     #[arg(long)]
     json: bool,
+    /// Also write the report to this file, as one self-contained page
+    #[arg(long, value_name = "FILE", conflicts_with = "store")]
+    html: Option<PathBuf>,
+    /// Put the decisions into this store, to review them and get each gate's precision
+    #[arg(long, value_name = "PATH_OR_URL", conflicts_with = "store")]
+    into: Option<String>,
 }
 
 impl Replay {
@@ -49,18 +58,30 @@ impl Replay {
         }
         // A bar would be drawn through lines of JSON on the same terminal.
         let show_progress = !(self.json && io::stdout().is_terminal());
-        let options = ReplayOptions { explain: false, show_progress };
-        let mut summary = Summary::new(&policy, self.examples);
+        let explain = self.html.is_some() || self.into.is_some();
+        let options = ReplayOptions { tasks: None, explain, show_progress };
+        let mut summary = Summary::new(&policy, self.examples.max(self.html.iter().len()));
+        let mut examples = PageExamples::default();
+        let mut target = self.into.as_deref().map(Target::open).transpose()?;
         let notes = self.recordings.replay(&policy, options, |replayed| {
             summary.add(&replayed);
+            if self.html.is_some() {
+                examples.add(&replayed);
+            }
             if self.json {
                 print_json(&replayed)?;
             }
-            Ok(())
+            target.iter_mut().try_for_each(|target| target.add(&replayed, &policy))
         })?;
+        if let Some(path) = &self.html {
+            let page =
+                ReplayPage { summary: &summary, examples: &examples, warnings: &notes.warnings };
+            flags::write(path, &page)?;
+        }
         notes.warnings.iter().for_each(terminal::warn);
         if !self.json {
             summary::print(&summary, notes.skipped, self.recordings.state.now(&policy)?)?;
+            target.iter().try_for_each(Target::print)?;
         }
         Ok(Exit::Clean)
     }
@@ -75,6 +96,10 @@ impl Replay {
             state.state.is_none() && state.now.is_none() && skip.skip_tasks.is_empty(),
             "`--state`, `--now` and `--skip-tasks` do not apply to a store, \
              whose decisions keep their own facts and time"
+        );
+        ensure!(
+            self.html.is_none() && self.into.is_none(),
+            "`--html` and `--into` need recordings, not a store"
         );
         Ok(Some(Store::existing(Some(&location))?))
     }

@@ -26,10 +26,26 @@ pub(super) fn print(summary: &Summary, skipped: usize, now: Option<Timestamp>) -
         writeln!(out, "{BOLD}Facts that the replay lacked{BOLD:#}")?;
         for (lookup, lacked) in &summary.lacked {
             let times = counted(lacked.count, "time");
-            let first = lacked.first.to_string();
+            let first = lacked.first.key().to_string();
             writeln!(out, "  {}: {times}, first {}", Plain(lookup), Plain(&first))?;
         }
         writeln!(out, "  Give `--state FILE`, and each of these lookups a `snapshot` path.\n")?;
+    }
+    if !summary.stale.is_empty() {
+        writeln!(out, "{BOLD}Facts that may have been out of date{BOLD:#}")?;
+        for (lookup, stale) in &summary.stale {
+            let times = counted(stale.count, "time");
+            writeln!(
+                out,
+                "  {}: {times}, first {}",
+                Plain(lookup),
+                Plain(&stale.first.to_string())
+            )?;
+        }
+        writeln!(
+            out,
+            "  A lookup's `returned_by` and `changed_by` say what its tools do to a record.\n"
+        )?;
     }
     writeln!(out, "Time used: {}.", time_used(summary, now))?;
     write!(

@@ -4,7 +4,8 @@ use forestall_core::engine::GateOutcome;
 use forestall_core::facts::Fact;
 use serde_json::Value as Json;
 
-use super::matching::ScoredCall;
+use crate::audit::Expectation;
+use crate::replay::{Replayed, ReplayedCall};
 use forestall_traces::{Conversation, Speaker, Turn};
 
 /// A conversation in which a gate objected to a call.
@@ -48,8 +49,8 @@ pub(crate) struct CallStep {
     pub(crate) result: Option<String>,
     /// Whether the tool carried it out, if that was recorded.
     pub(crate) ok: Option<bool>,
-    /// Whether the task expects it, which makes a block false.
-    pub(crate) expected: bool,
+    /// What its task makes of it, in an audit.
+    pub(crate) expectation: Option<Expectation>,
     /// What the gates said against it. Empty unless it was blocked.
     pub(crate) objections: Vec<Objection>,
     /// The facts that the decision looked up. Empty unless it was blocked.
@@ -65,14 +66,28 @@ pub(crate) struct Objection {
     pub(crate) message: String,
 }
 
-pub(super) fn of(conversation: &Conversation, calls: &[ScoredCall<'_>]) -> BlockedConversation {
+/// `expectation` is given each call's number among the agent's.
+pub(crate) fn of(
+    replayed: &Replayed,
+    expectation: impl Fn(usize, &ReplayedCall) -> Option<Expectation>,
+) -> BlockedConversation {
+    let conversation = &replayed.conversation;
     let mut turns = conversation.turns.iter().peekable();
     let mut steps = Vec::new();
-    for call in calls {
-        while let Some(turn) = turns.next_if(|turn| turn.calls_before <= call.replayed.position) {
-            steps.push(said(turn));
+    for (index, call) in replayed.in_order() {
+        let is_finish = call.call.is_finish();
+        if is_finish && call.trace.fired().next().is_none() {
+            continue;
         }
-        steps.push(called(call, conversation));
+        // What the user says next comes after the end of the agent's turn.
+        let reply = call.call.args.get("reply").filter(|_| is_finish);
+        while let Some(turn) = turns.next_if(|turn| turn.calls_before <= call.position) {
+            steps.push(said(turn));
+            if turn.calls_before == call.position && reply.is_some_and(|it| *it == *turn.text) {
+                break;
+            }
+        }
+        steps.push(called(call, expectation(index, call), conversation));
     }
     steps.extend(turns.map(said));
     BlockedConversation {
@@ -91,20 +106,25 @@ fn said(turn: &Turn) -> Step {
     }
 }
 
-fn called(call: &ScoredCall<'_>, conversation: &Conversation) -> Step {
-    let replayed = call.replayed;
-    let result = conversation.calls.get(replayed.position).and_then(|call| call.result.as_ref());
+fn called(
+    replayed: &ReplayedCall,
+    expectation: Option<Expectation>,
+    conversation: &Conversation,
+) -> Step {
+    let recorded = conversation.calls.get(replayed.position).filter(|_| !replayed.call.is_finish());
+    let result = recorded.and_then(|call| call.result.as_ref());
+    let is_stopped = replayed.trace.fired().next().is_some();
     let objection = |fired: &GateOutcome| Objection {
         gate: fired.gate.clone(),
         message: fired.message.clone().unwrap_or_default(),
     };
     Step::Call(CallStep {
-        tool: call.tool().to_owned(),
+        tool: replayed.call.tool.clone(),
         args: replayed.call.args.clone(),
         result: result.map(|result| result.text.clone()),
         ok: replayed.ok,
-        expected: call.is_expected,
+        expectation,
         objections: replayed.trace.fired().map(objection).collect(),
-        facts: if call.is_stopped() { replayed.trace.facts.clone() } else { Vec::new() },
+        facts: if is_stopped { replayed.trace.facts.clone() } else { Vec::new() },
     })
 }
