@@ -46,7 +46,7 @@ pub(crate) struct SkipFlag {
 
 #[derive(Clone, Debug, Args)]
 pub(crate) struct StateFlags {
-    /// A JSON snapshot that answers the lookups' `snapshot` paths
+    /// A snapshot in JSON, YAML or TOML that answers the lookups' `snapshot` paths
     #[arg(long, value_name = "FILE")]
     pub(crate) state: Option<PathBuf>,
     /// The time that rules see as `now`, such as 2024-05-15T15:00:00
@@ -56,7 +56,7 @@ pub(crate) struct StateFlags {
 
 impl StateFlags {
     pub(crate) fn state(&self) -> Result<Option<Json>> {
-        self.state.as_deref().map(read_json).transpose()
+        self.state.as_deref().map(read_state).transpose()
     }
 
     /// A time without an offset is in the policy's zone.
@@ -166,6 +166,10 @@ pub(crate) struct Live {
     pub(crate) policy: Watched<LoadedPolicy>,
     /// The time that `--now` fixes.
     pub(crate) now: Option<Timestamp>,
+}
+
+pub(crate) fn read_state(path: &Path) -> Result<Json> {
+    Ok(Input::named(path).state()?)
 }
 
 pub(crate) fn read_json(path: &Path) -> Result<Json> {

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
+use forestall_core::Diagnostic;
 use forestall_core::json::{json_mistake, mend_surrogates};
 use serde_json::Value as Json;
 
@@ -29,6 +30,8 @@ pub enum InputError {
     Unreadable { input: String, why: io::Error },
     #[error("{input} is not valid JSON: {}", json_mistake(.why))]
     Invalid { input: String, why: serde_json::Error },
+    #[error("{input} is not valid {format}: {} at line {} column {}", .why.message(), .why.line(), .why.column())]
+    InvalidState { input: String, format: &'static str, why: Diagnostic },
 }
 
 impl InputError {
@@ -36,7 +39,7 @@ impl InputError {
     pub fn is_in_content(&self) -> bool {
         match self {
             Self::Unreadable { why, .. } => why.kind() == ErrorKind::FileTooLarge,
-            Self::Invalid { .. } => true,
+            Self::Invalid { .. } | Self::InvalidState { .. } => true,
         }
     }
 }
@@ -95,7 +98,7 @@ impl Display for Input<'_> {
 /// The most text that is read at once. Passing it is an error of the kind `FileTooLarge`.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
-    bytes: usize,
+    pub(crate) bytes: usize,
 }
 
 impl Limit {

@@ -10,6 +10,7 @@ mod lines;
 mod messages;
 mod pairing;
 mod shape;
+mod state;
 mod transcript;
 
 pub use benchmark::{Tasks, read_tasks};

@@ -94,7 +94,7 @@ impl Loader<'_> {
     fn state(&mut self, written: Option<Json>, place: Place<'_>) -> Option<Rc<Json>> {
         let Some(Json::String(name)) = written else { return written.map(Rc::new) };
         if !self.states.contains_key(&name) {
-            let state = Input::File(&place.document().folder.join(&name)).json();
+            let state = Input::File(&place.document().folder.join(&name)).state();
             let state = state.map_err(|why| self.mistakes.push(place.error(why.to_string())));
             self.states.insert(name.clone(), Rc::new(state.ok()?));
         }

@@ -10,14 +10,14 @@ use forestall_core::tool_definitions::ToolDefinitions;
 use forestall_core::{LoadError, lint};
 
 use crate::exit::Exit;
-use crate::flags::read_json;
+use crate::flags::read_state;
 use crate::terminal;
 
 #[derive(Debug, Args)]
 pub(crate) struct Lint {
     /// The policy file
     policy: PathBuf,
-    /// A JSON snapshot that shows what the lookups give
+    /// A snapshot in JSON, YAML or TOML that shows what the lookups give
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
     /// Tool definitions, in place of the policy's `tools` file
@@ -31,7 +31,7 @@ pub(crate) struct Lint {
 impl Lint {
     pub(crate) fn run(self) -> Result<Exit> {
         let source = Source::read(&self.policy).map_err(LoadError::from)?;
-        let state = self.state.as_deref().map(read_json).transpose()?;
+        let state = self.state.as_deref().map(read_state).transpose()?;
         let tools = self.tools.as_deref().map(ToolDefinitions::read).transpose()?;
         let lint = match Document::of_file(source, &self.policy) {
             Ok(document) => lint::Lint::with_tools(document, state.as_ref(), tools),

@@ -28,6 +28,7 @@ mod released;
 mod replay;
 mod retail;
 mod starter;
+mod state;
 mod status;
 mod store;
 mod totals;

@@ -11,7 +11,7 @@ use forestall_expr::Problem;
 use serde_json::Value as Json;
 
 pub(crate) use self::typed::OneOrMany;
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, MAX_FILE_BYTES, Source};
 
 /// A parsed file.
 #[derive(Debug)]
@@ -42,6 +42,11 @@ pub struct Place<'d> {
     pub json: &'d Json,
 }
 
+/// YAML that holds data, which may be larger than a file that a person writes.
+pub fn parse_data(source: &Source, max_bytes: usize) -> Result<Json, Diagnostic> {
+    yaml::parse(source, max_bytes).map(|(json, _)| json)
+}
+
 impl Document {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         Self::of_file(Source::read(path)?, path)
@@ -55,7 +60,7 @@ impl Document {
     }
 
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {
-        let (json, layout) = yaml::parse(&source)?;
+        let (json, layout) = yaml::parse(&source, MAX_FILE_BYTES)?;
         let absolute_folder = std::env::current_dir().unwrap_or_default();
         Ok(Self { source, folder: PathBuf::new(), absolute_folder, json, layout })
     }

@@ -7,7 +7,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value as Json;
 
 use super::Layout;
-use crate::diagnostic::{Diagnostic, MAX_FILE_BYTES, Source};
+use crate::diagnostic::{Diagnostic, Source};
 
 const MAX_DEPTH: usize = 64;
 /// What a value costs toward the size limit, besides its text.
@@ -15,9 +15,10 @@ const VALUE_BYTES: usize = 8;
 
 type Node = (Json, Layout);
 
-pub(super) fn parse(source: &Source) -> Result<Node, Diagnostic> {
+pub(super) fn parse(source: &Source, max_bytes: usize) -> Result<Node, Diagnostic> {
     let events = Parser::new_from_str(&source.text);
-    let mut builder = Builder { source, events, anchors: HashMap::new(), size: 0, deepest: 0 };
+    let mut builder =
+        Builder { source, events, anchors: HashMap::new(), size: 0, max_bytes, deepest: 0 };
     let mut root = None;
     loop {
         match builder.next()? {
@@ -46,6 +47,7 @@ struct Builder<'s> {
     anchors: HashMap<usize, Anchor>,
     /// The document's size so far, with aliases written out.
     size: usize,
+    max_bytes: usize,
     deepest: usize,
 }
 
@@ -98,8 +100,9 @@ impl<'s> Builder<'s> {
         self.deepest = self.deepest.max(depth);
         let message = if depth > MAX_DEPTH {
             too_deep()
-        } else if self.size > MAX_FILE_BYTES {
-            "with its aliases written out, the file passes the limit of 4 MiB".to_owned()
+        } else if self.size > self.max_bytes {
+            let limit = self.max_bytes >> 20;
+            format!("with its aliases written out, the file passes the limit of {limit} MiB")
         } else {
             return Ok(());
         };
