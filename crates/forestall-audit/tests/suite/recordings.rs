@@ -36,7 +36,7 @@ fn tau2() -> Json {
 fn a_tau2_simulation_keeps_its_task_and_text_but_not_the_runs_configuration() {
     let kept = read(&tau2());
     assert_eq!((kept.task.as_deref(), kept.reward), (Some("4"), Some(1.0)));
-    assert_eq!(kept.expected.as_deref(), Some(&refund()[..]));
+    assert_eq!(kept.task_among(None).unwrap().expected.as_deref(), Some(&refund()[..]));
     let thanks =
         Turn { speaker: Speaker::User, text: "Thanks.".to_owned(), calls_before: 1, at: None };
     assert_eq!(kept.turns, [thanks]);
@@ -48,7 +48,7 @@ fn a_tau1_result_keeps_its_task() {
     let info = json!({"task": {"actions": [{"name": "refund", "kwargs": {"id": "A"}}]}});
     let kept = read(&json!([{"task_id": 4, "trial": 0, "reward": 0.0, "info": info, "traj": []}]));
     assert_eq!((kept.task.as_deref(), kept.reward), (Some("4"), Some(0.0)));
-    assert_eq!(kept.expected.as_deref(), Some(&refund()[..]));
+    assert_eq!(kept.task_among(None).unwrap().expected.as_deref(), Some(&refund()[..]));
 }
 
 #[test]
@@ -81,10 +81,8 @@ fn a_task_with_a_nameless_action_has_no_known_expectations() {
         {"id": "whole", "evaluation_criteria": {"actions": [{"name": "refund"}]}},
         {"id": "damaged", "evaluation_criteria": {"actions": [{"name": "refund"}, {"name": null}]}},
     ]);
-    assert_eq!(
-        forestall_traces::expected_actions(&tasks).into_keys().collect::<Vec<_>>(),
-        ["whole"]
-    );
+    let tasks = forestall_traces::read_tasks(&tasks);
+    assert!(tasks["whole"].expected.is_some() && tasks["damaged"].expected.is_none());
 }
 
 #[test]

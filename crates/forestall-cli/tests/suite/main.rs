@@ -31,4 +31,5 @@ mod starter;
 mod state;
 mod status;
 mod store;
+mod telecom;
 mod totals;

@@ -27,7 +27,7 @@ fn audit(data: &Path, flags: &[&str]) -> Json {
 fn the_graded_rules_block_no_expected_call_and_mostly_repeat_the_tools() {
     let Some(data) = shared_data() else { return };
     let report = audit(&data, &["--without", UNGRADED]);
-    let counts = ["stopped", "false_blocks", "stopped_and_refused", "caught", "errors"]
+    let counts = ["stopped", "false_blocks", "stopped_and_refused", "unpunished_stopped", "errors"]
         .map(|name| report["suite"][name].as_u64().unwrap());
     assert_eq!(counts, [8, 0, 7, 1, 0]);
 }
