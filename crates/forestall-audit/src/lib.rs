@@ -9,6 +9,7 @@ pub mod compare;
 mod dialogue;
 mod excerpt;
 pub mod flips;
+mod gaps;
 pub mod html;
 mod interval;
 mod knowledge;

@@ -1,6 +1,6 @@
 //! One replay over several transcripts, with the tasks that it leaves out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use forestall_core::totals::RecordedTotals;
@@ -19,6 +19,10 @@ pub struct Recordings<'a> {
     skipped: usize,
     undated_calls: usize,
     without_calls: Vec<String>,
+    /// The files in a folder that are other JSON.
+    not_traces: Vec<String>,
+    /// How many items of each unknown kind were left out.
+    unknown_items: BTreeMap<String, usize>,
     /// `None` unless conversations count toward each other's totals.
     totals: Option<RecordedTotals>,
     /// How many of those have been replayed.
@@ -42,6 +46,8 @@ impl<'a> Recordings<'a> {
             skipped: 0,
             undated_calls: 0,
             without_calls: Vec::new(),
+            not_traces: Vec::new(),
+            unknown_items: BTreeMap::new(),
             totals: None,
             counted: 0,
         }
@@ -86,6 +92,7 @@ impl<'a> Recordings<'a> {
             None => replayer.replay(conversation).map(|done| Handled::Replayed(Box::new(done))),
         };
         let name = transcript.name().to_owned();
+        let is_optional = transcript.is_optional();
         let mut conversations = 0;
         let mut calls = 0;
         let mut skipped = 0;
@@ -103,7 +110,14 @@ impl<'a> Recordings<'a> {
             calls += replayed.calls.len();
             let undated = replayed.calls.iter().filter(|call| call.was_judged_undated());
             self.undated_calls += undated.count();
+            for (kind, count) in &replayed.conversation.skipped {
+                *self.unknown_items.entry(kind.clone()).or_default() += count;
+            }
             each(replayed)?;
+        }
+        if conversations == 0 && is_optional {
+            self.not_traces.push(name);
+            return Ok(());
         }
         if conversations == 0 {
             return Err(ReadError::NoConversations(name).into());
@@ -140,11 +154,28 @@ impl<'a> Recordings<'a> {
             format!("{calls} had no recorded time, so `now` was the present; set it with `--now`")
         });
         let idle = self.without_calls.iter().map(idle);
+        let idle = idle.chain(self.left_out());
         idle.chain(self.unmatched_tasks.iter().map(unmatched)).chain(undated).collect()
+    }
+
+    fn left_out(&self) -> impl Iterator<Item = String> {
+        let files = self.not_traces.iter().map(|name| format!("`{name}`"));
+        let kinds = self.unknown_items.iter().map(|(kind, count)| format!("`{kind}` ({count})"));
+        let items = counted(self.unknown_items.values().sum::<usize>(), "item");
+        let no_traces = counted(self.not_traces.len(), "file");
+        let files = listed(&format!("skipped {no_traces} with no conversations"), files);
+        files.into_iter().chain(listed(&format!("skipped {items} of an unknown kind"), kinds))
     }
 }
 
 /// Each attempt at a benchmark's task starts from the same world, and so shares nothing.
 fn shares_totals(conversation: &Conversation) -> bool {
     conversation.task.is_none()
+}
+
+/// A warning with the first few `names`, if there are any.
+fn listed(warning: &str, mut names: impl Iterator<Item = String>) -> Option<String> {
+    let first: Vec<_> = names.by_ref().take(10).collect();
+    let more = if names.next().is_some() { " and more" } else { "" };
+    (!first.is_empty()).then(|| format!("{warning}: {}{more}", first.join(", ")))
 }

@@ -11,6 +11,7 @@ use forestall_expr::shorten;
 use serde_json::Value as Json;
 
 use crate::dialogue::{Dated, Dialogue};
+use crate::gaps::Gaps;
 use crate::knowledge::{Knowledge, Lack, lay_over};
 use forestall_traces::{Conversation, RecordedCall, Speaker, Task, Tasks};
 
@@ -200,12 +201,14 @@ impl Replayer<'_> {
         let task = conversation.task_among(self.tasks);
         let own_state = self.state_for(task);
         let mut knowledge = Knowledge::new(self.policy, own_state.as_ref().or(self.state), task);
+        let mut gaps = Gaps::default();
         let mut dialogue = Dialogue::new(self, conversation);
         for position in 0..=conversation.calls.len() {
             while let Some(Dated { call, undated }) = dialogue.next_finish_before(position)? {
                 let facts =
                     KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
-                let event = ToolCall::new(self.policy, &call, facts, options);
+                let gap = gaps.in_history(self.policy, &call);
+let event = ToolCall { unreadable: gap.as_ref(), ..ToolCall::new(self.policy, &call, facts, options) };
                 visit(Made {
                     position,
                     event,
@@ -221,8 +224,9 @@ impl Replayer<'_> {
             // What the user does changes the records, but is no part of the agent's history.
             if recorded.speaker == Speaker::Agent {
                 let Dated { call, undated } = dialogue.call(recorded)?;
+                let gap = gaps.meet(self.policy, recorded, &call);
                 let unreadable =
-                    recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments);
+                    recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments).or(gap);
                 let facts =
                     KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
                 let event = ToolCall {

@@ -1,7 +1,9 @@
 //! A recorded conversation, whatever format it came in.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::benchmark::Tasks;
@@ -21,6 +23,8 @@ pub struct Conversation {
     pub calls: Vec<RecordedCall>,
     /// What they said, in order.
     pub turns: Vec<Turn>,
+    /// How many items of each unknown kind were left out.
+    pub skipped: BTreeMap<String, usize>,
 }
 
 impl Conversation {
@@ -76,7 +80,7 @@ pub struct Action {
 }
 
 /// Who said something, or made a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Speaker {
     /// The agent, whose calls the gates judge.
     Agent,
@@ -108,6 +112,8 @@ pub struct RecordedCall {
     pub args: Json,
     /// Why parsers could read the arguments in different ways, as with a repeated key.
     pub ambiguity: Option<String>,
+    /// What the recording left out of it.
+    pub unrecorded: Option<Unrecorded>,
     /// The latest time that the recording gives up to this call. It stays as written, because only
     /// a policy knows the zone of a time with no offset.
     pub at: Option<Json>,
@@ -115,8 +121,17 @@ pub struct RecordedCall {
     pub result: Option<RecordedResult>,
 }
 
+/// Content that a recording lacks, as spans do unless they are told to capture it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unrecorded {
+    /// The call's arguments, which stand as `null`.
+    Arguments,
+    /// The result of a call that ended.
+    Result,
+}
+
 /// What a tool returned.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RecordedResult {
     /// The result, or the error.
     pub text: String,

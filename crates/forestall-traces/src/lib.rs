@@ -5,16 +5,23 @@
 mod benchmark;
 mod conversation;
 mod error;
+mod event;
+mod fields;
+mod folder;
+mod formats;
 pub mod input;
 mod lines;
 mod messages;
 mod pairing;
 mod shape;
+mod spans;
 mod state;
 mod transcript;
+mod unknown;
 
 pub use benchmark::{Tasks, read_tasks};
 pub use conversation::{
-    Action, Conversation, RecordedCall, RecordedResult, Speaker, Task, Turn, is_success,
+    Action, Conversation, RecordedCall, RecordedResult, Speaker, Task, Turn, Unrecorded, is_success,
 };
-pub use transcript::{ReadError, Transcript};
+pub use folder::files_in;
+pub use transcript::{ReadError, Transcript, join_spans};

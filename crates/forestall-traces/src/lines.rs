@@ -1,8 +1,9 @@
 //! A transcript's text, read within limits, and places in it.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::fmt::Display;
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, Chain, ErrorKind, Read};
 use std::ops::Range;
 
 use forestall_core::json::{json_mistake, mend_surrogates, parse_strictly};
@@ -10,12 +11,14 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::input::{DOCUMENT, Limit, read_document, read_line};
+use crate::spans::{Format, sniff};
 use crate::transcript::Mistake;
 
 pub(crate) const LINE: Limit = Limit::mebibytes(64);
 
 pub(crate) struct Lines<R> {
-    reader: BufReader<R>,
+    /// What has been looked at ahead, and then the rest.
+    reader: BufReader<Chain<VecDeque<u8>, R>>,
     /// The number of the line last read.
     line: usize,
     /// Whether the file's size shows that it cannot be held as one document.
@@ -24,7 +27,27 @@ pub(crate) struct Lines<R> {
 
 impl<R: Read> Lines<R> {
     pub(crate) fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(1 << 16, reader), line: 0, is_oversized: false }
+        let reader = BufReader::with_capacity(1 << 16, VecDeque::new().chain(reader));
+        Self { reader, line: 0, is_oversized: false }
+    }
+
+    /// The format and the text of an export of spans. Any other text is left unread.
+    pub(crate) fn spans(&mut self) -> Result<Option<(Format, impl BufRead)>, Mistake> {
+        let (ahead, rest) = self.reader.get_mut().get_mut();
+        let mut finding = sniff::Finding::default();
+        for length in sniff::LENGTHS {
+            let wanted = length.saturating_sub(ahead.len()) as u64;
+            let read = io::copy(&mut rest.by_ref().take(wanted), ahead);
+            read.map_err(|why| Mistake {
+                line: 1,
+                message: format!("cannot read the file: {why}"),
+            })?;
+            finding = sniff::sniff(ahead.make_contiguous());
+            if !finding.is_open {
+                break;
+            }
+        }
+        Ok(finding.format.map(|format| (format, &mut self.reader)))
     }
 
     /// The first line that is not blank. It may be a whole document, and so has that limit.
@@ -135,11 +158,15 @@ impl Chunk {
     }
 
     fn invalid(&self, part: &str, error: &serde_json::Error) -> Mistake {
-        // The parser counts lines from the start of `part`, so its own place would mislead.
-        let text = json_mistake(error);
-        let why = text.rsplit_once(" at line ").map_or(text.as_str(), |(why, _)| why);
-        let mut mistake = self.mistake(part, format!("invalid JSON: {why}"));
+        let mut mistake = self.mistake(part, invalid_json(error));
         mistake.line += error.line().saturating_sub(1);
         mistake
     }
+}
+
+/// The parser counts lines from where it was started, so its own place would mislead.
+pub(crate) fn invalid_json(error: &serde_json::Error) -> String {
+    let text = json_mistake(error);
+    let why = text.rsplit_once(" at line ").map_or(text.as_str(), |(why, _)| why);
+    format!("invalid JSON: {why}")
 }

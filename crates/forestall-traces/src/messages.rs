@@ -1,224 +1,154 @@
-//! Messages of τ²-bench, OpenAI chat, OpenAI Responses and Anthropic.
+//! Giving each message to the reader of its format.
 //!
-//! The formats do not contradict each other, so one reader takes them all and none is guessed.
+//! The formats do not contradict each other, so each message is known by its own shape, and no
+//! format is guessed for a whole file.
 
-use forestall_core::json::{parse_result, parse_strictly};
-use forestall_core::tool_output::text_of_block;
+use forestall_expr::shorten;
 use serde_json::Value as Json;
 
-use crate::benchmark::identifier;
-use crate::conversation::{Conversation, RecordedCall, RecordedResult, Speaker, Turn};
+use crate::conversation::{Conversation, RecordedResult, Speaker};
 use crate::error::FormatError;
-use crate::pairing::Pairing;
+use crate::event::{self, Answer, Call, Event};
+use crate::fields::{first_of, list_at, text_at};
+use crate::formats::{chat, gemini, genai, langchain, pydantic_ai, responses, vercel};
+use crate::unknown::may_be_call;
 
 const TIME_KEYS: [&str; 4] = ["start_time", "timestamp", "created_at", "created"];
 
-/// Whether `kind` is the `type` of an item of OpenAI Responses.
-pub(crate) fn is_item_type(kind: &str) -> bool {
-    matches!(kind, "reasoning" | "item_reference" | "compaction")
-        || kind.starts_with("mcp_")
-        || kind.ends_with("_call")
-        || kind.ends_with("_output")
-}
+pub(crate) type Read = Result<(), FormatError>;
 
 /// Builds a conversation from its messages.
 #[derive(Default)]
 pub(crate) struct MessageReader {
-    pairing: Pairing,
-    turns: Vec<Turn>,
-    time: Option<Json>,
+    events: Vec<Event>,
+    /// The chunks of a message that may not be complete yet.
+    pub(crate) stream: Option<langchain::Stream>,
 }
 
 impl MessageReader {
     pub(crate) fn finish(self, id: String) -> Conversation {
-        Conversation { id, calls: self.pairing.calls, turns: self.turns, ..Conversation::default() }
+        event::conversation(id, self.into_events())
+    }
+
+    pub(crate) fn into_events(mut self) -> Vec<Event> {
+        self.end_stream();
+        self.events
     }
 
     /// Moves the clock on, if this conversation or message has a time.
     pub(crate) fn note_time(&mut self, json: &Json) {
-        if let Some(time) = first_of(json, &TIME_KEYS) {
-            self.time = Some(time.clone());
+        if let Some(time) = first_of(json, &TIME_KEYS).cloned().or_else(|| vercel::time_of(json)) {
+            self.push(Event::Time(time));
         }
     }
 
     /// Reads what a conversation holds under `key`: messages, one message, or plain text.
-    pub(crate) fn read_field(&mut self, key: &str, value: &Json) -> Result<(), FormatError> {
+    pub(crate) fn read_field(&mut self, key: &str, value: &Json) -> Read {
         match (key, value) {
             (_, Json::Null) => {}
             (_, Json::Array(messages)) => self.read_all(messages)?,
-            ("input", Json::String(text)) => self.say(Speaker::User, text),
+            ("input" | "contents", Json::String(text)) => self.say(Speaker::User, text),
             ("output", Json::String(text)) => self.say(Speaker::Agent, text),
             (_, message) => self.read(message)?,
         }
         Ok(())
     }
 
-    pub(crate) fn read_all(&mut self, messages: &[Json]) -> Result<(), FormatError> {
+    pub(crate) fn read_all(&mut self, messages: &[Json]) -> Read {
         messages.iter().zip(1_usize..).try_for_each(|(message, number)| {
             self.read(message).map_err(|why| FormatError::InMessage { number, why: Box::new(why) })
         })
     }
 
-    pub(crate) fn read(&mut self, message: &Json) -> Result<(), FormatError> {
+    pub(crate) fn read(&mut self, message: &Json) -> Read {
+        if let Some(message) = langchain::Message::of(message) {
+            return message.read(self);
+        }
+        self.end_stream();
         self.note_time(message);
         match (text_at(message, "role"), text_at(message, "type")) {
-            (Some("assistant"), _) => self.read_turn(Speaker::Agent, message),
-            (Some("user"), _) => self.read_turn(Speaker::User, message),
-            (Some("tool" | "function"), _) => {
-                let several = message.get("tool_messages").and_then(Json::as_array);
-                for result in several.map_or(std::slice::from_ref(message), Vec::as_slice) {
-                    let failed = first_of(result, &["error", "is_error"]).and_then(Json::as_bool);
-                    self.result(
-                        &id_of(result, &["tool_call_id", "id"]),
-                        result.get("content"),
-                        failed,
-                    );
-                }
-                Ok(())
-            }
+            (_, Some("additional_tools")) => Ok(()),
             (Some("system" | "developer"), _) => Ok(()),
-            (Some(role), _) => Err(FormatError::unknown("role", role)),
-            (None, Some(kind)) => self.read_item(kind, message),
-            (None, None) => Err(FormatError::NotAMessage),
+            _ if has_parts(message) => self.read_parts(message),
+            (Some(role), _) => chat::read(self, role, message),
+            (None, Some(kind)) => responses::read(self, kind, message),
+            (None, None) if gemini::is_event(message) => gemini::read_event(self, message),
+            // Bedrock's reply, and a message of a Strands session.
+            (None, None) => match first_of(message, &["redact_message", "message"]) {
+                Some(inner) if inner.is_object() => self.read(inner),
+                _ => Err(FormatError::NotAMessage),
+            },
         }
     }
 
-    fn read_turn(&mut self, speaker: Speaker, message: &Json) -> Result<(), FormatError> {
-        self.pairing.end_round();
-        match first_of(message, &["content"]) {
-            Some(Json::String(text)) => self.say(speaker, text),
-            Some(Json::Array(blocks)) => {
-                blocks.iter().try_for_each(|block| self.read_block(speaker, block))?;
-            }
-            Some(_) => return Err(FormatError::InvalidContent),
-            None if message.get("parts").is_some() => {
-                return Err(FormatError::Parts);
-            }
-            None => {}
-        }
-        if let Some(calls) = first_of(message, &["tool_calls"]) {
-            for call in calls.as_array().ok_or(FormatError::InvalidToolCalls)? {
-                let by_user = text_at(call, "requestor") == Some("user");
-                let body = first_of(call, &["function", "custom"]).unwrap_or(call);
-                self.call(
-                    if by_user { Speaker::User } else { speaker },
-                    &id_of(call, &["id"]),
-                    body,
-                )?;
-            }
-        }
-        first_of(message, &["function_call"]).map_or(Ok(()), |call| self.call(speaker, "", call))
-    }
-
-    /// Blocks that are neither text nor tool use, such as images and thinking, are passed over.
-    fn read_block(&mut self, speaker: Speaker, block: &Json) -> Result<(), FormatError> {
-        match text_at(block, "type").ok_or(FormatError::UntypedBlock)? {
-            "text" | "input_text" | "output_text" => {
-                self.say(speaker, text_at(block, "text").unwrap_or_default());
-            }
-            kind if kind.ends_with("tool_use") => {
-                self.call(speaker, &id_of(block, &["id"]), block)?;
-            }
-            kind if kind.ends_with("tool_result") => {
-                let status = text_at(block, "status");
-                let flagged = block.get("is_error").is_some_and(|flag| flag == true);
-                if status != Some("running") {
-                    let failed = Some(flagged || status == Some("failed"));
-                    self.result(&id_of(block, &["tool_use_id"]), block.get("content"), failed);
-                }
-            }
-            // Passing over another format's call would report a clean run that was never judged.
-            kind if kind.to_ascii_lowercase().ends_with("call") => {
-                return Err(FormatError::unknown("type of block", kind));
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// The provider's built-in tools, such as web search, have no name and are passed over.
-    fn read_item(&mut self, kind: &str, item: &Json) -> Result<(), FormatError> {
-        match kind {
-            "function_call" | "custom_tool_call" => {
-                self.call(Speaker::Agent, &id_of(item, &["call_id"]), item)?;
-            }
-            "function_call_output" | "custom_tool_call_output" => {
-                self.result(&id_of(item, &["call_id"]), item.get("output"), None);
-            }
-            "mcp_call" => {
-                self.call(Speaker::Agent, "", item)?;
-                let failed = Some(first_of(item, &["error"]).is_some());
-                if let Some(call) = self.pairing.calls.last_mut() {
-                    let given = first_of(item, &["error", "output"]);
-                    call.result =
-                        given.map(|given| RecordedResult { text: text_of(given), failed });
-                }
-            }
-            _ if is_item_type(kind) && kind != "tool_call" => {}
-            _ => return Err(FormatError::unknown("type of message", kind)),
-        }
-        Ok(())
-    }
-
-    fn say(&mut self, speaker: Speaker, text: &str) {
-        if !text.is_empty() {
-            let calls_before = self.pairing.calls.len();
-            self.turns.push(Turn {
-                speaker,
-                text: text.to_owned(),
-                calls_before,
-                at: self.time.clone(),
-            });
-        }
-    }
-
-    fn call(&mut self, speaker: Speaker, id: &str, body: &Json) -> Result<(), FormatError> {
-        let tool = text_at(body, "name").ok_or(FormatError::UnnamedCall)?.to_owned();
-        let mut ambiguity = None;
-        let args = match first_of(body, &["arguments", "input", "args"]) {
-            Some(Json::String(text)) if !text.trim().is_empty() => parse_strictly(text.as_bytes())
-                .unwrap_or_else(|why| {
-                    ambiguity = why.is_data().then(|| why.to_string());
-                    parse_result(text)
-                }),
-            Some(Json::String(_)) | None => Json::Object(serde_json::Map::new()),
-            Some(args) => args.clone(),
+    /// Four formats have `parts`, and each names a part's kind in its own way.
+    fn read_parts(&mut self, message: &Json) -> Read {
+        let parts =
+            message.get("parts").and_then(Json::as_array).ok_or(FormatError::NotAList("parts"))?;
+        let speaker = match text_at(message, "role") {
+            Some("assistant" | "model") => Speaker::Agent,
+            None | Some("" | "user" | "tool" | "function") => Speaker::User,
+            Some(role) => return self.skip("role", role, message),
         };
-        let at = self.time.clone();
-        self.pairing.call(id, RecordedCall { speaker, tool, args, ambiguity, at, result: None });
+        // Gemini may stream calls that were made together as several messages.
+        if text_at(message, "role") != Some("model") {
+            self.push(Event::Round);
+        }
+        parts.iter().try_for_each(|part| {
+            match (text_at(part, "part_kind"), text_at(part, "type")) {
+                (Some(kind), _) => pydantic_ai::read_part(self, kind, part),
+                (_, Some(kind)) if genai::is_part(kind, part) => {
+                    genai::read_part(self, speaker, kind, part)
+                }
+                (_, Some(kind)) => vercel::read_ui_part(self, speaker, kind, part),
+                (None, None) => gemini::read_part(self, speaker, part),
+            }
+        })
+    }
+
+    pub(crate) fn end_stream(&mut self) {
+        if let Some(stream) = self.stream.take() {
+            stream.end(self);
+        }
+    }
+
+    pub(crate) fn push(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    pub(crate) fn say(&mut self, speaker: Speaker, text: &str) {
+        if !text.is_empty() {
+            self.push(Event::Said(speaker, text.to_owned()));
+        }
+    }
+
+    /// A call by the agent. `args` is `None` if they were not recorded.
+    pub(crate) fn call(&mut self, id: String, tool: Option<&str>, args: Option<&Json>) -> Read {
+        let tool = tool.ok_or(FormatError::UnnamedCall)?;
+        self.push(Event::Called(Call::new(id, tool, args.cloned())));
         Ok(())
     }
 
-    fn result(&mut self, id: &str, content: Option<&Json>, failed: Option<bool>) {
-        let text = content.map(text_of).unwrap_or_default();
-        self.pairing.result(id, RecordedResult { text, failed });
+    pub(crate) fn answer(&mut self, id: String, result: RecordedResult) {
+        self.push(Event::Answered(Answer { id, tool: String::new(), result }));
+    }
+
+    /// Counts an item of an unknown kind, or refuses it if it may be a call.
+    pub(crate) fn skip(&mut self, what: &'static str, kind: &str, item: &Json) -> Read {
+        if may_be_call(kind, item) {
+            return Err(FormatError::unknown(what, kind));
+        }
+        self.push(Event::Skipped(shorten(kind, 40).into_owned()));
+        Ok(())
     }
 }
 
-/// The first of these fields that has a value.
-fn first_of<'j>(json: &'j Json, keys: &[&str]) -> Option<&'j Json> {
-    keys.iter().find_map(|key| json.get(key).filter(|value| !value.is_null()))
-}
-
-fn text_at<'j>(json: &'j Json, key: &str) -> Option<&'j str> {
-    json.get(key)?.as_str()
-}
-
-fn id_of(json: &Json, keys: &[&str]) -> String {
-    first_of(json, keys).and_then(identifier).unwrap_or_default()
-}
-
-/// A result as text: itself, its text parts, or else its JSON.
-fn text_of(content: &Json) -> String {
-    let is_text = |part: &&Json| {
-        matches!(text_at(part, "type"), Some("text" | "input_text" | "output_text" | "resource"))
-    };
-    let parts = content.as_array().into_iter().flatten().filter(is_text);
-    let texts: Vec<_> = parts.filter_map(text_of_block).collect();
-    match content {
-        Json::String(text) => text.clone(),
-        Json::Array(parts) if parts.is_empty() => String::new(),
-        _ if texts.is_empty() => content.to_string(),
-        _ => texts.join("\n"),
-    }
+/// Version 4 of the Vercel AI SDK repeats the text of its parts as `content`.
+fn has_parts(message: &Json) -> bool {
+    first_of(message, &["parts"]).is_some()
+        && first_of(message, &["tool_calls"]).is_none()
+        && first_of(message, &["content"]).is_none_or(|content| {
+            content.is_string()
+                && list_at(message, "parts").iter().any(|it| it.get("type").is_some())
+        })
 }

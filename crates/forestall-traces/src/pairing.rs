@@ -31,6 +31,18 @@ impl Pairing {
         self.calls.push(call);
     }
 
+    /// For a result that names its tool, and has no id.
+    pub(crate) fn result_of_tool(&mut self, tool: &str, result: RecordedResult) {
+        self.end_round();
+        let is_waiting = |call: &RecordedCall| call.tool == tool && call.result.is_none();
+        let mut round = self.latest_round.iter();
+        let found = round.position(|&at| self.calls.get(at).is_some_and(is_waiting));
+        let at = found.and_then(|position| self.latest_round.remove(position));
+        if let Some(call) = at.and_then(|at| self.calls.get_mut(at)) {
+            call.result = Some(result);
+        }
+    }
+
     /// Where either side has no id, order decides. A result that answers no call is left out.
     pub(crate) fn result(&mut self, id: &str, result: RecordedResult) {
         self.end_round();

@@ -11,23 +11,69 @@ use serde_json::value::RawValue;
 use crate::benchmark::{self, Tasks};
 use crate::conversation::Conversation;
 use crate::error::FormatError;
+use crate::formats::{gemini, langchain, responses};
 use crate::lines::Chunk;
-use crate::messages::{MessageReader, is_item_type};
+use crate::messages::MessageReader;
 use crate::transcript::{BATCH_BYTES, BATCH_LENGTH, Batch, Mistake};
 
 /// The keys under which an object holds its messages, in the order that they were exchanged.
 const MESSAGE_LISTS: [&str; 4] = ["traj", "messages", "input", "output"];
+/// Gemini's and ADK's, which count only where none of those does, as other formats use the names.
+const GEMINI_LISTS: [&str; 3] = ["contents", "events", "history"];
+/// Where a provider's response has the model's message.
+const REPLIES: [&str; 2] = ["/choices/0/message", "/candidates/0/content"];
 const ID_KEYS: [&str; 4] = ["id", "session", "session_id", "conversation_id"];
 
 /// An object whose values are not parsed yet. Those that nobody asks for never are.
 type RawFields<'a> = HashMap<String, &'a RawValue>;
 
+/// Whether an object with this key is one conversation or many.
+pub(crate) fn is_conversation_key(key: &str) -> bool {
+    MESSAGE_LISTS.contains(&key) || ["simulations", "choices", "contents"].contains(&key)
+}
+
+#[derive(PartialEq, Eq)]
+enum Shape {
+    Message,
+    /// It has a `type` that no format knows, and no messages.
+    UnknownItem,
+    Other,
+}
+
+fn shape_of(text: &str) -> Shape {
+    let Ok(fields) = serde_json::from_str::<RawFields<'_>>(text) else { return Shape::Other };
+    let has = |key| fields.contains_key(key);
+    let kind = fields.get("type").and_then(|kind| serde_json::from_str::<&str>(kind.get()).ok());
+    if has("messages") {
+        return Shape::Other;
+    }
+    if has("role") || kind.is_some_and(responses::is_item_type) {
+        return Shape::Message;
+    }
+    let holds_list = |(key, value): (&String, &&RawValue)| {
+        (is_conversation_key(key) || GEMINI_LISTS.contains(&key.as_str()))
+            && value.get().starts_with('[')
+    };
+    if fields.iter().any(holds_list) {
+        return Shape::Other;
+    }
+    match serde_json::from_str(text) {
+        Ok(json) if is_roleless_message(&json) => Shape::Message,
+        _ if kind.is_some() => Shape::UnknownItem,
+        _ => Shape::Other,
+    }
+}
+
+fn is_roleless_message(json: &Json) -> bool {
+    json.get("parts").is_some_and(Json::is_array)
+        || json.get("message_id").is_some() && json.pointer("/message/role").is_some()
+        || gemini::is_event(json)
+        || langchain::Message::of(json).is_some()
+}
+
 /// Whether `text` is one message, as opposed to a conversation or many.
 pub(crate) fn is_message(text: &str) -> bool {
-    let Ok(fields) = serde_json::from_str::<RawFields<'_>>(text) else { return false };
-    let kind = fields.get("type").and_then(|kind| serde_json::from_str::<&str>(kind.get()).ok());
-    !fields.contains_key("messages")
-        && (fields.contains_key("role") || kind.is_some_and(is_item_type))
+    shape_of(text) != Shape::Other
 }
 
 /// The conversations in a chunk, which are parsed a batch at a time.
@@ -85,7 +131,8 @@ fn split(chunk: &Chunk) -> Result<Option<(Vec<&RawValue>, Tasks)>, Mistake> {
     match chunk.text.trim_start().chars().next() {
         Some('[') => {
             let items: Vec<&RawValue> = chunk.parse(&chunk.text)?;
-            let are_messages = items.first().is_some_and(|first| is_message(first.get()));
+            let mut shapes = items.iter().map(|item| shape_of(item.get()));
+            let are_messages = shapes.find(|it| *it != Shape::UnknownItem) == Some(Shape::Message);
             Ok((!are_messages).then(|| (items, Tasks::new())))
         }
         Some('{') => {
@@ -111,14 +158,21 @@ fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversatio
     }
     reader.note_time(json);
     let field = |key| json.get(key).unwrap_or(&Json::Null);
-    let reply = json.pointer("/choices/0/message");
-    if MESSAGE_LISTS.into_iter().any(|key| field(key).is_array()) || reply.is_some() {
-        for key in MESSAGE_LISTS {
-            let read = reader.read_field(key, field(key));
-            read.map_err(|why| FormatError::InField { key, why: Box::new(why) })?;
+    let reply = REPLIES.into_iter().find_map(|path| json.pointer(path));
+    let is_list = |key: &&str| json.get(key).is_some_and(Json::is_array);
+    let has_messages = MESSAGE_LISTS.iter().chain(&["choices"]).any(is_list);
+    let gemini_list = GEMINI_LISTS.into_iter().find(is_list).filter(|_| !has_messages);
+    let is_bedrock_reply = json.pointer("/output/message").is_some();
+    if MESSAGE_LISTS.iter().any(is_list)
+        || gemini_list.is_some()
+        || reply.is_some()
+        || is_bedrock_reply
+    {
+        for key in gemini_list.into_iter().chain(MESSAGE_LISTS) {
+            reader.read_field(key, field(key)).map_err(|why| why.in_field(key))?;
         }
         reply.map(|reply| reader.read(reply)).transpose()?;
-    } else if field("role").is_string() {
+    } else if field("role").is_string() || is_roleless_message(json) {
         reader.read(json)?;
     } else {
         return Err(FormatError::NotAConversation);

@@ -5,13 +5,13 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use forestall_audit::wording::counted;
 use forestall_audit::{Recordings, Replayed, Replayer};
 use forestall_core::{Policy, Timestamp};
 use forestall_traces::input::Input;
-use forestall_traces::{Tasks, Transcript};
+use forestall_traces::{Tasks, Transcript, files_in, join_spans};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::flags::{SkipFlag, StateFlags};
@@ -22,7 +22,7 @@ const LONG_WORK: Duration = Duration::from_millis(500);
 /// The recordings to replay, and the world that they took place in.
 #[derive(Debug, Args)]
 pub(super) struct RecordingFlags {
-    /// Recorded conversations as JSON or JSON Lines, or `-` for standard input
+    /// Recorded conversations as JSON or JSON Lines, folders of them, or `-` for standard input
     #[arg(value_name = "TRACE", required = true)]
     pub(super) traces: Vec<PathBuf>,
     #[command(flatten)]
@@ -47,25 +47,37 @@ pub(super) struct ReplayNotes {
 }
 
 /// A file of recordings, or a pipe.
-struct Trace<'p> {
-    path: &'p Path,
+struct Trace {
+    path: PathBuf,
+    /// Whether it was found in a folder, and so may be no recording.
+    is_found: bool,
     /// Of a pipe that has to be read twice.
     copy: Option<File>,
 }
 
-impl<'p> Trace<'p> {
-    fn new(path: &'p Path, is_read_twice: bool) -> Result<Self> {
+impl Trace {
+    /// What one argument stands for.
+    fn all_in(path: &Path, is_read_twice: bool) -> Result<Vec<Self>> {
+        if !path.is_dir() {
+            return Ok(vec![Self::new(path, is_read_twice)?]);
+        }
+        let files = files_in(path)?;
+        ensure!(!files.is_empty(), "`{}` holds no `.json` or `.jsonl` files", path.display());
+        Ok(files.into_iter().map(|path| Self { path, is_found: true, copy: None }).collect())
+    }
+
+    fn new(path: &Path, is_read_twice: bool) -> Result<Self> {
         let input = Input::named(path);
         if !is_read_twice || input.size().is_some() {
-            return Ok(Self { path, copy: None });
+            return Ok(Self { path: path.to_owned(), is_found: false, copy: None });
         }
         let mut copy = tempfile::tempfile()?;
         io::copy(&mut input.open()?, &mut copy).map_err(|why| input.unreadable(why))?;
-        Ok(Self { path, copy: Some(copy) })
+        Ok(Self { path: path.to_owned(), is_found: false, copy: Some(copy) })
     }
 
     fn open(&self, bar: &ProgressBar) -> Result<Transcript<impl Read + use<>>> {
-        let input = Input::named(self.path);
+        let input = Input::named(&self.path);
         let text: Box<dyn Read> = match self.copy.as_ref().map(File::try_clone).transpose()? {
             Some(mut copy) => {
                 copy.rewind()?;
@@ -74,7 +86,8 @@ impl<'p> Trace<'p> {
             None => Box::new(input.open()?),
         };
         Ok(Transcript::new(self.path.to_string_lossy(), bar.wrap_read(text))
-            .with_size(input.size()))
+            .with_size(input.size())
+            .optional(self.is_found))
     }
 }
 
@@ -91,16 +104,18 @@ impl RecordingFlags {
         let clock = Timestamp::now();
         let replayer = Replayer { policy, state: state.as_ref(), tasks, now, clock, explain };
         let mut recordings = Recordings::new(replayer, &self.skip.skip_tasks);
-        let bar = self.hidden_bar()?;
         let mut conversations = 0;
         let reads_twice = !policy.totals().is_empty();
-        let traces = self.traces.iter().map(|path| Trace::new(path, reads_twice));
-        let traces = traces.collect::<Result<Vec<_>>>()?;
+        let traces = self.traces.iter().map(|path| Trace::all_in(path, reads_twice));
+        let traces: Vec<_> = traces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let bar = Self::hidden_bar(&traces)?;
         if reads_twice {
-            recordings.count_totals(traces.iter().map(|it| it.open(&ProgressBar::hidden())))?;
+            recordings.count_totals(join_spans(
+                traces.iter().map(|it| it.open(&ProgressBar::hidden())),
+            ))?;
         }
-        for trace in &traces {
-            recordings.replay(trace.open(&bar)?, |replayed| {
+        for transcript in join_spans(traces.iter().map(|trace| trace.open(&bar))) {
+            recordings.replay(transcript?, |replayed| {
                 if show_progress && bar.is_hidden() && bar.elapsed() > LONG_WORK {
                     bar.set_draw_target(ProgressDrawTarget::stderr());
                 }
@@ -109,12 +124,13 @@ impl RecordingFlags {
                 each(replayed)
             })?;
         }
+        ensure!(conversations + recordings.skipped() > 0, "no file there holds a conversation");
         Ok(ReplayNotes { skipped: recordings.skipped(), warnings: recordings.warnings() })
     }
 
     /// The size of a pipe is unknown, so it gets a spinner.
-    fn hidden_bar(&self) -> Result<ProgressBar> {
-        let total: Option<u64> = self.traces.iter().map(|path| Input::named(path).size()).sum();
+    fn hidden_bar(traces: &[Trace]) -> Result<ProgressBar> {
+        let total: Option<u64> = traces.iter().map(|it| Input::named(&it.path).size()).sum();
         let template = match total {
             Some(_) => "{wide_bar} {bytes}/{total_bytes}, {msg}, {eta} left",
             None => "{spinner} {bytes}, {msg}",

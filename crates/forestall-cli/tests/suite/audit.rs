@@ -244,8 +244,8 @@ fn the_airline_gates_reproduce_the_reference_table() {
     }
     // The reference's rules stop 71 calls, and its 36 caught is a floor.
     let suite = json!({
-        "conversations": 156, "writes": 183, "wrong_writes": 57, "stopped": 84, "false_blocks": 0,
-        "caught": 37, "errors": 6,
+        "conversations": 156, "writes": 183, "wrong_writes": 57, "stopped": 81, "false_blocks": 0,
+        "caught": 37, "errors": 12,
     });
     assert_has(&report["suite"], &suite);
     assert_eq!(report["conclusion"]["worthwhile"], "yes");

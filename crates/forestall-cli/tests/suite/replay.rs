@@ -232,7 +232,7 @@ fn a_task_or_a_file_that_matches_nothing_gets_a_warning() {
 
 #[test]
 fn an_unknown_shape_gets_the_list_of_formats() {
-    for trace in [r#"{"turns": []}"#, r#"[{"role": "model"}]"#, r#"{"messages": [{"a": 1}]}"#] {
+    for trace in [r#"{"turns": []}"#, r#"[{"type": "new_call"}]"#, r#"{"messages": [{"a": 1}]}"#] {
         run(trace, &[]).exits(1).complains("the formats are OpenAI chat, OpenAI Responses");
     }
 }
@@ -256,14 +256,14 @@ fn bad_input_is_refused_with_its_place() {
         (format!("{good}\n\n{{\"messages\": [\n{good}"), "trace:3: invalid JSON: EOF"),
         (format!("[\n{good},\n{{\"turns\": []}}\n]"), "trace:3: this is not a conversation"),
         ("{\n\"simulations\": 1}".to_owned(), "trace:2: `simulations` is not a list"),
-        (lines(&chat()) + r#"{"role": "model"}"#, "trace:7: unknown role `model`"),
+        (lines(&chat()) + r#"{"role": "bot", "tool_calls": [{}]}"#, "trace:7: unknown role `bot`"),
         (
             json!({"messages": [{"role": "assistant", "tool_calls": [{}]}]}).to_string(),
             "trace:1: in `messages`, message 1: a tool call has no `name`",
         ),
         (
-            json!([{"role": "assistant", "content": [{"type": "tool-call"}]}]).to_string(),
-            "unknown type of block `tool-call`",
+            json!([{"role": "assistant", "content": [{"type": "new-call"}]}]).to_string(),
+            "unknown type of block `new-call`",
         ),
         (
             format!("{good}\n{}", "x".repeat((64 << 20) + 1)),

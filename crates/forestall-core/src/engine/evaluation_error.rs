@@ -78,6 +78,11 @@ impl EvaluationError {
         Self::too_large(format!("the arguments cannot be read: {why}"))
     }
 
+    /// A recording lacks what the gates would have read, so they cannot judge the call.
+    pub fn unrecorded(message: &str) -> Self {
+        Self::outside(message).lacking_input()
+    }
+
     #[must_use]
     pub fn as_limit(self) -> Self {
         Self { is_limit: true, ..self }
