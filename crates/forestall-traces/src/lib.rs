@@ -12,6 +12,7 @@ mod formats;
 pub mod input;
 mod lines;
 mod messages;
+mod non_finite;
 mod pairing;
 mod shape;
 mod spans;

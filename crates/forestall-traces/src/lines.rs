@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::input::{DOCUMENT, Limit, read_document, read_line};
+use crate::non_finite;
 use crate::spans::{Format, sniff};
 use crate::transcript::Mistake;
 
@@ -42,7 +43,7 @@ impl<R: Read> Lines<R> {
                 line: 1,
                 message: format!("cannot read the file: {why}"),
             })?;
-            finding = sniff::sniff(ahead.make_contiguous());
+            finding = sniff::sniff(&non_finite::quoted(ahead.make_contiguous()));
             if !finding.is_open {
                 break;
             }
@@ -115,11 +116,12 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
-    fn new(line: usize, bytes: Vec<u8>) -> Result<Self, Mistake> {
-        let bytes = match mend_surrogates(&bytes) {
-            Cow::Owned(mended) => mended,
-            Cow::Borrowed(_) => bytes,
-        };
+    fn new(line: usize, mut bytes: Vec<u8>) -> Result<Self, Mistake> {
+        for mend in [mend_surrogates, non_finite::quoted] {
+            if let Cow::Owned(mended) = mend(&bytes) {
+                bytes = mended;
+            }
+        }
         String::from_utf8(bytes).map(|text| Self { line, text }).map_err(|error| {
             let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
             let line = line + valid.filter(|&&byte| byte == b'\n').count();

@@ -66,10 +66,11 @@ impl MessageReader {
         }
         self.end_stream();
         self.note_time(message);
-        match (text_at(message, "role"), text_at(message, "type")) {
-            (_, Some("additional_tools")) => Ok(()),
-            (Some("system" | "developer"), _) => Ok(()),
-            _ if has_parts(message) => self.read_parts(message),
+        // Some clients write a role as the name of a constant, such as `USER`.
+        let role = text_at(message, "role").map(|role| role.trim().to_ascii_lowercase());
+        match (role.as_deref(), text_at(message, "type")) {
+            (_, Some("additional_tools")) | (Some("system" | "developer"), _) => Ok(()),
+            (role, _) if has_parts(message) => self.read_parts(role, message),
             (Some(role), _) => chat::read(self, role, message),
             (None, Some(kind)) => responses::read(self, kind, message),
             (None, None) if gemini::is_event(message) => gemini::read_event(self, message),
@@ -82,16 +83,16 @@ impl MessageReader {
     }
 
     /// Four formats have `parts`, and each names a part's kind in its own way.
-    fn read_parts(&mut self, message: &Json) -> Read {
+    fn read_parts(&mut self, role: Option<&str>, message: &Json) -> Read {
         let parts =
             message.get("parts").and_then(Json::as_array).ok_or(FormatError::NotAList("parts"))?;
-        let speaker = match text_at(message, "role") {
+        let speaker = match role {
             Some("assistant" | "model") => Speaker::Agent,
             None | Some("" | "user" | "tool" | "function") => Speaker::User,
             Some(role) => return self.skip("role", role, message),
         };
         // Gemini may stream calls that were made together as several messages.
-        if text_at(message, "role") != Some("model") {
+        if role != Some("model") {
             self.push(Event::Round);
         }
         parts.iter().try_for_each(|part| {

@@ -33,6 +33,10 @@ impl Input<'_> {
         if LIMIT.is_passed_by(text.len() as u64) {
             return Err(self.unreadable(LIMIT.passed("a state that is not JSON")));
         }
+        // Both formats allow it, but it is more likely an export that failed.
+        if text.trim().is_empty() {
+            return Err(self.unreadable(io::Error::other("the file is empty")));
+        }
         Ok(Source::new(&self.to_string(), &text))
     }
 }

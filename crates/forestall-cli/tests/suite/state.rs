@@ -37,6 +37,7 @@ fn each_format_gives_the_same_state() {
 fn a_mistake_is_refused_with_its_place() {
     for (name, state, complaint) in [
         ("db.yaml", "a: 1\na: 2", "`db.yaml` is not valid YAML: the key `a` is repeated at line 2"),
+        ("db.toml", "", "cannot read `db.toml`: the file is empty"),
         ("db.toml", "a = 1\na = 2", "`db.toml` is not valid TOML: duplicate key at line 2"),
     ] {
         let folder = Folder::new().with("gates.yaml", POLICY).with(name, state);

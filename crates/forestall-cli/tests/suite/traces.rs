@@ -259,3 +259,17 @@ fn a_folder_stands_for_the_traces_in_it() {
     let folder = folder.with("runs/c.json", "{");
     folder.run(&["replay", "gates.yaml", "runs"]).exits(1).complains("runs/c.json:1: invalid JSON");
 }
+
+#[test]
+fn pythons_nan_and_infinity_are_read_as_text() {
+    let args = r#"{"a":NaN,"b":-Infinity,"c":"\"NaN\\","d":-1}"#;
+    let message =
+        format!(r#"[{{"role": "ASSISTANT", "tool_calls": [{{"name": "f", "args": {args}}}]}}]"#);
+    let run = format!(
+        r#"{{"inputs": {args}, "id": 1, "run_type": "tool", "name": "f", "start_time": 0}}"#
+    );
+    for text in [message, run] {
+        let expected = json!({"a": "NaN", "b": "-Infinity", "c": "\"NaN\\", "d": -1});
+        assert_eq!(conversations(&text)[0].calls[0].args, expected);
+    }
+}

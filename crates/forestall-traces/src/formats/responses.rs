@@ -10,13 +10,16 @@ use crate::messages::{MessageReader, Read};
 
 /// The provider's built-in tools, which have no name, and items that are no calls. The calls that
 /// a `program` makes are items of their own.
-const PASSED_OVER: [&str; 19] = [
+const PASSED_OVER: [&str; 25] = [
     "additional_tools",
     "apply_patch_call",
+    "clock_call",
     "code_interpreter_call",
     "compaction",
     "compaction_trigger",
     "computer_call",
+    "configuration_update",
+    "current_time_reminder",
     "file_search_call",
     "image_generation_call",
     "item_reference",
@@ -26,9 +29,12 @@ const PASSED_OVER: [&str; 19] = [
     "mcp_list_tools",
     "program",
     "reasoning",
+    "reasoning_deadline",
     "shell_call",
     "tool_search_call",
     "tool_search_output",
+    "video_metadata_call",
+    "video_read_call",
     "web_search_call",
 ];
 

@@ -55,13 +55,16 @@ fn tool(span: &Attributes<'_>) -> Result<Work, FormatError> {
     let args = args.or(of_adk("gcp.vertex.agent.tool_call_args"));
     let result = span.get(&["gen_ai.tool.call.result", "tool_response"]);
     let result = result.or(in_event("gen_ai.choice", "message"));
-    let result = match of_adk("gcp.vertex.agent.tool_response") {
-        Some(response) => Some(gemini::result(&unquoted(response.clone()))),
-        None => result.map(|it| returned(Some(&bedrock::unwrapped(&unquoted(it.clone()))), false)),
-    };
+    let result = result.or(of_adk("gcp.vertex.agent.tool_response")).cloned().map(unquoted);
+    let result = result.map(|result| match span.get(&["gcp.vertex.agent.event_id"]) {
+        Some(_) => gemini::result(&result),
+        None => returned(Some(&bedrock::unwrapped(&result)), false),
+    });
+    // ADK gives this id to a call that raised.
+    let id = Some(span.id(&["gen_ai.tool.call.id"])).filter(|id| id != "<not specified>");
     let is_flagged = span.text(&["gen_ai.tool.status"]) == Some("error");
     let error = span.error.clone().or(is_flagged.then(String::new));
-    let run = ToolRun::new(span.id(&["gen_ai.tool.call.id"]), name, args.cloned(), error);
+    let run = ToolRun::new(id.unwrap_or_default(), name, args.cloned(), error);
     Ok(Work::Tool(run.with_result(result)))
 }
 

@@ -126,7 +126,7 @@ impl Grouping {
 
     /// The conversations, by their start.
     pub(super) fn finish(mut self) -> Vec<Group> {
-        let named = self.conversations.0.len();
+        let first_trace = self.conversations.0.len();
         let names = self.conversations.in_order().chain(self.traces.in_order());
         let mut groups: Vec<_> = names.map(|id| Group { id, spans: Vec::new() }).collect();
         self.entries.sort_unstable_by_key(|it| (it.trace, it.start, it.end, it.bytes.start));
@@ -141,7 +141,7 @@ impl Grouping {
                 group_of_trace.get(&maker).copied()
             };
             let own = spans.iter().find_map(|it| it.conversation);
-            let default = own.or_else(continued).unwrap_or(named + trace);
+            let default = own.or_else(continued).unwrap_or(first_trace + trace);
             group_of_trace.insert(trace, default);
             for span in with_ancestry(spans) {
                 if let Some(group) = groups.get_mut(span.conversation.unwrap_or(default)) {

@@ -78,18 +78,16 @@ fn message(fields: &Fields<'_>) -> Result<Vec<Event>, FormatError> {
         blocks.iter().filter(|it| text(it, "message_content.type").is_none_or(|it| it == "text"));
     let texts = spoken.filter_map(|block| text(block, "message_content.text"));
     let texts: Vec<_> = text(fields, "message.content").into_iter().chain(texts).collect();
+    let said = texts.join("\n");
     let answered = text(fields, "message.tool_call_id");
     match text(fields, "message.role").unwrap_or_default() {
+        _ if texts.is_empty() => {}
         role if answered.is_some() || role == "tool" || role == "function" => {
-            if !texts.is_empty() {
-                let result = returned(Some(&texts.join("\n").into()), false);
-                reader.answer(answered.unwrap_or_default().to_owned(), result);
-            }
+            let result = returned(Some(&said.into()), false);
+            reader.answer(answered.unwrap_or_default().to_owned(), result);
         }
-        "user" | "human" => texts.iter().for_each(|text| reader.say(Speaker::User, text)),
-        "assistant" | "model" | "ai" => {
-            texts.iter().for_each(|text| reader.say(Speaker::Agent, text))
-        }
+        "user" | "human" => reader.say(Speaker::User, &said),
+        "assistant" | "model" | "ai" => reader.say(Speaker::Agent, &said),
         _ => {}
     }
     for call in numbered(fields, "message.tool_calls.") {

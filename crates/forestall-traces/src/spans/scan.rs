@@ -1,6 +1,7 @@
 //! Cutting an export into its spans as it is read, however it is laid out in lines.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, BufRead, Read};
 
@@ -9,6 +10,7 @@ use serde_json::value::RawValue;
 
 use super::Format;
 use crate::lines::{Chunk, LINE, invalid_json};
+use crate::non_finite::Quoter;
 use crate::transcript::Mistake;
 
 pub(super) const RESOURCES: [&str; 2] = ["resourceSpans", "resource_spans"];
@@ -29,16 +31,18 @@ pub(super) fn scan(
     each: &mut dyn FnMut(Found) -> Result<(), Mistake>,
 ) -> Result<(), Mistake> {
     let progress = Progress::default();
-    let mut parser = serde_json::Deserializer::from_reader(Counted { text, progress: &progress });
+    let text =
+        Counted { text, quoter: Quoter::default(), ready: VecDeque::new(), progress: &progress };
+    let mut parser = serde_json::Deserializer::from_reader(text);
     let mut scanner = Scanner { format, progress: &progress, each, mistake: None };
     loop {
         // `end` leaves the next value unread, and fails if there is one.
-        let scanned = match parser.end() {
+        let outcome = match parser.end() {
             Ok(()) => return Ok(()),
             Err(why) if why.is_io() => Err(why),
             Err(_) => Walk { scanner: &mut scanner, level: Level::Export }.deserialize(&mut parser),
         };
-        if let Err(why) = scanned {
+        if let Err(why) = outcome {
             let line = progress.newlines.get() + 1;
             let message =
                 if why.is_io() { io::Error::from(why).to_string() } else { invalid_json(&why) };
@@ -56,15 +60,27 @@ struct Progress {
 /// The parser takes a byte at a time, so the count of lines is its own place.
 struct Counted<'p, R> {
     text: R,
+    quoter: Quoter,
+    /// What the quoter has let through.
+    ready: VecDeque<u8>,
     progress: &'p Progress,
 }
 
 impl<R: BufRead> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (Some(&byte), Some(slot)) = (self.text.fill_buf()?.first(), buffer.first_mut()) else {
-            return Ok(0);
-        };
-        self.text.consume(1);
+        while self.ready.is_empty() {
+            let text = self.text.fill_buf()?;
+            let length = text.len();
+            if length == 0 {
+                break;
+            }
+            for &byte in text {
+                self.quoter.feed(byte, |bytes| self.ready.extend(bytes));
+            }
+            self.text.consume(length);
+        }
+        let Some(slot) = buffer.first_mut() else { return Ok(0) };
+        let Some(byte) = self.ready.pop_front() else { return Ok(0) };
         *slot = byte;
         let Progress { newlines, bytes_since_span } = self.progress;
         newlines.set(newlines.get() + usize::from(byte == b'\n'));

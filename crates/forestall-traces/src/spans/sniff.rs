@@ -22,7 +22,7 @@ pub(crate) fn sniff(start: &[u8]) -> Finding {
     let mut format = None;
     let ended =
         FirstObject(&mut format).deserialize(&mut serde_json::Deserializer::from_slice(start));
-    Finding { format, is_open: ended.is_err_and(|why| why.is_eof()) }
+    Finding { format, is_open: ended.is_err_and(|why| !why.is_data()) }
 }
 
 /// Looks at the keys of the first object, and then stops the parser with an error.
