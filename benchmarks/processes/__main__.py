@@ -4,7 +4,19 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import guard, history, hook, proxy, replay, replicas, report, service, sessions, totals
+from . import (
+    guard,
+    history,
+    hook,
+    proxy,
+    replay,
+    replicas,
+    report,
+    service,
+    sessions,
+    spans,
+    totals,
+)
 from .bench import Bench
 
 BENCHMARKS = {
@@ -12,6 +24,7 @@ BENCHMARKS = {
     "proxy": proxy.run,
     "hook": hook.run,
     "replay": replay.run,
+    "spans": spans.run,
     "serve": service.run,
     "history": history.run,
     "totals": totals.run,
