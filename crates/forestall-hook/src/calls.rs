@@ -5,9 +5,10 @@ use forestall_core::record::ToolResult;
 use forestall_core::{Call, Decision, Policy, Verdict};
 use forestall_runtime::{OpenCall, Request, SessionId, Ticket};
 use forestall_store::{StoreError, new_id, scoped_id};
+use forestall_traces::agents::outcome::Outcome;
 
 use super::lookups::LocalLookups;
-use super::protocol::{Outcome, Ruling};
+use super::protocol::Ruling;
 use super::workspace::Workspace;
 use super::{Gates, Invocation, messages, unreadable};
 

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf, absolute};
 use std::{env, fs};
 
 use forestall_store::files::state_folder;
+use forestall_traces::agents::folders::TEMPORARY;
 
 use crate::agents::Agent;
 use crate::site::{Site, main_checkout, real};
 use crate::{Gates, Invocation};
 
-const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp"];
 /// The files that belong to a store, by what follows its name.
 const STORE_SUFFIXES: [&str; 4] = ["", "-wal", "-shm", ".key"];
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use forestall_core::Policy;
 use forestall_expr::shorten;
+use forestall_traces::agents::outcome::Outcome;
 use serde_json::Value as Json;
 
 use super::payload::Payload;
@@ -86,29 +87,6 @@ pub(super) enum Event {
     Other,
     /// The payload does not say, so a call may be waiting.
     Unknown,
-}
-
-/// How a call ended.
-pub(super) enum Outcome {
-    Ran {
-        result: Json,
-        ok: bool,
-    },
-    Declined,
-    /// It has gone to the background or was broken off, so it stays pending.
-    Unknown,
-}
-
-/// Whether a tool's structured result says that it failed.
-pub(super) fn reports_failure(result: &Json) -> bool {
-    let mut codes = ["exit_code", "exitCode"].iter().filter_map(|key| result.get(key)?.as_i64());
-    codes.any(|code| code != 0) || result.get("isError") == Some(&Json::Bool(true))
-}
-
-/// Whether `text` has a line that gives, after `label`, an exit code other than 0.
-pub(super) fn has_failing_code(text: &str, label: &str) -> bool {
-    let mut codes = text.lines().filter_map(|line| line.strip_prefix(label)?.trim().parse().ok());
-    codes.any(|code: i64| code != 0)
 }
 
 /// An answer, before it is put in an agent's words.

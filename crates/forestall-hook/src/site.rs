@@ -1,9 +1,9 @@
 //! The two folders from which agents find their settings, and ways to name others.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use serde_json::Value as Json;
+use forestall_traces::agents::folders::resolve;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
@@ -34,25 +34,6 @@ impl Site {
     }
 }
 
-/// `path` as seen from `folder`, with no `.` or `..`. The disk is not read.
-pub(crate) fn resolve(folder: &Path, path: &Path) -> PathBuf {
-    // Cursor writes a Windows folder as in a URL, `/c:/Users`, but its files as `c:\Users`.
-    let text = path.to_str().unwrap_or_default();
-    let text = text.strip_prefix('/').unwrap_or(text);
-    if matches!(text.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic()) {
-        return text.into();
-    }
-    let mut resolved = PathBuf::new();
-    for component in folder.join(path).components() {
-        if component == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(component);
-        }
-    }
-    resolved
-}
-
 /// Whether `path` is `folder` or under it, once links are followed.
 pub(crate) fn is_inside(path: &Path, folder: &Path) -> bool {
     real(path).starts_with(real(folder))
@@ -79,9 +60,4 @@ pub(crate) fn main_checkout(folder: &Path) -> Option<PathBuf> {
 /// The path in an environment variable, unless it is empty.
 pub(crate) fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-pub(crate) fn paths_in(list: Option<&Json>) -> Vec<PathBuf> {
-    let items = list.and_then(Json::as_array).into_iter().flatten();
-    items.filter_map(Json::as_str).map(PathBuf::from).collect()
 }

@@ -87,11 +87,3 @@ fn lines_with<'t>(mut text: &'t [u8], mark: &str) -> Vec<&'t [u8]> {
     }
     lines
 }
-
-/// The folders in the indented Markdown list that follows the line `heading` of a prompt.
-pub(crate) fn listed_under(prompt: &str, heading: &str) -> Option<Vec<PathBuf>> {
-    let mut lines = prompt.lines();
-    lines.find(|line| *line == heading)?;
-    let items = lines.map_while(|line| line.strip_prefix("  - "));
-    Some(items.map(|folder| folder.trim_matches('`').into()).collect())
-}

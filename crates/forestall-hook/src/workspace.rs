@@ -3,9 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use forestall_traces::agents::folders::resolve;
 use serde_json::{Value as Json, json};
 
-use super::site::{Site, repository_around, resolve};
+use super::site::{Site, repository_around};
 use super::{Gates, Invocation, folders};
 
 pub(super) struct Workspace {

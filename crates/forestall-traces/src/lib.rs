@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
 
+pub mod agents;
 mod benchmark;
 mod conversation;
 mod error;

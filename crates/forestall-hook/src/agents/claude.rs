@@ -4,13 +4,15 @@ use std::env;
 use std::path::PathBuf;
 
 use forestall_core::Policy;
+use forestall_traces::agents::folders::{CLAUDE, added_in_claude, claude_memory, paths_in};
+use forestall_traces::agents::outcome::{Outcome, of_claude};
 use serde_json::{Value as Json, json};
 
 use crate::entry::Entry;
 use crate::payload::Payload;
-use crate::protocol::{Event, Outcome, Protocol, reports_failure};
+use crate::protocol::{Event, Protocol};
 use crate::settings::{self, Layout};
-use crate::site::{Site, main_checkout, paths_in, variable};
+use crate::site::{Site, main_checkout, variable};
 use crate::transcript::Transcript;
 
 const ONLY_IF_ALLOWED: &str = "The call runs only if the user allows it.";
@@ -21,7 +23,7 @@ const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
 };
 
 pub(super) const PROTOCOL: Protocol = Protocol {
-    name: "claude",
+    name: CLAUDE.agent,
     events: &[
         ("PreToolUse", Event::Before),
         ("PostToolUse", Event::After),
@@ -50,9 +52,11 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     resume: |reason| json!({"decision": "block", "reason": reason}),
     notice: |text| json!({"systemMessage": text}),
     settings: Layout {
-        project_files: &[".claude/settings.json", ".claude/settings.local.json"],
-        user_folder: |home| variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
-        user_files: &["settings.json"],
+        project_files: CLAUDE.in_project,
+        user_folder: |home| {
+            variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(CLAUDE.folder))
+        },
+        user_files: CLAUDE.of_user,
         looks_upward: false,
         also_runs: None,
         version: None,
@@ -74,17 +78,14 @@ fn permission(decision: &str, reason: &str) -> Json {
 
 fn outcome(payload: &Payload, event: Event, _: &Policy) -> Outcome {
     let result = payload.result(if event == Event::Failed { "error" } else { "tool_response" });
-    if result.get("backgroundTaskId").is_some_and(Json::is_string) {
-        return Outcome::Unknown;
-    }
-    Outcome::Ran { ok: event == Event::After && !reports_failure(&result), result }
+    of_claude(result, event == Event::After)
 }
 
 /// The transcript has those of `--add-dir` and `/add-dir` too, but it may lag or be turned off.
 fn added_folders(payload: &Payload, site: &Site) -> Vec<PathBuf> {
     let key = "additionalWorkingDirectories";
-    let snapshot = |line: Json| Some(paths_in(line.pointer("/attachment/snapshot")?.get(key)));
-    let mut folders = Transcript::of(payload).last(key, snapshot).unwrap_or_default();
+    let mut folders =
+        Transcript::of(payload).last(key, |line| added_in_claude(&line)).unwrap_or_default();
     for settings in settings_in_force(site) {
         folders.extend(paths_in(settings.pointer("/permissions/additionalDirectories")));
     }
@@ -95,9 +96,8 @@ fn own_folders(_: &Payload, site: &Site) -> Vec<PathBuf> {
     let own = PROTOCOL.settings.user_folder(site);
     // The worktrees of a repository share one memory.
     let checkout = main_checkout(&site.project).unwrap_or_else(|| site.project.clone());
-    let name = checkout.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
-    let memory = own.join("projects").join(name).join("memory");
-    let mut folders = vec![own.join("plans"), own.join("agent-memory"), memory];
+    let mut folders = CLAUDE.scratch_in(&own);
+    folders.push(own.join(claude_memory(&checkout)));
     for settings in settings_in_force(site) {
         let moved = ["plansDirectory", "autoMemoryDirectory"].map(|key| settings.get(key));
         folders.extend(moved.into_iter().filter_map(|it| it?.as_str()).map(PathBuf::from));

@@ -7,22 +7,26 @@ use std::{env, fs};
 
 use forestall_core::Policy;
 use forestall_core::json::parse_result;
+use forestall_traces::agents::folders::{CODEX, added_in_codex, writable_in_codex};
+use forestall_traces::agents::outcome::{
+    Outcome, codex_has_failed, codex_running_id, reports_failure,
+};
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
 use super::claude;
 use crate::entry::Entry;
 use crate::payload::Payload;
-use crate::protocol::{Event, Outcome, Protocol, has_failing_code, reports_failure};
+use crate::protocol::{Event, Protocol};
 use crate::settings::Layout;
-use crate::site::{Site, main_checkout, paths_in, repository_around, variable};
+use crate::site::{Site, main_checkout, repository_around, variable};
 use crate::transcript::Transcript;
 
 /// Codex logs a command's end just before it runs the hook, from another thread.
 const LOG_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) const PROTOCOL: Protocol = Protocol {
-    name: "codex",
+    name: CODEX.agent,
     events: &[
         ("PreToolUse", Event::Before),
         ("PostToolUse", Event::After),
@@ -33,15 +37,15 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     recognises: |payload| payload.has("turn_id"),
     project,
     added_folders,
-    own_folders: |_, site| vec![PROTOCOL.settings.user_folder(site).join("memories")],
+    own_folders: |_, site| CODEX.scratch_in(&PROTOCOL.settings.user_folder(site)),
     outcome,
     has_exit_codes,
     // It takes `ask` for a hook that has failed, and runs the call.
     ask: None,
     settings: Layout {
-        project_files: &[".codex/hooks.json", ".codex/config.toml"],
-        user_folder: |home| variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")),
-        user_files: &["hooks.json", "config.toml"],
+        project_files: CODEX.in_project,
+        user_folder: |home| variable("CODEX_HOME").unwrap_or_else(|| home.join(CODEX.folder)),
+        user_files: CODEX.of_user,
         looks_upward: true,
         handler: |command, seconds, _| json!({"type": "command", "command": command, "timeout": seconds}),
         after_install: Some("Codex skips it until you trust it in `/hooks`."),
@@ -63,12 +67,8 @@ fn project(payload: &Payload) -> Option<PathBuf> {
 /// Those of `--add-dir`, and whatever else its sandbox lets it write to.
 fn added_folders(payload: &Payload, _: &Site) -> Vec<PathBuf> {
     let key = "runtime_workspace_roots";
-    let added = Transcript::of(payload).last(key, |line| {
-        let event = line.get("payload")?;
-        Some(paths_in(Some(event.get("thread_settings").unwrap_or(event).get(key)?)))
-    });
-    let writable =
-        paths_in(turn(payload).unwrap_or_default().pointer("/sandbox_policy/writable_roots"));
+    let added = Transcript::of(payload).last(key, |line| added_in_codex(&line));
+    let writable = writable_in_codex(&turn(payload).unwrap_or_default());
     added.into_iter().flatten().chain(writable).collect()
 }
 
@@ -84,12 +84,12 @@ fn outcome(payload: &Payload, _: Event, policy: &Policy) -> Outcome {
         Json::String(text) => {
             let failed = match exit_code(payload) {
                 Some(code) => code != 0,
-                None if is_still_running(&text) || is_shell(payload) && has_exit_codes(payload) => {
+                None if codex_running_id(&text).is_some()
+                    || is_shell(payload) && has_exit_codes(payload) =>
+                {
                     return Outcome::Unknown;
                 }
-                None => ["Exit code:", "Process exited with code"]
-                    .iter()
-                    .any(|label| has_failing_code(&text, label)),
+                None => codex_has_failed(&text),
             };
             (parse_result(&text), failed || policy.is_error_text(&text))
         }
@@ -114,11 +114,6 @@ fn has_exit_codes(payload: &Payload) -> bool {
 
 fn is_shell(payload: &Payload) -> bool {
     payload.text("tool_name").is_some_and(|tool| tool == "Bash")
-}
-
-fn is_still_running(text: &str) -> bool {
-    let mut header = text.lines().take_while(|line| *line != "Output:");
-    header.any(|line| line.starts_with("Process running with session ID"))
 }
 
 fn obstacle(entry: &Entry, site: &Site) -> Option<String> {

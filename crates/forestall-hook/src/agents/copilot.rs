@@ -7,15 +7,17 @@ use std::time::Duration;
 use std::{env, fs};
 
 use forestall_core::{Policy, Timestamp};
+use forestall_traces::agents::folders::{COPILOT, COPILOT_SESSIONS, added_in_copilot, paths_in};
+use forestall_traces::agents::outcome::{Outcome, of_copilot};
 use serde_json::{Value as Json, json};
 
 use super::claude;
 use crate::entry::Entry;
 use crate::payload::Payload;
-use crate::protocol::{Event, Outcome, Protocol};
+use crate::protocol::{Event, Protocol};
 use crate::settings::{self, Layout};
-use crate::site::{Site, is_inside, paths_in, repository_around, variable};
-use crate::transcript::{Transcript, listed_under, poll};
+use crate::site::{Site, is_inside, repository_around, variable};
+use crate::transcript::{Transcript, poll};
 
 /// Copilot writes its transcript in batches.
 const LOG_DELAY: Duration = Duration::from_secs(1);
@@ -24,7 +26,7 @@ const NEW_SESSION: Duration = Duration::from_secs(3);
 const RECENT_SESSIONS: usize = 8;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
-    name: "copilot",
+    name: COPILOT.agent,
     // Its variables would not do, since another agent that it starts inherits them.
     recognises: |payload| {
         let others = ["tool_use_id", "permission_mode", "prompt_id", "turn_id"];
@@ -40,13 +42,9 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     // It shows no field of an answer, but does show this line, which then counts as no answer.
     notice: |text| json!({"type": "progress", "message": text}),
     settings: Layout {
-        project_files: &[
-            ".github/hooks/forestall.json",
-            ".github/copilot/settings.json",
-            ".github/copilot/settings.local.json",
-        ],
-        user_folder: |home| variable("COPILOT_HOME").unwrap_or_else(|| home.join(".copilot")),
-        user_files: &["hooks/forestall.json", "settings.json", "config.json"],
+        project_files: COPILOT.in_project,
+        user_folder: |home| variable("COPILOT_HOME").unwrap_or_else(|| home.join(COPILOT.folder)),
+        user_files: COPILOT.of_user,
         looks_upward: true,
         also_runs: Some(claude::PROTOCOL.name),
         version: Some(1),
@@ -80,7 +78,7 @@ fn session_with(subagent: &str, sessions: &Path) -> Option<String> {
 }
 
 fn sessions_folder() -> Option<PathBuf> {
-    Some((PROTOCOL.settings.user_folder)(&env::home_dir()?).join("session-state"))
+    Some((PROTOCOL.settings.user_folder)(&env::home_dir()?).join(COPILOT_SESSIONS))
 }
 
 /// It holds the session's plan and its transcript.
@@ -88,7 +86,6 @@ fn session_folder(payload: &Payload) -> Option<PathBuf> {
     Some(sessions_folder()?.join(session(payload)?))
 }
 
-/// Only the system prompt names them.
 fn added_folders(payload: &Payload, _: &Site) -> Vec<PathBuf> {
     let Some(folder) = session_folder(payload) else { return Vec::new() };
     // In a session's first moments the prompt has not been written yet.
@@ -96,32 +93,19 @@ fn added_folders(payload: &Payload, _: &Site) -> Vec<PathBuf> {
     let patience =
         if age.is_some_and(|age| age < NEW_SESSION) { LOG_DELAY } else { Duration::ZERO };
     let transcript = Transcript::at(folder.join("events.jsonl"));
-    let listed = transcript.wait_for("\"system.message\"", patience, |line| {
-        let prompt = line.pointer("/data/content")?.as_str()?;
-        let listed = listed_under(prompt, "* Additional directories available for file access:");
-        (line.get("type")? == "system.message").then(|| listed.unwrap_or_default())
-    });
+    let listed =
+        transcript.wait_for("\"system.message\"", patience, |line| added_in_copilot(&line));
     listed.unwrap_or_default()
 }
 
-/// A shell command that exits badly is a success of the tool: only its last line says so.
 fn outcome(payload: &Payload, event: Event, _: &Policy) -> Outcome {
     if event == Event::Failed {
         return Outcome::Ran { result: payload.result("error"), ok: false };
     }
     let result = payload.result("tool_result");
     let text = result.get("text_result_for_llm").and_then(Json::as_str).unwrap_or_default();
-    let mut ok = result.get("result_type").is_some_and(|kind| kind == "success");
-    if payload.text("tool_name").as_deref() == Some("Bash") {
-        let last = text.lines().next_back().and_then(|line| line.strip_suffix('>'));
-        // With no exit code, the command is in the background or has not ended yet.
-        match last.and_then(|line| line.rsplit_once(" with exit code ")) {
-            Some((_, code)) => ok &= code == "0",
-            None if ok => return Outcome::Unknown,
-            None => {}
-        }
-    }
-    Outcome::Ran { result: text.into(), ok }
+    let ok = result.get("result_type").is_some_and(|kind| kind == "success");
+    of_copilot(&payload.text("tool_name").unwrap_or_default(), text, ok)
 }
 
 /// Only the transcript has it, and may be behind until it shows this very stop.

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use forestall_core::Policy;
 use forestall_core::json::parse_result;
+use forestall_traces::agents::folders::CURSOR;
+use forestall_traces::agents::outcome::{Outcome, reports_failure};
 use serde_json::{Value as Json, json};
 
 use crate::payload::Payload;
-use crate::protocol::{Event, Outcome, Protocol, reports_failure};
+use crate::protocol::{Event, Protocol};
 use crate::settings::Layout;
 use crate::site::variable;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
-    name: "cursor",
+    name: CURSOR.agent,
     events: &[
         ("preToolUse", Event::Before),
         ("postToolUse", Event::After),
@@ -30,9 +32,7 @@ pub(super) const PROTOCOL: Protocol = Protocol {
         ["working_directory", "cwd"].iter().find_map(|key| payload.argument_of("Shell", key))
     },
     added_folders: |payload, _| roots(payload),
-    own_folders: |_, site| {
-        ["plans", "projects"].map(|name| PROTOCOL.settings.user_folder(site).join(name)).into()
-    },
+    own_folders: |_, site| CURSOR.scratch_in(&PROTOCOL.settings.user_folder(site)),
     outcome,
     has_exit_codes: |_| true,
     deny: |reason| json!({"permission": "deny", "agent_message": reason, "user_message": reason}),
@@ -46,9 +46,9 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     resume: |reason| json!({"followup_message": reason}),
     notice: |text| json!({"user_message": text}),
     settings: Layout {
-        project_files: &[".cursor/hooks.json"],
-        user_folder: |home| home.join(".cursor"),
-        user_files: &["hooks.json"],
+        project_files: CURSOR.in_project,
+        user_folder: |home| home.join(CURSOR.folder),
+        user_files: CURSOR.of_user,
         // An editor is opened on the project, wherever its terminal is.
         looks_upward: true,
         also_runs: None,

@@ -5,26 +5,19 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use forestall_core::Policy;
+use forestall_traces::agents::folders::{GEMINI, added_in_gemini, at_start_in_gemini, paths_in};
+use forestall_traces::agents::outcome::{GEMINI_SHELL, Outcome, of_gemini};
 use serde_json::{Value as Json, json};
 
 use crate::entry::Entry;
 use crate::payload::Payload;
-use crate::protocol::{Delegation, Event, Outcome, Protocol, has_failing_code};
+use crate::protocol::{Delegation, Event, Protocol};
 use crate::settings::{self, Layout};
-use crate::site::{Site, is_inside, paths_in, variable};
-use crate::transcript::{Transcript, listed_under};
-
-const SHELL: &str = "run_shell_command";
-/// How a shell's result begins if the command has not run to its end.
-const UNFINISHED: [&str; 4] = [
-    "Command moved to background",
-    "Command is running in background",
-    "Command was cancelled by user",
-    "Command was automatically cancelled",
-];
+use crate::site::{Site, is_inside, variable};
+use crate::transcript::Transcript;
 
 pub(super) const PROTOCOL: Protocol = Protocol {
-    name: "gemini",
+    name: GEMINI.agent,
     events: &[
         ("BeforeTool", Event::Before),
         ("AfterTool", Event::After),
@@ -35,11 +28,11 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     session: |payload| payload.text("session_id"),
     session_key: "session_id",
     project: |_| variable("GEMINI_PROJECT_DIR"),
-    call_folder: |payload| payload.argument_of(SHELL, "dir_path"),
+    call_folder: |payload| payload.argument_of(GEMINI_SHELL, "dir_path"),
     added_folders,
     own_folders: |_, site| {
         let own = PROTOCOL.settings.user_folder(site);
-        let folders = [own.join("tmp"), own.join("GEMINI.md")];
+        let folders = GEMINI.scratch_in(&own);
         folders.into_iter().chain(variable("GEMINI_PLANS_DIR")).collect()
     },
     outcome,
@@ -58,9 +51,11 @@ pub(super) const PROTOCOL: Protocol = Protocol {
     resume: deny,
     notice: |text| json!({"systemMessage": text}),
     settings: Layout {
-        project_files: &[".gemini/settings.json"],
-        user_folder: |home| variable("GEMINI_CLI_HOME").as_deref().unwrap_or(home).join(".gemini"),
-        user_files: &["settings.json", "trustedFolders.json"],
+        project_files: GEMINI.in_project,
+        user_folder: |home| {
+            variable("GEMINI_CLI_HOME").as_deref().unwrap_or(home).join(GEMINI.folder)
+        },
+        user_files: GEMINI.of_user,
         looks_upward: false,
         also_runs: None,
         version: None,
@@ -86,13 +81,9 @@ fn deny(reason: &str) -> Json {
 /// The transcript lists them in its first message, and again after each `/directory add`.
 fn added_folders(payload: &Payload, site: &Site) -> Vec<PathBuf> {
     let transcript = Transcript::of(payload);
-    let recorded = |line: Json| Some(paths_in(Some(line.pointer("/$set/directories")?)));
-    let at_start = |line: Json| {
-        let text = line.pointer("/content/0/text")?.as_str()?.strip_prefix("<session_context>")?;
-        listed_under(text, "- **Workspace Directories:**")
-    };
-    let listed = transcript.last("\"directories\"", recorded);
-    let listed = listed.or_else(|| transcript.last("<session_context>", at_start));
+    let listed = transcript.last("\"directories\"", |line| added_in_gemini(&line));
+    let listed =
+        listed.or_else(|| transcript.last("<session_context>", |line| at_start_in_gemini(&line)));
     let mut folders = listed.unwrap_or_default();
     for file in PROTOCOL.settings.files(site) {
         folders.extend(paths_in(settings::read(&file).pointer("/context/includeDirectories")));
@@ -100,44 +91,9 @@ fn added_folders(payload: &Payload, site: &Site) -> Vec<PathBuf> {
     folders
 }
 
-/// A shell command that exits badly is no error of the tool: only its text says so.
 fn outcome(payload: &Payload, _: Event, _: &Policy) -> Outcome {
-    let result = payload.result("tool_response");
-    let ok = result.get("error").is_none_or(Json::is_null);
-    let content = result.get("llmContent");
-    if let Some(content) = content.filter(|_| payload.has("mcp_context")) {
-        return Outcome::Ran { result: as_mcp_content(content), ok };
-    }
-    let is_shell = payload.text("tool_name").as_deref() == Some(SHELL);
-    let text = content.and_then(Json::as_str).filter(|_| is_shell).map(unwrapped);
-    let text = text.unwrap_or_default();
-    if UNFINISHED.iter().any(|start| text.starts_with(start)) {
-        return Outcome::Unknown;
-    }
-    let failed = has_failing_code(&text, "Exit Code:") || has_failing_code(&text, "Signal:");
-    Outcome::Ran { result, ok: ok && !failed }
-}
-
-/// The server's own content blocks, which Gemini has rewritten for its model.
-fn as_mcp_content(content: &Json) -> Json {
-    let block = |part: &Json| match part.get("text").and_then(Json::as_str) {
-        Some(text) => json!({"type": "text", "text": unwrapped(text)}),
-        None => part.clone(),
-    };
-    match content {
-        Json::Array(parts) => parts.iter().map(block).collect(),
-        Json::String(text) => unwrapped(text).into(),
-        part => json!([block(part)]),
-    }
-}
-
-fn unwrapped(text: &str) -> String {
-    let inside = || {
-        let (_attributes, rest) = text.strip_prefix("<untrusted_context")?.split_once(">\n")?;
-        let inside = rest.strip_suffix("\n</untrusted_context>")?;
-        Some(inside.replace("&lt;/untrusted_context&gt;", "</untrusted_context>"))
-    };
-    inside().unwrap_or_else(|| text.to_owned())
+    let tool = payload.text("tool_name").unwrap_or_default();
+    of_gemini(&tool, payload.result("tool_response"), payload.has("mcp_context"))
 }
 
 fn obstacle(entry: &Entry, site: &Site) -> Option<String> {
