@@ -115,6 +115,11 @@ definitions:
   is_push:
     params: [command]
     expr: shell.runs(command, 'git push') && !has_option(command, ['-n', '--dry-run', '-h', '--help'])
+  is_forced:
+    params: [push, spec]
+    expr: >
+      spec.startsWith('+') || spec.startsWith(':')
+      || has_option(push, ['-f', '--force', '--force-with-lease', '--mirror', '--prune', '-d', '--delete'])
   is_test:
     params: [command]
     expr: >
@@ -303,26 +308,26 @@ gates:
     when: line.exists(c, is_push(c))
     let:
       line: commands(args.command)
-      # Each push: the command, its refspecs, and the branch that it is on when it runs.
+      # Each push: the command, its refspecs, and any command that switches the branch before it.
       pushes: >
         line.transformList(n, c, is_push(c), {
           'command': c,
-          'specs': size(c.operands) > 2 ? c.operands.slice(2, size(c.operands))
+          'specs': has_option(c, ['--all', '--branches', '--mirror']) ? protected_branches
+            : size(c.operands) > 2 ? c.operands.slice(2, size(c.operands))
             : has_option(c, ['--tags']) ? [] : ['HEAD'],
-          'branch': cel.bind(switched,
-            line.slice(0, n).findLast(earlier, switches(earlier)),
-            switched != null ? switched.operands[1] : git_branch(c.folder))})
+          'switched': line.slice(0, n).findLast(earlier, switches(earlier))})
       # Each branch of a remote that changes, and whether commits may be lost there.
       updates: >
         pushes.map(push,
-          (has_option(push.command, ['--all', '--branches', '--mirror']) ? protected_branches : push.specs).map(spec, {
+          push.specs.map(spec, {
             'branch': cel.bind(name, spec.substring(spec.indexOf(':') + 1).replace('+', '').replace('refs/heads/', ''),
-              cel.bind(local, name in ['HEAD', '@'] || name.contains('$') ? push.branch : name,
+              cel.bind(local,
+                !(name in ['HEAD', '@'] || name.contains('$')) ? name
+                  : push.switched != null ? push.switched.operands[1] : git_branch(push.command.folder),
                 local == null ? 'HEAD'
                   : spec.contains(':') ? local
                   : [git_push_target(push.command.folder, local), local].filter(it, it != null)[0])),
-            'is_forced': spec.startsWith('+') || spec.startsWith(':') || has_option(push.command,
-              ['-f', '--force', '--force-with-lease', '--mirror', '--prune', '-d', '--delete'])})
+            'is_forced': is_forced(push.command, spec)})
         ).flatten()
       to_protected: updates.filter(it, it.branch == '*' || paths.matches('/' + it.branch, protected_branches.map(name, '/' + name)))
     rules:
@@ -331,7 +336,7 @@ gates:
       - require: size(to_protected) == 0
         otherwise: confirm
         message: This pushes to the protected branch ${to_protected[0].branch}.
-      - require: "!updates.exists(it, it.is_forced)"
+      - require: "!pushes.exists(push, push.specs.exists(spec, is_forced(push.command, spec)))"
         otherwise: confirm
         message: This forces or deletes a branch of the remote, where commits may be lost.
 
@@ -371,8 +376,9 @@ gates:
           line[n].operands.transformList(i, spec, i > 1, spec.split(':')[0].replace('+', '').replace('refs/heads/', ''))
             .filter(name, !(name in ['', 'HEAD', '@']) && git_differences(line[n].folder, name) != null
               && size(code_among(git_differences(line[n].folder, name))) > 0)).flatten()
+      last_step: history.findLast(h, ran_tests(h) || used_edit_tool(h))
       # Outside a repository, only the history can tell.
-      last_step: history.findLast(h, ran_tests(h) || used_edit_tool(h) || changed == null && edited_by_shell(h))
+      last_shell_step: history.findLast(h, ran_tests(h) || edited_by_shell(h))
     rules:
       - require: "!pushes.exists(n, ends_untested(line, n))"
         message: This changes files and then pushes them untested. Run the tests in between.
@@ -395,7 +401,7 @@ gates:
       - when: relies_on_history
         require: >
           ran_tests(last_step) && !ends_untested(last_line, size(last_line))
-          && (changed == null || size(code_among(changed)) == 0)
+          && (changed != null ? size(code_among(changed)) == 0 : ran_tests(last_shell_step))
         message: Files have changed since the tests ran. Run them again, then push.
       - when: relies_on_history
         require: tested_folders.exists(it, git_root(it) == null || git_root(it) == git_root(folder))
