@@ -2,6 +2,7 @@
 
 use forestall_core::policy::Gate;
 use forestall_core::{Call, Message, Role, Timestamp};
+use serde_json::Value as Json;
 
 use crate::replay::{Replayer, UnreadableTime};
 use forestall_traces::{Conversation, RecordedCall, Speaker};
@@ -48,6 +49,7 @@ impl<'a> Dialogue<'a> {
             self.said.push(at.into_iter().fold(Message::new(role, &turn.text), Message::at));
             let finish = Call::finish(&turn.text, at.unwrap_or(self.replayer.clock));
             if self.conversation.ends_turn(index) && self.gates_for(&finish).next().is_some() {
+                let finish = self.in_context(finish, turn.context.as_deref());
                 return Ok(Some(self.dated(finish, at)));
             }
         }
@@ -57,7 +59,25 @@ impl<'a> Dialogue<'a> {
     pub(crate) fn call(&self, recorded: &RecordedCall) -> Result<Dated, UnreadableTime> {
         let at = self.replayer.time_of(recorded.at.as_ref())?;
         let time = at.unwrap_or(self.replayer.clock);
-        Ok(self.dated(Call::new(&recorded.tool, recorded.args.clone(), time), at))
+        let call = Call::new(&recorded.tool, recorded.args.clone(), time);
+        Ok(self.dated(self.in_context(call, recorded.context.as_deref()), at))
+    }
+
+    /// Adds to what a coding agent's log shows the rest of what a hook would have given.
+    fn in_context(&self, call: Call, logged: Option<&Json>) -> Call {
+        let logged =
+            logged.and_then(Json::as_object).filter(|_| self.gates_for(&call).next().is_some());
+        let Some(mut context) = logged.cloned() else { return call };
+        if let Some(Json::Array(protected)) = context.get_mut("protected") {
+            let files = self.replayer.policy.files().into_iter().flat_map(std::path::absolute);
+            protected.extend(files.map(|file| file.to_string_lossy().into()));
+        }
+        if call.is_finish() {
+            let prompt = self.said.iter().rfind(|message| message.role == Role::User);
+            let began = prompt.and_then(|prompt| Some(prompt.at?.to_string()));
+            context.insert("turn_began".to_owned(), began.into());
+        }
+        call.with_context(context.into())
     }
 
     fn gates_for(&self, call: &Call) -> impl Iterator<Item = &'a Gate> + use<'a> {

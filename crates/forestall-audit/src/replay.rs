@@ -162,26 +162,20 @@ impl Replayer<'_> {
         if self.policy.totals().is_empty() {
             return Ok(shares);
         }
-        self.walk(
-            conversation,
-            |Made { position, event, session, knowledge, outcome, .. }| {
-                let has_failed = outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown());
-                if has_failed || event.call.is_finish() {
-                    return;
-                }
-                // A share that is wrong in itself would not have been counted live either.
-                let is_wrong = |uncounted: &Uncounted| uncounted.error.cause != Cause::Outside;
-                let own = event
-                    .shares(session, |key| knowledge.fact(key).unwrap_or_else(unknown))
-                    .into_iter();
-                let own = own.filter(|share| !share.as_ref().is_err_and(is_wrong));
-                shares.extend(own.map(|share| RecordedShare {
-                    at: event.call.at,
-                    position,
-                    share,
-                }));
-            },
-        )?;
+        self.walk(conversation, |made| {
+            let Made { position, event, session, knowledge, outcome, .. } = made;
+            let has_failed = outcome.is_some_and(|it| !it.ok && !it.leaves_outcome_unknown());
+            let never_ran = conversation.calls.get(position).is_some_and(|it| it.never_ran);
+            if has_failed || never_ran || event.call.is_finish() {
+                return;
+            }
+            // A share that is wrong in itself would not have been counted live either.
+            let is_wrong = |uncounted: &Uncounted| uncounted.error.cause != Cause::Outside;
+            let own =
+                event.shares(session, |key| knowledge.fact(key).unwrap_or_else(|it| unknown(&it)));
+            let own = own.into_iter().filter(|share| !share.as_ref().is_err_and(is_wrong));
+            shares.extend(own.map(|share| RecordedShare { at: event.call.at, position, share }));
+        })?;
         Ok(shares)
     }
 
@@ -190,33 +184,23 @@ impl Replayer<'_> {
         conversation: &Conversation,
         mut visit: impl FnMut(Made<'_>),
     ) -> Result<(), UnreadableTime> {
-        let options = Options {
-            every_gate: true,
-            trace: true,
-            explain: self.explain,
-            setting: Setting::Recording,
-            ..Options::default()
-        };
         let mut session = Session::new(&conversation.id);
         let task = conversation.task_among(self.tasks);
         let own_state = self.state_for(task);
         let mut knowledge = Knowledge::new(self.policy, own_state.as_ref().or(self.state), task);
         let mut gaps = Gaps::default();
         let mut dialogue = Dialogue::new(self, conversation);
+        // Results, each with the position of the last call that was judged without it.
+        let mut underway: Vec<(usize, _, _)> = Vec::new();
         for position in 0..=conversation.calls.len() {
+            for (_, entry, result) in underway.extract_if(.., |(last, ..)| *last < position) {
+                session.finish(entry, result);
+            }
             while let Some(Dated { call, undated }) = dialogue.next_finish_before(position)? {
-                let facts =
-                    KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
                 let gap = gaps.in_history(self.policy, &call);
-let event = ToolCall { unreadable: gap.as_ref(), ..ToolCall::new(self.policy, &call, facts, options) };
-                visit(Made {
-                    position,
-                    event,
-                    session: &session,
-                    knowledge: &knowledge,
-                    undated,
-                    outcome: None,
-                });
+                let event = self.event(&call, &knowledge, gap.as_ref());
+                let (session, knowledge) = (&session, &knowledge);
+                visit(Made { position, event, session, knowledge, undated, outcome: None });
             }
             let Some(recorded) = conversation.calls.get(position) else { break };
             let outcome = self.outcome(recorded);
@@ -227,12 +211,7 @@ let event = ToolCall { unreadable: gap.as_ref(), ..ToolCall::new(self.policy, &c
                 let gap = gaps.meet(self.policy, recorded, &call);
                 let unreadable =
                     recorded.ambiguity.as_ref().map(EvaluationError::ambiguous_arguments).or(gap);
-                let facts =
-                    KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
-                let event = ToolCall {
-                    unreadable: unreadable.as_ref(),
-                    ..ToolCall::new(self.policy, &call, facts, options)
-                };
+                let event = self.event(&call, &knowledge, unreadable.as_ref());
                 visit(Made {
                     position,
                     event,
@@ -241,15 +220,36 @@ let event = ToolCall { unreadable: gap.as_ref(), ..ToolCall::new(self.policy, &c
                     undated,
                     outcome: outcome.as_ref(),
                 });
+                if recorded.never_ran {
+                    continue;
+                }
                 entry = Some(session.begin(call));
             }
             knowledge.learn(recorded, outcome.as_ref());
             let Some(outcome) = outcome else { continue };
             if let Some(entry) = entry.filter(|_| !outcome.leaves_outcome_unknown()) {
-                session.finish(entry, ToolResult::new(outcome.value, outcome.ok));
+                let result = ToolResult::new(outcome.value, outcome.ok);
+                underway.push((position + recorded.overlaps, entry, result));
             }
         }
         Ok(())
+    }
+
+    fn event<'e>(
+        &'e self,
+        call: &'e Call,
+        knowledge: &Knowledge<'e>,
+        unreadable: Option<&'e EvaluationError>,
+    ) -> ToolCall<'e> {
+        let facts = KnownFacts { state: knowledge.untouched_snapshot(), ..KnownFacts::default() };
+        let options = Options {
+            every_gate: true,
+            trace: true,
+            explain: self.explain,
+            setting: Setting::Recording,
+            ..Options::default()
+        };
+        ToolCall { unreadable, ..ToolCall::new(self.policy, call, facts, options) }
     }
 
     fn judge(&self, made: &Made<'_>, Among { totals, number }: Among<'_>) -> ReplayedCall {
@@ -294,7 +294,7 @@ let event = ToolCall { unreadable: gap.as_ref(), ..ToolCall::new(self.policy, &c
     }
 }
 
-fn unknown(lack: impl ToString) -> Fetched {
+fn unknown(lack: &Lack) -> Fetched {
     Err(lack.to_string().into())
 }
 

@@ -11,7 +11,7 @@ use forestall_core::record::{Entry, Record, ToolResult};
 use forestall_core::redaction::Redaction;
 use forestall_core::{Policy, Session};
 use forestall_store::{Filter, Store, StoreError, new_id, session_key};
-use forestall_traces::RecordedResult;
+use forestall_traces::{RecordedCall, RecordedResult};
 
 use crate::replay::{Replayed, ReplayedCall};
 
@@ -39,8 +39,7 @@ pub async fn put_in_store(
     let mut objections = 0;
     for (index, judged) in replayed.in_order() {
         let recorded = replayed.conversation.calls.get(judged.position);
-        objections +=
-            session.add(index, judged, recorded.and_then(|it| it.result.as_ref())).await?;
+        objections += session.add(index, judged, recorded).await?;
     }
     Ok(objections)
 }
@@ -59,7 +58,7 @@ impl StoredSession<'_> {
         &mut self,
         index: usize,
         judged: &ReplayedCall,
-        result: Option<&RecordedResult>,
+        recorded: Option<&RecordedCall>,
     ) -> Result<usize, StoreError> {
         let call = &judged.call;
         let mut event = ToolCall::new(self.policy, call, KnownFacts::default(), Options::default());
@@ -77,8 +76,8 @@ impl StoredSession<'_> {
         if let Entry::Tool(entry) = &mut entry {
             entry.revision = Some(self.revision);
         }
-        if !call.is_finish() {
-            self.add_call(&call_id, &new_call, judged.ok.zip(result)).await?;
+        if let Some(recorded) = recorded.filter(|it| !it.never_ran && !call.is_finish()) {
+            self.add_call(&call_id, &new_call, judged.ok.zip(recorded.result.as_ref())).await?;
         }
         if ruling.trace.gates.is_empty() {
             return Ok(0);

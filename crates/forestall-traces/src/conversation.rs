@@ -47,6 +47,9 @@ impl Conversation {
         let Some(turn) = self.turns.get(index).filter(|it| it.speaker == Speaker::Agent) else {
             return false;
         };
+        if turn.context.is_some() {
+            return true;
+        }
         let next_turn = self.turns.get(index + 1).filter(|it| it.calls_before == turn.calls_before);
         let next_call = self.calls.get(turn.calls_before);
         let next = next_turn.map(|it| it.speaker).or(next_call.map(|it| it.speaker));
@@ -99,9 +102,11 @@ pub struct Turn {
     pub calls_before: usize,
     /// Its time, as for a [`RecordedCall`].
     pub at: Option<Json>,
+    /// Set for a reply with which a coding agent stopped: what its hook would have known then.
+    pub context: Option<Arc<Json>>,
 }
 
-/// A call that ran.
+/// A call that was made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RecordedCall {
     /// Who made it.
@@ -119,6 +124,12 @@ pub struct RecordedCall {
     pub at: Option<Json>,
     /// What it returned, if that was recorded.
     pub result: Option<RecordedResult>,
+    /// What a coding agent's hook would have given as `context`.
+    pub context: Option<Arc<Json>>,
+    /// Whether it was kept from its tool, as by a hook or the user.
+    pub never_ran: bool,
+    /// How many of the next calls a hook would have judged before this one's result came.
+    pub overlaps: usize,
 }
 
 /// Content that a recording lacks, as spans do unless they are told to capture it.

@@ -5,7 +5,8 @@ use forestall_expr::shorten;
 /// Follows every complaint about a shape that is not known.
 const FORMATS: &str = "the formats are OpenAI chat, OpenAI Responses, Anthropic, Gemini and ADK, \
                        Bedrock and Strands, LangChain, Pydantic AI, the Vercel AI SDK, OTLP JSON, \
-                       LangSmith runs, τ-bench results and τ²-bench results";
+                       LangSmith runs, the logs of Claude Code, Codex, Gemini CLI and Copilot CLI, \
+                       τ-bench results and τ²-bench results";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FormatError {

@@ -67,7 +67,18 @@ impl Call {
             }),
             args => args,
         };
-        RecordedCall { speaker, tool, args, ambiguity, unrecorded, at, result }
+        RecordedCall {
+            speaker,
+            tool,
+            args,
+            ambiguity,
+            unrecorded,
+            at,
+            result,
+            context: None,
+            never_ran: false,
+            overlaps: 0,
+        }
     }
 }
 
@@ -87,7 +98,7 @@ pub(crate) fn conversation(id: String, events: impl IntoIterator<Item = Event>) 
             Event::Round => pairing.end_round(),
             Event::Said(speaker, text) => {
                 let calls_before = pairing.calls.len();
-                turns.push(Turn { speaker, text, calls_before, at: time.clone() });
+                turns.push(Turn { speaker, text, calls_before, at: time.clone(), context: None });
             }
             Event::Called(mut call) => {
                 pairing.call(&std::mem::take(&mut call.id), call.recorded(time.clone()));

@@ -12,6 +12,7 @@ mod folder;
 mod formats;
 pub mod input;
 mod lines;
+mod logs;
 mod messages;
 mod non_finite;
 mod pairing;
@@ -26,4 +27,5 @@ pub use conversation::{
     Action, Conversation, RecordedCall, RecordedResult, Speaker, Task, Turn, Unrecorded, is_success,
 };
 pub use folder::files_in;
+pub use logs::read_with_parents;
 pub use transcript::{ReadError, Transcript, join_spans};

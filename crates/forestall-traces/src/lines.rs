@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use forestall_core::json::{json_mistake, mend_surrogates, parse_strictly};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
 use crate::input::{DOCUMENT, Limit, read_document, read_line};
@@ -64,6 +65,19 @@ impl<R: Read> Lines<R> {
         bytes.map(|bytes| Chunk::new(self.line, bytes)).transpose()
     }
 
+    /// Likewise in a log that its program may still be writing.
+    pub(crate) fn next_logged(&mut self) -> Result<Option<LoggedLine>, Mistake> {
+        let Some(bytes) = self.non_blank_line(LINE).map_err(|why| self.mistake(&why))? else {
+            return Ok(None);
+        };
+        let ends_early =
+            || serde_json::from_slice::<IgnoredAny>(&bytes).is_err_and(|why| why.is_eof());
+        if !bytes.ends_with(b"\n") && ends_early() {
+            return Ok(Some(LoggedLine::CutOff));
+        }
+        Ok(Some(LoggedLine::Whole(Chunk::new(self.line, bytes)?)))
+    }
+
     /// `first` and all that follows it.
     pub(crate) fn with_the_rest(&mut self, first: Chunk) -> Result<Chunk, Mistake> {
         if self.is_oversized {
@@ -107,6 +121,11 @@ impl<R: Read> Lines<R> {
         let message = format!("{why}; save it as JSON Lines, a conversation a line");
         Mistake { line: self.line, message }
     }
+}
+
+pub(crate) enum LoggedLine {
+    Whole(Chunk),
+    CutOff,
 }
 
 /// A line or a whole document, and the line that it starts on.

@@ -6,6 +6,7 @@
 
 use std::fmt::Display;
 use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::de::IgnoredAny;
@@ -14,6 +15,7 @@ use crate::conversation::Conversation;
 use crate::error::FormatError;
 use crate::input::DOCUMENT;
 use crate::lines::{Chunk, LINE, Lines};
+use crate::logs::Agent;
 use crate::messages::MessageReader;
 use crate::shape::{self, Conversations};
 use crate::spans::spool::{Grouped, Spool};
@@ -55,6 +57,7 @@ impl Mistake {
 /// A file of recorded conversations, whose format is known by its shape.
 pub struct Transcript<R> {
     name: String,
+    path: Option<PathBuf>,
     lines: Lines<R>,
     stage: Stage,
     is_optional: bool,
@@ -76,6 +79,7 @@ impl<R: Read> Transcript<R> {
     pub fn new(name: impl Into<String>, reader: R) -> Self {
         Self {
             name: name.into(),
+            path: None,
             lines: Lines::new(reader),
             stage: Stage::Unopened,
             is_optional: false,
@@ -98,6 +102,12 @@ impl<R: Read> Transcript<R> {
     /// As [`Self::optional`] set it.
     pub fn is_optional(&self) -> bool {
         self.is_optional
+    }
+
+    /// The file's path, if it has one, lets the logs of a coding agent's subagents be found.
+    #[must_use]
+    pub fn with_path(self, path: Option<&Path>) -> Self {
+        Self { path: path.map(Path::to_owned), ..self }
     }
 
     /// As it was given.
@@ -169,7 +179,13 @@ impl<R: Read> Transcript<R> {
         let first = self.lines.first()?.ok_or_else(empty)?;
         if LINE.is_passed_by(first.text.len() as u64) || is_unfinished(&first.text) {
             let document = self.lines.with_the_rest(first)?;
-            return self.start_on(document);
+            return match Agent::of(&document) {
+                Some(agent) => self.read_log(agent, document, work),
+                None => self.start_on(document),
+            };
+        }
+        if let Some(agent) = Agent::of(&first) {
+            return self.read_log(agent, first, work);
         }
         if !shape::is_message(&first.text) {
             return match self.lines.next_line()? {
@@ -185,6 +201,17 @@ impl<R: Read> Transcript<R> {
         }
         let outcome = work(reader.finish(self.name.clone()));
         Ok(vec![outcome.map_err(|why| document.mistake(&document.text, why))])
+    }
+
+    fn read_log<T, E: Display>(
+        &mut self,
+        agent: Agent,
+        first: Chunk,
+        work: &impl Fn(Conversation) -> Result<T, E>,
+    ) -> Result<Batch<T>, Mistake> {
+        let line = first.line;
+        let session = agent.read(first, &mut self.lines, &self.name, self.path.as_deref())?;
+        Ok(vec![work(session).map_err(|why| Mistake { line, message: why.to_string() })])
     }
 
     /// The batches that follow will come from `document`.

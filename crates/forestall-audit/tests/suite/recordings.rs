@@ -37,8 +37,13 @@ fn a_tau2_simulation_keeps_its_task_and_text_but_not_the_runs_configuration() {
     let kept = read(&tau2());
     assert_eq!((kept.task.as_deref(), kept.reward), (Some("4"), Some(1.0)));
     assert_eq!(kept.task_among(None).unwrap().expected.as_deref(), Some(&refund()[..]));
-    let thanks =
-        Turn { speaker: Speaker::User, text: "Thanks.".to_owned(), calls_before: 1, at: None };
+    let thanks = Turn {
+        speaker: Speaker::User,
+        text: "Thanks.".to_owned(),
+        calls_before: 1,
+        at: None,
+        context: None,
+    };
     assert_eq!(kept.turns, [thanks]);
     assert!(!format!("{kept:?}").contains("made-up-secret"));
 }

@@ -11,7 +11,7 @@ use forestall_audit::wording::counted;
 use forestall_audit::{Recordings, Replayed, Replayer};
 use forestall_core::{Policy, Timestamp};
 use forestall_traces::input::Input;
-use forestall_traces::{Tasks, Transcript, files_in, join_spans};
+use forestall_traces::{Tasks, Transcript, files_in, join_spans, read_with_parents};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::flags::{SkipFlag, StateFlags};
@@ -87,6 +87,7 @@ impl Trace {
         };
         Ok(Transcript::new(self.path.to_string_lossy(), bar.wrap_read(text))
             .with_size(input.size())
+            .with_path(input.size().and(Some(&self.path)))
             .optional(self.is_found))
     }
 }
@@ -107,7 +108,10 @@ impl RecordingFlags {
         let mut conversations = 0;
         let reads_twice = !policy.totals().is_empty();
         let traces = self.traces.iter().map(|path| Trace::all_in(path, reads_twice));
-        let traces: Vec<_> = traces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let mut traces: Vec<_> =
+            traces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let subagents = read_with_parents(traces.iter().map(|trace| trace.path.as_path()));
+        traces.retain(|trace| !subagents.contains(&trace.path));
         let bar = Self::hidden_bar(&traces)?;
         if reads_twice {
             recordings.count_totals(join_spans(

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod agent_logs;
 mod airline;
 mod audit;
 mod cases;

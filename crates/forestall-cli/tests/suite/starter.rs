@@ -102,7 +102,7 @@ const WRAPPERS: Stops = &[
     (CHANGED, &[46, 54]),
     (POLICY, &[52]),
 ];
-const RECORDINGS: [(&str, Stops); 12] = [
+pub(crate) const RECORDINGS: [(&str, Stops); 12] = [
     ("claude/ordinary-day", DAY),
     ("codex/ordinary-day", DAY),
     (

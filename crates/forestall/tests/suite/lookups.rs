@@ -87,7 +87,8 @@ fn functions_and_newer_copies_lie_over_the_snapshot() {
         "allow"
     );
 
-    let key = policy.lookup("item").unwrap().key_in_record(&json!({"id": "a"}), &json!({"id": "x"}));
+    let key =
+        policy.lookup("item").unwrap().key_in_record(&json!({"id": "a"}), &json!({"id": "x"}));
     let newer = FactTable::from([(key.unwrap(), Ok(json!("new")))]);
     assert_eq!(summary(&explained(&policy, &newer, Some(&state)).decision), "allow");
 }
