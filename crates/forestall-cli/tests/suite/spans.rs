@@ -77,7 +77,7 @@ fn the_samples_read_alike_in_any_order_and_when_exported_twice() {
 
 #[test]
 fn a_call_counts_once_whichever_of_its_spans_are_there() {
-    for id in ["c1", ""] {
+    for id in ["c1", "", "pay_0"] {
         let asked = says("user", "Pay.");
         let first = span("t", 1, &chat(std::slice::from_ref(&asked), calls(id)));
         let tool = span("t", 2, &pays("c1"));

@@ -266,7 +266,12 @@ impl Timeline {
         let content = Some(content_key(call));
         let items = self.latest_calls.iter().filter_map(|&at| Some((at, self.items.get(at)?)));
         let is_near = |item: &Item| item.trace == span.trace || item.content == content;
-        let candidates = items.filter(|(_, item)| test(item) && fits(item, call) && is_near(item));
+        // ADK makes up one id for the model's span and another for the tool's.
+        let may_be_renamed = call.args.is_some() && !self.by_id.contains_key(&call.id);
+        let is_renamed =
+            |item: &Item| may_be_renamed && item.trace == span.trace && item.content == content;
+        let is_alike = |item: &Item| fits(item, call) && is_near(item) || is_renamed(item);
+        let candidates = items.filter(|(_, item)| test(item) && is_alike(item));
         let unlikeness = |(_, item): &(usize, &Item)| {
             (item.call().is_some_and(|it| it.id != call.id), item.content != content)
         };
