@@ -115,6 +115,9 @@ definitions:
   is_push:
     params: [command]
     expr: shell.runs(command, 'git push') && !has_option(command, ['-n', '--dry-run', '-h', '--help'])
+  is_protected:
+    params: [branch]
+    expr: branch == '*' || paths.matches('/' + branch, protected_branches.map(name, '/' + name))
   is_forced:
     params: [push, spec]
     expr: >
@@ -325,11 +328,11 @@ gates:
                 !(name in ['HEAD', '@'] || name.contains('$')) ? name
                   : push.switched != null ? push.switched.operands[1] : git_branch(push.command.folder),
                 local == null ? 'HEAD'
-                  : spec.contains(':') ? local
+                  : spec.contains(':') || is_protected(local) ? local
                   : [git_push_target(push.command.folder, local), local].filter(it, it != null)[0])),
             'is_forced': is_forced(push.command, spec)})
         ).flatten()
-      to_protected: updates.filter(it, it.branch == '*' || paths.matches('/' + it.branch, protected_branches.map(name, '/' + name)))
+      to_protected: updates.filter(it, is_protected(it.branch))
     rules:
       - require: "!to_protected.exists(it, it.is_forced)"
         message: ${to_protected[0].branch} is protected. Never force or delete it. Push to a branch of your own.

@@ -33,6 +33,10 @@ impl Change {
         Self { source: Source { step, by: by.into() }, names: Some(names) }
     }
 
+    pub(super) fn of_anything(step: usize, by: String) -> Self {
+        Self { source: Source { step, by: by.into() }, names: None }
+    }
+
     pub(super) fn of_anything_if_unnamed(self) -> Self {
         Self { names: self.names.filter(|names| !names.is_empty()), ..self }
     }
@@ -42,17 +46,15 @@ impl Change {
 pub(super) struct Changes {
     /// The last change that named each id.
     by_name: HashMap<String, Source>,
-    last: Option<Source>,
     last_of_anything: Option<Source>,
 }
 
 impl Changes {
     pub(super) fn is_empty(&self) -> bool {
-        self.last.is_none()
+        self.by_name.is_empty() && self.last_of_anything.is_none()
     }
 
     pub(super) fn add(&mut self, Change { source, names }: &Change) {
-        self.last = Some(source.clone());
         match names {
             Some(names) => self.by_name.extend(names.iter().map(|it| (it.clone(), source.clone()))),
             None => self.last_of_anything = Some(source.clone()),
@@ -63,7 +65,7 @@ impl Changes {
     pub(super) fn after(&self, step: usize, key: &FactKey, fact: Option<&Json>) -> Option<&str> {
         let named = |json: &Json| self.by_name.get(&name(json)?).filter(|it| it.step > step);
         let own = match key.args.as_slice() {
-            [] => self.last.as_ref(),
+            [] => None,
             [first, others @ ..] => {
                 named(first).filter(|_| others.iter().all(|it| named(it).is_some()))
             }

@@ -96,7 +96,13 @@ impl<'a> Knowledge<'a> {
                 // A write that returns a record is taken to have changed that one.
                 None => is_write && shown.is_empty(),
             };
-            if may_change && !has_failed {
+            if !may_change || has_failed {
+                continue;
+            }
+            // A fact with no id cannot be named, so only the policy can say what changes it.
+            if lookup.params.is_empty() && lookup.changed_by.is_some() {
+                changes.add(&Change::of_anything(self.step, format!("`{}`", call.tool)));
+            } else {
                 changes.add(change.get_or_insert_with(|| {
                     let result = outcome.map(|it| &it.value);
                     Change::new(self.step, format!("`{}`", call.tool), &call.args, result)

@@ -62,7 +62,7 @@ mod recorded {
     use super::*;
 
     #[test]
-    fn only_a_malformed_call_cannot_be_evaluated() {
+    fn only_a_malformed_call_or_one_after_a_certificate_cannot_be_evaluated() {
         let Some(data) = shared_data() else { return };
         let runs = ["gpt-4o", "qwen2.5-7b", "sonnet-4-5", "whissle"]
             .map(|name| data.join(format!("airline/runs/{name}.json")));
@@ -70,8 +70,10 @@ mod recorded {
         arguments.extend(runs.iter().map(|run| run.to_str().unwrap()));
         let state = data.join("airline/db.json");
         for line in run("replay", &state, &arguments, "").exits(0).json_lines() {
+            let is_stale =
+                line["errors"].to_string().contains("`send_certificate` may have changed");
             let is_malformed = line["fired"][0] == "well_formed_call";
-            assert!(is_malformed || line["errors"] == json!([]), "failed open: {line}");
+            assert!(is_malformed || line["errors"] == json!([]) || is_stale, "failed open: {line}");
         }
     }
 

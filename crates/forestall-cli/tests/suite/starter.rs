@@ -260,11 +260,11 @@ fn what_the_agent_reads_is_not_stored() {
     }
     let mut search = Command::new("grep");
     search
-        .args(["-rahoE", "--exclude-dir=.git", "output of .{22}|output of the"])
+        .args(["-rahoE", "--exclude-dir=.git", "output of .{26}|output of the"])
         .current_dir(home.0.path());
     let found = String::from_utf8(search.output().unwrap().stdout).unwrap();
     assert!(found.contains("make test"), "{found}");
-    assert!(found.lines().all(|line| line.contains(r#":\"make"#)), "{found}");
+    assert!(found.lines().all(|line| line.contains("make test |")), "{found}");
 }
 
 #[test]

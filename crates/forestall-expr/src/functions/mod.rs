@@ -5,6 +5,7 @@ mod conversions;
 mod format;
 mod math;
 mod paths;
+#[cfg(feature = "shell")]
 mod shell;
 mod strings;
 mod times;
@@ -99,20 +100,20 @@ impl Function {
     }
 }
 
+const FAMILIES: &[&[Function]] = &[
+    collections::ALL,
+    conversions::ALL,
+    math::ALL,
+    paths::ALL,
+    #[cfg(feature = "shell")]
+    shell::ALL,
+    strings::ALL,
+    times::ALL,
+];
+
 fn all(as_method: bool) -> impl Iterator<Item = &'static Function> {
     let excluded = if as_method { Style::Global } else { Style::Method };
-    [
-        collections::ALL,
-        conversions::ALL,
-        math::ALL,
-        paths::ALL,
-        shell::ALL,
-        strings::ALL,
-        times::ALL,
-    ]
-    .into_iter()
-    .flatten()
-    .filter(move |function| function.style != excluded)
+    FAMILIES.iter().copied().flatten().filter(move |function| function.style != excluded)
 }
 
 pub(crate) fn find(name: &str, as_method: bool) -> Option<&'static Function> {
@@ -138,6 +139,9 @@ pub(crate) fn known_elsewhere_as(name: &str) -> Option<&'static str> {
         "any" | "some" => "write `list.exists(x, …)`",
         "every" => "write `list.all(x, …)`",
         "get" => "write `map[?key].orValue(default)`",
+        _ if name.starts_with("shell.") && !cfg!(feature = "shell") => {
+            "turn on the feature `shell` of the crate `forestall`"
+        }
         _ => return None,
     })
 }

@@ -10,4 +10,5 @@ mod limits;
 mod messages;
 mod problems;
 mod properties;
+#[cfg(feature = "shell")]
 mod shell;
