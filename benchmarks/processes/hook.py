@@ -6,7 +6,7 @@ import time
 from datetime import datetime
 from statistics import median
 
-from .bench import NOW, RULES, Bench
+from .bench import EXAMPLES, NOW, RULES, Bench
 
 ROUNDS = 101
 
@@ -16,7 +16,8 @@ def run(bench: Bench) -> None:
     hook = [*bench.live("hook", RULES / "gates.yaml"), "--state", str(snapshot)]
     opa = ["opa", "eval", "-I", "-f", "raw", "-d", str(RULES / "gates.rego"), "data.gates.cancel"]
     now = int(datetime.fromisoformat(f"{NOW}Z").timestamp()) * 10**9
-    rounds = []
+    starter = bench.live("hook", EXAMPLES / "coding-agent" / "gates.yaml")
+    rounds, with_starter = [], []
     for key, booking in list(state["reservations"].items())[:ROUNDS]:
         legs = [(leg["flight_number"], leg["date"]) for leg in booking["flights"]]
         flights = {number: state["flights"][number] for number, _ in legs}
@@ -29,9 +30,16 @@ def run(bench: Bench) -> None:
         if ("deny" not in answer) != json.loads(allowed):
             raise RuntimeError(f"the two disagree on {key}")
         rounds.append((ours, theirs))
+        command = {"tool_name": "Bash", "tool_input": {"command": "git status && ls src"}}
+        with_starter.append((_time(starter, event | command)[0], theirs))
+    _report("hook", rounds)
+    _report("hook with the starter", with_starter)
+
+
+def _report(name: str, rounds: list[tuple[float, float]]) -> None:
     ours, theirs = (median(times) * 1000 for times in zip(*rounds, strict=True))
     ratio = median(a / b for a, b in rounds)
-    print(f"hook: {ratio:.2f} of opa's time ({ours:.1f} against {theirs:.1f} ms)")
+    print(f"{name}: {ratio:.2f} of opa's time ({ours:.1f} against {theirs:.1f} ms)")
 
 
 def _time(command: list[str], given: object) -> tuple[float, str]:

@@ -54,7 +54,9 @@ impl<'a> Knowledge<'a> {
         for action in task.iter().flat_map(|task| &task.set_up) {
             let by = format!("the task's set-up, `{}`,", action.tool);
             let change = Change::new(1, by, &action.args, None).of_anything_if_unnamed();
-            changes.iter_mut().for_each(|of_lookup| of_lookup.add(&change));
+            for of_lookup in &mut changes {
+                of_lookup.add(&change);
+            }
         }
         Self { policy, snapshot, seen: HashMap::new(), changes, step: 1 }
     }

@@ -1,9 +1,6 @@
 //! A gate's version: a hash of its logic, to which labels and approvals belong.
 
-use std::sync::LazyLock;
-
 use forestall_expr::Uses;
-use regex::Regex;
 use serde_json::{Value as Json, json};
 
 use super::{compile, fingerprint};
@@ -29,7 +26,7 @@ pub(super) fn of_gate(gate: Place<'_>, uses: &Uses) -> String {
         rules.collect::<Json>(),
         uses.names.iter().map(meaning).collect::<Vec<_>>(),
     ]));
-    let version = fingerprint(&unspaced(&logic));
+    let version = fingerprint(&unspaced(&logic.to_string()));
 
     let mut data: Vec<_> =
         uses.names.iter().filter_map(|name| constants.json.get(name)).cloned().collect();
@@ -45,11 +42,11 @@ pub(super) fn of_gate(gate: Place<'_>, uses: &Uses) -> String {
     for json in code {
         collect_literals(&canonical(json), &mut data);
     }
-    let data = canonical(&data.into());
-    if unspaced(&data) == serde_json::to_string(&data).unwrap_or_default() {
+    let data = canonical(&data.into()).to_string();
+    if unspaced(&data) == data {
         return version;
     }
-    format!("{version}{SEPARATOR}{:.8}", fingerprint(&data.to_string()))
+    format!("{version}{SEPARATOR}{:.8}", fingerprint(&data))
 }
 
 /// How the policy at `root` defines a name that all its gates share.
@@ -58,21 +55,15 @@ pub(super) fn meaning_of<'d>(name: &str, root: Place<'d>) -> Option<&'d Json> {
     sections.into_iter().find_map(|section| root.field(section).json.get(name))
 }
 
-fn unspaced(json: &Json) -> String {
-    let text = json.to_string().replace("\\n", " ").replace(" \"", "\"");
+fn unspaced(json: &str) -> String {
+    let text = json.replace("\\n", " ").replace(" \"", "\"");
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The quoted texts in expressions and queries, and comments, which end where their line does.
 fn collect_literals(json: &Json, literals: &mut Vec<Json>) {
-    static LITERAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r#"(?s)""".*?"""|'''.*?'''|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|//[^\n]*\n"#).ok()
-    });
     match json {
-        Json::String(code) => {
-            let found = LITERAL.iter().flat_map(|literal| literal.find_iter(code));
-            literals.extend(found.map(|literal| literal.as_str().into()));
-        }
+        Json::String(code) => literals.extend(literals_in(code).map(Json::from)),
         Json::Array(items) => items.iter().for_each(|item| collect_literals(item, literals)),
         Json::Object(fields) => {
             for (key, value) in fields {
@@ -85,6 +76,31 @@ fn collect_literals(json: &Json, literals: &mut Vec<Json>) {
         }
         _ => {}
     }
+}
+
+/// No pattern is used, since compiling one would slow each start of a hook.
+fn literals_in(mut code: &str) -> impl Iterator<Item = &str> {
+    const DELIMITERS: [(&str, &str); 5] =
+        [("\"\"\"", "\"\"\""), ("'''", "'''"), ("\"", "\""), ("'", "'"), ("//", "\n")];
+    std::iter::from_fn(move || {
+        loop {
+            let rest = code.get(code.find(['"', '\'', '/'])?..)?;
+            let length = DELIMITERS.iter().find_map(|(open, close)| {
+                let inside = rest.strip_prefix(open)?;
+                let is_escaped = |at: usize| {
+                    let backslashes = inside.bytes().take(at).rev().take_while(|it| *it == b'\\');
+                    open.len() == 1 && backslashes.count() % 2 == 1
+                };
+                let (end, _) = inside.match_indices(close).find(|(at, _)| !is_escaped(*at))?;
+                Some(open.len() + end + close.len())
+            });
+            let literal;
+            (literal, code) = rest.split_at(length.unwrap_or(1));
+            if length.is_some() {
+                return Some(literal);
+            }
+        }
+    })
 }
 
 /// A gate whose version has two parts. Schema 1 of the store kept the first alone.
