@@ -46,31 +46,39 @@ constants:
 redact: [content, file_text, new_source, old_string, new_string, old_str, new_str]
 keep_result_if: tool in shell_tools && shows_only_tests(commands(args.command))
 
-# `forestall hook` answers these from the disk and from Git. The snapshots are for test cases.
+# `forestall hook` answers these from the disk and from Git. The snapshots are for test cases,
+# and for replays, where they hold throughout.
 lookups:
   local_file:
     params: [path]
     snapshot: state.files[path]
   cwd_at:
     params: [time]
+    changed_by: []
     snapshot: state.earlier_cwd
   git_root:
     params: [folder]
+    changed_by: []
     snapshot: state.roots[?folder].orValue('the project')
   git_differences:
     params: [folder, branch]
+    changed_by: []
     snapshot: state.differences[branch]
   git_branch:
     params: [folder]
+    changed_by: []
     snapshot: state.branch
   git_push_target:
     params: [folder, branch]
+    changed_by: []
     snapshot: state.push_targets[?branch].orValue(branch)
   git_uncommitted:
     params: [folder, named]
+    changed_by: []
     snapshot: state.uncommitted[named.join(' ')]
   git_changed_since:
     params: [folder, time]
+    changed_by: []
     snapshot: state.changed_since
 
 definitions:

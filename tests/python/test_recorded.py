@@ -62,12 +62,15 @@ def test_python_agrees_with_the_command_line(model, root, shared_data, binary, m
     monkeypatch.chdir(root / "examples/airline")
     run, database = shared_data / f"airline/runs/{model}.json", shared_data / "airline/db.json"
     command = [binary, "replay", "gates.yaml", run, "--state", database, "--now", NOW, "--json"]
-    lines = map(json.loads, subprocess.check_output(command).splitlines())
-    expected = [(line["tool"], line["verdict"], line["message"]) for line in lines]
+    lines = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
 
     # A replay does not count rejections toward the cap.
     policy = (root / "examples/airline/gates.yaml").read_text("utf-8") + "\nmax_rejections: 1000"
     state = json.loads(database.read_bytes())
     simulations = json.loads(run.read_bytes())["simulations"]
-    assert expected
-    assert list(judge_all(policy, state, simulations)) == expected
+    pairs = zip(judge_all(policy, state, simulations), lines, strict=True)
+    # Python takes its facts to be live, where a replay knows that some may be out of date.
+    judged = [(ours, line) for ours, line in pairs if not line["not_judged"]]
+    assert len(judged) > 0.95 * len(lines)
+    for ours, line in judged:
+        assert ours == (line["tool"], line["verdict"], line["message"])

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use forestall_core::admission::{Event, Inputs, NewCall, ToolCall};
-use forestall_core::engine::{Options, Ruling};
+use forestall_core::engine::{Finding, GateOutcome, Options, Ruling};
 use forestall_core::facts::KnownFacts;
 use forestall_core::json::parse_result;
 use forestall_core::policy::fingerprint;
@@ -11,7 +11,8 @@ use forestall_core::record::{Entry, Record, ToolResult};
 use forestall_core::redaction::Redaction;
 use forestall_core::{Policy, Session};
 use forestall_store::{Filter, Store, StoreError, new_id, session_key};
-use forestall_traces::{RecordedCall, RecordedResult};
+use forestall_traces::{Conversation, RecordedCall, RecordedResult};
+use serde_json::json;
 
 use crate::replay::{Replayed, ReplayedCall};
 
@@ -20,8 +21,25 @@ const SESSION_PREFIX: &str = "replay/";
 /// Follows a call's id in that of a later decision on it.
 const AGAIN: char = '+';
 
-/// The call, gate and version of each outcome that the store has.
-type Stored = HashSet<(String, String, String)>;
+/// Tells whether the store has an outcome. One that was not judged leaves room for one that is.
+#[derive(PartialEq, Eq, Hash)]
+struct OutcomeKey {
+    call: String,
+    gate: String,
+    version: String,
+    is_judged: bool,
+}
+
+impl OutcomeKey {
+    fn new(call: &str, outcome: &GateOutcome) -> Self {
+        Self {
+            call: call.to_owned(),
+            gate: outcome.gate.clone(),
+            version: outcome.version.clone(),
+            is_judged: outcome.finding != Finding::NotJudged,
+        }
+    }
+}
 
 /// Gives the number of objections that were added. A gate's version judges each call only once,
 /// however often the recording is replayed, so that no label counts twice.
@@ -33,7 +51,7 @@ pub async fn put_in_store(
     if replayed.in_order().all(|(_, call)| call.trace.gates.is_empty()) {
         return Ok(0);
     }
-    let id = session_key(&format!("{SESSION_PREFIX}{}", replayed.conversation.id));
+    let id = session_key(&format!("{SESSION_PREFIX}{}", lasting_id(&replayed.conversation)));
     let mut session =
         StoredSession { store, policy, stored: stored_in(store, &id).await?, id, revision: 0 };
     let mut objections = 0;
@@ -44,11 +62,22 @@ pub async fn put_in_store(
     Ok(objections)
 }
 
+/// A conversation with no id is known by what is in it, since a file's name says little: two files
+/// may share one, and one file may have several.
+fn lasting_id(conversation: &Conversation) -> String {
+    if !conversation.is_unnamed {
+        return conversation.id.clone();
+    }
+    let turns: Vec<_> = conversation.turns.iter().map(|it| json!([it.text, it.at])).collect();
+    let calls = conversation.calls.iter().map(|it| json!([it.tool, it.args, it.at, it.result]));
+    fingerprint(&json!([conversation.task, turns, calls.collect::<Vec<_>>()]).to_string())
+}
+
 struct StoredSession<'a> {
     store: &'a Store,
     policy: &'a Policy,
     id: String,
-    stored: Stored,
+    stored: HashSet<OutcomeKey>,
     /// The store moves a session on by one as a call begins, and as it ends.
     revision: i64,
 }
@@ -68,18 +97,20 @@ impl StoredSession<'_> {
         let ruling = Ruling { decision: judged.decision.clone(), trace: judged.trace.clone() };
         let new_call = event.as_new_call();
         let call_id = fingerprint(&format!("{} {index} {} {}", self.id, call.tool, new_call.args));
-        let is_stored = |gate: &str, version: &str| {
-            self.stored.contains(&(call_id.clone(), gate.to_owned(), version.to_owned()))
+        let is_new = |outcome: &GateOutcome| {
+            let key = OutcomeKey::new(&call_id, outcome);
+            !self.stored.contains(&key)
+                && !self.stored.contains(&OutcomeKey { is_judged: true, ..key })
         };
-        let ruling = ruling.into_warnings(|it| !is_stored(&it.gate, &it.version));
-        let mut entry = event.changes(&ruling, &Session::new(&self.id), &Inputs::default()).entry;
-        if let Entry::Tool(entry) = &mut entry {
-            entry.revision = Some(self.revision);
-        }
+        let changes = event.changes(&ruling, &Session::new(&self.id), &Inputs::default());
+        let Entry::Tool(mut entry) = changes.entry else { return Ok(0) };
+        entry.turn_to_warnings(is_new);
+        entry.revision = Some(self.revision);
+        let objections = entry.trace.fired().count();
         if let Some(recorded) = recorded.filter(|it| !it.never_ran && !call.is_finish()) {
             self.add_call(&call_id, &new_call, judged.ok.zip(recorded.result.as_ref())).await?;
         }
-        if ruling.trace.gates.is_empty() {
+        if entry.trace.gates.is_empty() {
             return Ok(0);
         }
         let is_taken = self.store.decision_on(&call_id).await?.is_some();
@@ -89,11 +120,11 @@ impl StoredSession<'_> {
             call_id,
             at: call.at,
             session: Some(self.id.clone()),
-            entry,
+            entry: Entry::Tool(entry),
             result: None,
         };
         self.store.import(record, &self.policy.source().text).await?;
-        Ok(ruling.trace.fired().count())
+        Ok(objections)
     }
 
     async fn add_call(
@@ -122,14 +153,13 @@ impl StoredSession<'_> {
     }
 }
 
-async fn stored_in(store: &Store, session: &str) -> Result<Stored, StoreError> {
+async fn stored_in(store: &Store, session: &str) -> Result<HashSet<OutcomeKey>, StoreError> {
     let filter = Filter { session: Some(session.to_owned()), ..Filter::default() };
-    let mut stored = Stored::new();
+    let mut stored = HashSet::new();
     for Record { call_id, entry, .. } in store.newest(&filter, u32::MAX).await? {
         let Entry::Tool(entry) = entry else { continue };
         let call = call_id.split(AGAIN).next().unwrap_or_default();
-        stored
-            .extend(entry.trace.gates.into_iter().map(|it| (call.to_owned(), it.gate, it.version)));
+        stored.extend(entry.trace.gates.iter().map(|outcome| OutcomeKey::new(call, outcome)));
     }
     Ok(stored)
 }

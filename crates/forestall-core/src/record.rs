@@ -1,16 +1,18 @@
 //! A decision as the store keeps it.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::engine::Trace;
+use crate::engine::{Finding, GateOutcome, Trace};
 use crate::json::canonical;
 use crate::policy::fingerprint;
 use crate::server::Server;
 use crate::status::STATUS_GATE;
 pub use crate::tool_result::ToolResult;
-use crate::{Call, Decision, Mode, Reason, StatusDecision, Verdict};
+use crate::{Call, Decision, Mode, Reason, StatusDecision, Verdict, Warning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -67,6 +69,16 @@ pub struct ToolEntry {
     pub revision: Option<i64>,
     pub decision: Decision,
     pub trace: Trace,
+    /// Set for a call from a recording, which is stored with warnings alone, since it did run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replayed: Option<Box<ReplayedRuling>>,
+}
+
+/// What a policy would have made of a recorded call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReplayedRuling {
+    decision: Decision,
+    gates: Vec<GateOutcome>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,6 +92,42 @@ impl ToolEntry {
     pub fn call(&self, at: Timestamp) -> Call {
         let call = Call::new(&self.tool, self.args.clone(), at).with_context(self.context.clone());
         Call { is_finish: self.is_finish, ..call }
+    }
+
+    /// Makes this the entry of a recorded call, with the gates that `keeps` in warn mode.
+    pub fn turn_to_warnings(&mut self, keeps: impl Fn(&GateOutcome) -> bool) {
+        let Self { decision, trace, .. } = self;
+        let gates = trace.gates.iter().map(|it| GateOutcome { parts: Vec::new(), ..it.clone() });
+        let replayed = ReplayedRuling { decision: decision.clone(), gates: gates.collect() };
+        trace.gates.retain(keeps);
+        trace.shares.clear();
+        let mut errors = std::mem::take(&mut decision.errors);
+        errors.retain(|error| trace.gates.iter().any(|gate| gate.gate == error.gate));
+        *decision = Decision { errors, ..Decision::allow() };
+        for outcome in &mut trace.gates {
+            (outcome.mode, outcome.trial) = (Mode::Warn, false);
+            let warning = |message| Warning { gate: outcome.gate.clone(), message };
+            decision.warnings.extend(outcome.message.clone().map(warning));
+        }
+        if let Some(Warning { gate, message }) = decision.warnings.first().cloned() {
+            decision.verdict = Verdict::Warn;
+            decision.gate = Some(gate);
+            decision.message = Some(message);
+        }
+        self.replayed = Some(Box::new(replayed));
+    }
+
+    /// The entry with its gates in their own modes, to compare with what a policy decides.
+    pub fn as_ruled(&self) -> Cow<'_, Self> {
+        let Some(ruling) = &self.replayed else { return Cow::Borrowed(self) };
+        let mut entry = Self { decision: ruling.decision.clone(), ..self.clone() };
+        entry.trace.gates.clone_from(&ruling.gates);
+        // A replay runs every gate, but a decision ends at the first rejection.
+        let rejects =
+            |it: &GateOutcome| it.finding == Finding::Objected && it.mode == Mode::Enforce;
+        let unreached: Vec<_> = ruling.gates.iter().skip_while(|it| !rejects(it)).skip(1).collect();
+        entry.decision.errors.retain(|error| unreached.iter().all(|it| it.gate != error.gate));
+        Cow::Owned(entry)
     }
 }
 

@@ -13,6 +13,8 @@ use crate::benchmark::Tasks;
 pub struct Conversation {
     /// The recording's own id, or else its place in its file.
     pub id: String,
+    /// Whether `id` is only its place.
+    pub is_unnamed: bool,
     /// The benchmark task that it attempts.
     pub task: Option<String>,
     /// The benchmark's score.

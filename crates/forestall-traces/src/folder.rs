@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::input::{Input, InputError};
+use crate::input::{Input, InputError, is_gzip};
 
 const EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
 
@@ -18,7 +18,8 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
     let mut files = Vec::new();
     for entry in entries {
         let path = entry.path();
-        let extension = path.extension().unwrap_or_default();
+        let plain = if is_gzip(&path) { path.with_extension("") } else { path.clone() };
+        let extension = plain.extension().unwrap_or_default();
         if entry.file_type().map_err(unreadable)?.is_dir() {
             files.extend(files_in(&path)?);
         } else if path.is_file() && EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)) {

@@ -1,11 +1,12 @@
 //! Reading what programs export, which may be huge or endless, within a limit.
 
 use std::fmt::{self, Display};
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
+use flate2::read::MultiGzDecoder;
 use forestall_core::Diagnostic;
 use forestall_core::json::{json_mistake, mend_surrogates};
 use serde_json::Value as Json;
@@ -50,16 +51,18 @@ impl<'p> Input<'p> {
         if path == Path::new("-") { Self::Standard } else { Self::File(path) }
     }
 
-    /// The size in bytes, which only a regular file has.
+    /// The size in bytes, which only a regular file that is not compressed has.
     pub fn size(self) -> Option<u64> {
         let Self::File(path) = self else { return None };
-        Some(path.metadata().ok().filter(Metadata::is_file)?.len())
+        Some(path.metadata().ok().filter(|file| file.is_file() && !is_gzip(path))?.len())
     }
 
     /// The text, as UTF-8 with no byte-order mark.
     pub fn open(self) -> Result<impl Read + use<>, InputError> {
+        let open = |path| File::open(path).map_err(|why| self.unreadable(why));
         let bytes: Box<dyn Read> = match self {
-            Self::File(path) => Box::new(File::open(path).map_err(|why| self.unreadable(why))?),
+            Self::File(path) if is_gzip(path) => Box::new(MultiGzDecoder::new(open(path)?)),
+            Self::File(path) => Box::new(open(path)?),
             Self::Standard => Box::new(io::stdin()),
         };
         Ok(DecodeReaderBytes::new(bytes))
@@ -84,6 +87,11 @@ impl<'p> Input<'p> {
     pub fn unreadable(self, why: io::Error) -> InputError {
         InputError::Unreadable { input: self.to_string(), why }
     }
+}
+
+/// Whether a file's name says that it is compressed, as rotated logs are.
+pub(crate) fn is_gzip(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }
 
 impl Display for Input<'_> {

@@ -178,5 +178,7 @@ fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversatio
         return Err(FormatError::NotAConversation);
     }
     let id = ID_KEYS.into_iter().find_map(|key| benchmark::identifier(field(key)));
-    Ok(benchmark::annotate(reader.finish(id.unwrap_or(place)), json, tasks))
+    let is_unnamed = id.is_none();
+    let conversation = Conversation { is_unnamed, ..reader.finish(id.unwrap_or(place)) };
+    Ok(benchmark::annotate(conversation, json, tasks))
 }

@@ -199,7 +199,7 @@ impl<R: Read> Transcript<R> {
             let message = line.parse_strictly(&line.text)?;
             reader.read(&message).map_err(|why| line.mistake(&line.text, why))?;
         }
-        let outcome = work(reader.finish(self.name.clone()));
+        let outcome = work(Conversation { is_unnamed: true, ..reader.finish(self.name.clone()) });
         Ok(vec![outcome.map_err(|why| document.mistake(&document.text, why))])
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use forestall_core::admission::{Admission, ApprovalState, ToolCall};
-use forestall_core::engine::{GateOutcome, Options, RuleId, Ruling, Trace};
+use forestall_core::engine::{GateOutcome, Options, RuleId, Ruling, Setting, Trace};
 use forestall_core::facts::{Fact, FactKey, FactTable, KnownFacts};
 use forestall_core::policy::Gate;
 use forestall_core::record::{Entry, Record, ToolEntry};
@@ -84,6 +84,7 @@ pub(super) async fn redecide(
     totals: &StoredTotals,
 ) -> Result<Option<Redecided>, StoreError> {
     let Entry::Tool(entry) = &record.entry else { return Ok(None) };
+    let entry = &*entry.as_ruled();
     let mut call = entry.call(record.at);
     if policy.gates_for(&call).any(Gate::reads_conversation)
         && let Some(messages) = store.conversation_of(record).await?
@@ -110,7 +111,10 @@ pub(super) async fn redecide(
     let unusable: FactTable =
         known.extract_if(|key, answer| is_stale(key) || is_edited && answer.is_err()).collect();
     // A gate that lacks a fact objects, and must not hide a later one that is sure to.
-    let options = Options { every_gate: true, trace: true, ..Options::default() };
+    let mut options = Options { every_gate: true, trace: true, ..Options::default() };
+    if entry.replayed.is_some() {
+        options.setting = Setting::Recording;
+    }
     let mut admission =
         Admission::new(ToolCall::new(policy, &call, KnownFacts::new(&known, None), options));
     let approved = approvals_under(policy, &entry.trace);

@@ -87,7 +87,7 @@ impl StoredCase<'_> {
                 cause: None,
             };
         }
-        let ToolEntry { decision, trace, .. } = self.entry;
+        let ToolEntry { decision, trace, .. } = &*self.entry.as_ruled();
         let enforced = trial::if_enforced(decision, trace);
         let is_rejected_by_trial = enforced.as_ref().is_some_and(|it| it.verdict != Verdict::Hold);
         let decision = enforced.as_ref().unwrap_or(decision);

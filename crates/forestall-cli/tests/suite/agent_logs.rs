@@ -56,6 +56,19 @@ fn at(second: usize) -> String {
 }
 
 #[test]
+fn the_manuals_snapshot_has_every_push_judged() {
+    let Some(data) = shared_data() else { return };
+    let manual = fs::read_to_string(repository().join("docs/replay.md")).unwrap();
+    let snapshot = manual.split("```").find(|block| block.contains("push_targets")).unwrap();
+    let folder = Folder::new().with("state.json", snapshot.trim_start_matches("json"));
+    let log = data.join("agents/claude/transcript.jsonl");
+    let judged = with_starter(&folder, &[log.to_str().unwrap(), "--state", "state.json"]);
+    for line in judged.exits(0).json_lines() {
+        assert_eq!(line["not_judged"], json!([]), "{line}");
+    }
+}
+
+#[test]
 fn each_log_gives_the_calls_results_and_verdicts_of_its_hook() {
     let Some(data) = shared_data() else { return };
     for (name, stops) in &RECORDINGS[..4] {

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value as Json, json};
 
 use crate::harness::{Folder, repository, shared_data};
@@ -152,14 +154,36 @@ fn a_replay_goes_into_a_store_once_for_each_version_of_a_gate() {
     folder.run(&into).prints("Stored 1 new objection.");
     folder.run(&into).prints("Stored 0 new objections.");
     assert_eq!([&log(&folder)[0]["verdict"], &log(&folder)[0]["session"]], ["warn", "replay/s"]);
-    folder.run(&["report", "--store", "review.db"]).prints("paid");
+    folder.run(&["report", "--store", "review.db"]).prints("could not be evaluated in 1 of 2");
+    folder.run(&["replay", "gates.yaml", "--store", "review.db"]).prints("0 would flip, 0 cannot");
     let case =
         folder.run(&["explain", "1", "--case", "--store", "review.db"]).prints("Your pin is");
     assert!(!case.stdout.contains("908172"), "{}", case.stdout);
+    let folder = folder.with("gates.test.yaml", case.stdout);
+    folder.run(&["test", "gates.yaml"]).exits(0);
 
     let folder = folder.with("gates.yaml", POLICY.replace(".paid,", ".paid == true,"));
     folder.run(&into).prints("Stored 1 new objection.");
-    assert_eq!(log(&folder).len(), 2);
+    assert_eq!(log(&folder).len(), 4);
+}
+
+#[test]
+fn a_conversation_with_no_id_is_stored_once_under_any_name_and_apart_from_others() {
+    let chat = |request: &str| {
+        let call = json!({"id": "1", "function": {"name": "ship", "arguments": "{}"}});
+        json!([{"role": "user", "content": request}, {"role": "assistant", "tool_calls": [call]}])
+    };
+    let ban = "{version: 1, gates: [{name: no, tools: ship, rules: [{require: 'false'}]}]}";
+    let mut zipped = GzEncoder::new(Vec::new(), Compression::fast());
+    serde_json::to_writer(&mut zipped, &chat("a")).unwrap();
+    let folder =
+        Folder::new().with("gates.yaml", ban).with("old/a.json.gz", zipped.finish().unwrap());
+    let into = |trace| ["replay", "gates.yaml", trace, "--into", "review.db"];
+    folder.run(&into("old")).prints("Stored 1 new");
+    folder.run(&into("./old")).prints("Stored 0 new");
+    folder.pipe(&into("-"), chat("a").to_string()).prints("Stored 0 new");
+    folder.pipe(&into("-"), chat("b").to_string()).prints("Stored 1 new");
+    folder.pipe(&into("-"), chat("c").to_string()).prints("Stored 1 new");
 }
 
 #[test]

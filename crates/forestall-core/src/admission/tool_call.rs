@@ -243,6 +243,7 @@ impl Event for ToolCall<'_> {
             revision: session.revision(),
             decision: ruling.decision.clone(),
             trace: ruling.trace.clone(),
+            replayed: None,
         };
         let quotes = |name: &str| {
             self.policy.gates_for(self.call).any(|it| it.name == name && it.quotes_free_text())

@@ -44,28 +44,6 @@ impl Ruling {
     pub fn allow() -> Self {
         Self { decision: Decision::allow(), trace: Trace::default() }
     }
-
-    /// The ruling of the gates that `keeps`, had they been in warn mode: a recorded call did run.
-    /// One that could not judge the call is left out.
-    #[must_use]
-    pub fn into_warnings(self, keeps: impl Fn(&GateOutcome) -> bool) -> Self {
-        let Self { decision: Decision { mut errors, .. }, mut trace } = self;
-        trace.gates.retain(|gate| gate.finding != Finding::NotJudged && keeps(gate));
-        trace.shares.clear();
-        errors.retain(|error| trace.gates.iter().any(|gate| gate.gate == error.gate));
-        let mut decision = Decision { errors, ..Decision::allow() };
-        for outcome in &mut trace.gates {
-            (outcome.mode, outcome.trial) = (Mode::Warn, false);
-            let warning = |message| Warning { gate: outcome.gate.clone(), message };
-            decision.warnings.extend(outcome.message.clone().map(warning));
-        }
-        if let Some(Warning { gate, message }) = decision.warnings.first().cloned() {
-            decision.verdict = Verdict::Warn;
-            decision.gate = Some(gate);
-            decision.message = Some(message);
-        }
-        Self { decision, trace }
-    }
 }
 
 impl Policy {

@@ -213,9 +213,10 @@ impl Session {
         self.entries.sort_by_key(|entry| entry.order);
         let calls = self.entries.iter().filter(|entry| matches!(entry.item, Item::Call { .. }));
         let starts: Vec<_> = calls.map(|entry| entry.order).collect();
+        let is_unnamed = self.id.is_none();
         let id = self.id.unwrap_or_else(|| place.to_owned());
         let mut conversation =
-            Conversation { id, skipped: self.skipped, ..Conversation::default() };
+            Conversation { id, is_unnamed, skipped: self.skipped, ..Conversation::default() };
         for entry in self.entries {
             let calls_before = conversation.calls.len();
             match entry.item {
