@@ -45,14 +45,14 @@ def paths(service):
     return sorted(one["args"]["path"] for one in service.get("/v1/decisions").json["decisions"])
 
 
-def test_the_service_gets_each_decision_of_that_policy_once(service, hook):
+def test_the_service_gets_each_decision_of_that_policy_once(service, hook, binary, store):
     hook("ours.yaml", path="before", session="earlier")
     hook("ours.yaml", "--send-to", service.url, path="a")
     hook("other.yaml", path="private")
     assert "Read first." in hook("ours.yaml", "--send-to", service.url, path="b").stdout
     assert paths(service) == ["a", "b"]
     assert "123456" not in service.get("/v1/decisions").text
-    assert "read_first" in service.get("/v1/report").text
+    assert "read_first" in subprocess.check_output([binary, "report", "--store", store], text=True)
     for route in ("decisions/1/review", "timeline?session=s"):
         assert "Read first." in service.get(f"/v1/{route}").text
 
