@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use forestall_core::{Policy, Timestamp};
 use forestall_hook::{Agent, Invocation, Reply, Team, last_loaded};
 use forestall_runtime::Gatekeeper;
+use forestall_store::Store;
 
 use super::install;
 use crate::exit::Exit;
@@ -76,10 +77,17 @@ impl Hook {
     }
 
     fn answer(&self, invocation: &Invocation) -> Result<Reply> {
-        let (policy, warning) = self.policy_in_force()?;
-        let now = self.state.now(&policy)?.unwrap_or_else(Timestamp::now);
         super::block_on(async {
-            let keeper = Gatekeeper::new(self.store.open()?).with_state(self.state.state()?);
+            let store = self.store.open().map(Store::inline);
+            // Opening a file takes about as long as compiling, and is done on another thread.
+            let opening = async {
+                let file = store.as_ref().ok().filter(|it| it.path().is_some_and(Path::exists))?;
+                file.ping().await.ok()
+            };
+            let (_, loaded) = tokio::join!(biased; opening, async { self.policy_in_force() });
+            let (policy, warning) = loaded?;
+            let now = self.state.now(&policy)?.unwrap_or_else(Timestamp::now);
+            let keeper = Gatekeeper::new(store?).with_state(self.state.state()?);
             Ok(invocation
                 .answer(keeper, policy, now, warning.as_deref(), self.send_to.as_ref())
                 .await)
