@@ -1,6 +1,8 @@
 # The rules of the airline policy that are about the conversation. They only warn: see their audit in
 # docs/conversation.md. The proxy cannot serve them, which is why they are not in gates.yaml.
 version: 1
+# The quotations under `cites` are from this document of τ²-bench, which is MIT-licensed.
+source: https://github.com/sierra-research/tau2-bench/blob/a2c0247/data/tau2/domains/airline/policy.md
 mode: warn
 tools: tools.json
 writes: [book_reservation, cancel_reservation, send_certificate, "update_reservation_*"]
@@ -17,6 +19,7 @@ gates:
     rules:
       - require: size(from_user) > 0 && from_user[size(from_user) - 1].text.matches(r'(?i)\byes\b')
         message: List the details of this action, and get an explicit yes from the user first.
+        cites: obtain explicit user confirmation (yes)
 
   - name: user_gave_id
     description: The user id comes from the user.
@@ -24,6 +27,7 @@ gates:
     rules:
       - require: user_said(args.user_id)
         message: The user has not given the id ${args.user_id}. Ask them for their user id.
+        cites: obtain the user id from the user
 
   - name: known_payment
     description: A payment method is one from the user's profile, and is not made up.
@@ -37,6 +41,9 @@ gates:
 
   - name: transfer_message
     description: A transfer is a call, and then a fixed message to the user.
+    cites:
+      - first make a tool call to transfer_to_human_agents
+      - PLEASE HOLD ON
     event: finish
     let:
       announces: reply.contains(transfer_text)

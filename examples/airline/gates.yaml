@@ -1,5 +1,7 @@
 # The rules of the τ²-bench airline that its database can decide. See README.md beside this file.
 version: 1
+# The quotations under `cites` are from this document of τ²-bench, which is MIT-licensed.
+source: https://github.com/sierra-research/tau2-bench/blob/a2c0247/data/tau2/domains/airline/policy.md
 tools: tools.json
 
 writes: [book_reservation, cancel_reservation, "update_reservation_*", send_certificate]
@@ -97,9 +99,11 @@ gates:
       - when: "'cabin' in required"
         require: args.cabin in ['basic_economy', 'economy', 'business']
         message: There is no cabin ${args.cabin}. Use basic_economy, economy or business.
+        cites: three cabin classes
       - when: "'flight_type' in required"
         require: args.flight_type in ['one_way', 'round_trip']
         message: There is no flight type ${args.flight_type}. Use one_way or round_trip.
+        cites: two types of trip
       - when: "'flights' in required"
         require: >
           type(args.flights) == list && size(args.flights) > 0
@@ -111,6 +115,7 @@ gates:
           && args.passengers.all(p, has_text(p, ['first_name', 'last_name', 'dob']))
         message: >
           List every passenger with first_name, last_name and dob. Ask the user for any that you lack.
+        cites: first name, last name, and date of birth
       - when: "'payment_methods' in required"
         require: >
           type(args.payment_methods) == list
@@ -150,6 +155,7 @@ gates:
         message: >
           ${args.reservation_id} cannot be cancelled, because part of it has been flown
           (${labels(flown(booking.flights)).join(', ')}). Transfer the user to a human agent.
+        cites: any portion of the flight has already been flown
       # Insurance covers only some reasons. No record holds the reason, so the agent judges that.
       - require: >
           now - timestamp(booking.created_at) <= duration(cancel_window)
@@ -160,6 +166,12 @@ gates:
           ${args.reservation_id} is an uninsured ${booking.cabin} fare booked at
           ${booking.created_at}, over ${cancel_window} ago, and the airline has cancelled none of
           its flights. It cannot be cancelled; tell the user why.
+        cites:
+          - made within the last 24 hrs
+          - flight is cancelled by airline
+          - It is a business flight
+          - has travel insurance and the reason
+          - does not check that cancellation rules are met
 
   # Flights and cabins
 
@@ -173,6 +185,10 @@ gates:
         message: >
           ${args.reservation_id} is basic economy, so its flights cannot be changed. Tell the user.
           Its cabin can be changed, in a call that keeps ${labels(booking.flights).join(', ')}.
+        cites:
+          - Basic economy flights cannot be modified
+          - can change cabin without changing the flights
+          - completely distinct from economy
 
   - name: cabin_change
     description: The cabin cannot change once any flight has been flown.
@@ -185,6 +201,7 @@ gates:
           ${args.reservation_id} cannot move to ${args.cabin}, because part of it has been flown
           (${labels(flown(booking.flights)).join(', ')}). Tell the user that it stays in
           ${booking.cabin}.
+        cites: Cabin cannot be changed if any flight
 
   - name: bookable_flights
     description: A flight that is added to a trip is open for booking on its date.
@@ -203,6 +220,9 @@ gates:
           ${labels(closed)[0]} cannot be booked:
           ${status == null ? 'there is no such flight' : 'its status is ' + status}. Find another
           with search_direct_flight or search_onestop_flight.
+        cites:
+          - has not taken off, cannot be booked
+          - not landed, cannot be booked
 
   - name: trip_route
     description: The flights serve the trip's origin, destination and type, which never change.
@@ -228,6 +248,9 @@ gates:
           ${tool == 'book_reservation'
             ? 'If the user wants another trip, correct origin, destination or flight_type.'
             : 'If the user wants another trip, tell them that it needs a new reservation.'}
+        cites:
+          - without changing the origin, destination, and trip type
+          - The API does not check these
       - require: args.flights.all(i, leg, i == 0 || leg.date >= args.flights[i - 1].date)
         message: >
           The dates go backwards: ${labels(args.flights).join(', ')}. Check them with the user.
@@ -242,6 +265,7 @@ gates:
         message: >
           A reservation takes at most ${max_passengers} passengers, and this one has
           ${size(args.passengers)}. Offer to split the party over several reservations.
+        cites: at most five passengers
 
   - name: passenger_count
     description: Passengers can be changed, but not their number.
@@ -254,6 +278,7 @@ gates:
           The number of passengers on ${args.reservation_id} is ${size(booking.passengers)}, and the
           call lists ${size(args.passengers)}. To edit one passenger, list the others too. If the
           user wants a different number, tell them that not even a human agent can change it.
+        cites: passengers but cannot modify the number
 
   # Bags
 
@@ -273,6 +298,16 @@ gates:
           ${customer.membership} member in ${booking.cabin}), so with total_baggages
           ${args.total_baggages}, nonfree_baggages must be ${paid_bags}, not
           ${args.nonfree_baggages}. Confirm the corrected price with the user, then try again.
+        cites:
+          - "0 free checked bag for each basic"
+          - "1 free checked bag for each economy"
+          - "2 free checked bags for each business"
+          - "1 free checked bag for each basic"
+          - "2 free checked bag for each economy"
+          - "3 free checked bags for each business"
+          - "2 free checked bag for each basic"
+          - "3 free checked bag for each economy"
+          - "4 free checked bags for each business"
 
   - name: no_bag_removal
     description: Checked bags can be added, but not removed.
@@ -285,6 +320,7 @@ gates:
           total_baggages on ${args.reservation_id} is ${booking.total_baggages} and cannot drop to
           ${args.total_baggages}. Tell the user that bags cannot be removed. To add some, send the
           new total.
+        cites: add but not remove checked bags
 
   # Money
 
@@ -308,12 +344,14 @@ gates:
         message: >
           The profile of ${args.user_id} does not have ${unknown.join(', ')}. Ask the user to choose
           from the payment methods that get_user_details lists.
+        cites: All payment methods must already be in user profile
       - require: size(overused) == 0
         message: >
           A booking takes at most
           ${overused.map(source, string(max_payment_methods[source]) + ' ' + source).join(' and ')},
           and this one uses ${used.join(', ')}. Ask the user which to keep, and work out the amounts
           again.
+        cites: one travel certificate, at most one credit card, and at most three gift cards
 
   - name: flight_change_payment
     description: A change of flights is settled on a gift card or credit card in the user's profile.
@@ -328,6 +366,9 @@ gates:
         message: >
           ${args.payment_id} is not a gift card or credit card in the profile of ${booking.user_id}.
           Ask the user to choose one that get_user_details lists.
+        cites:
+          - a single gift card or credit card
+          - The payment method must already be in user profile
 
   - name: compensation
     description: >
@@ -370,16 +411,25 @@ gates:
           ${args.user_id}, a ${recipient.membership} member, has no cancelled or delayed flight that
           qualifies; regular members qualify only on insured or business trips. Tell the user that
           no compensation is due.
+        cites:
+          - Do not compensate if the user is regular member
+          - silver/gold member or has travel insurance or flies business
+          - Always confirms the facts
+          - compensation for any other reason
       - require: size(owed) > 0
         message: >
           A delay is compensated only once the reservation has been changed or cancelled, and
           ${delayed[0].reservation_id} has not been. If the user wants that, do it first. Otherwise
           tell them that no compensation is due.
+        cites: changing or cancelling the reservation
       - require: size(claims) > 0
         message: >
           $${args.amount} is not what is due. At $${dollars_per_passenger.cancelled} per passenger
           for a cancelled flight and $${dollars_per_passenger.delayed} for a delay, offer
           ${owed.map(claim, '$' + string(claim.amount) + ' for ' + claim.id).join(' or ')}.
+        cites:
+          - "$100 times the number of passengers"
+          - "$50 times the number of passengers"
       - require: size(sent) < size(claims)
         message: >
           ${args.user_id} has already been sent $${args.amount} for

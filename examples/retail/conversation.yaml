@@ -1,6 +1,8 @@
 # The rules of the retail policy that are about the conversation. They only warn: see their audit in
 # docs/conversation.md. The proxy cannot serve them, which is why they are not in gates.yaml.
 version: 1
+# The quotations under `cites` are from this document of τ²-bench, which is MIT-licensed.
+source: https://github.com/sierra-research/tau2-bench/blob/a2c0247/data/tau2/domains/retail/policy.md
 mode: warn
 tools: tools.json
 writes: [cancel_pending_order, exchange_delivered_order_items, return_delivered_order_items, "modify_*"]
@@ -17,6 +19,7 @@ gates:
     rules:
       - require: size(from_user) > 0 && from_user[size(from_user) - 1].text.matches(r'(?i)\byes\b')
         message: List the details of this action, and get an explicit yes from the user first.
+        cites: obtain explicit user confirmation (yes)
 
   - name: user_gave_identity
     description: The user is authenticated by the email, or the name and zip code, that they give.
@@ -27,6 +30,7 @@ gates:
     rules:
       - require: size(unknown) == 0
         message: The user has not given ${unknown.join(', ')}. Ask for their email, or their name and zip code.
+        cites: via email, or via name + zip code
 
   - name: known_payment
     description: A payment method is not made up.
@@ -37,6 +41,9 @@ gates:
 
   - name: transfer_message
     description: A transfer is a call, and then a fixed message to the user.
+    cites:
+      - first make a tool call to transfer_to_human_agents
+      - PLEASE HOLD ON
     event: finish
     let:
       announces: reply.contains(transfer_text)

@@ -1,5 +1,7 @@
 # The rules of the τ²-bench shop that its database or the session can decide. See README.md.
 version: 1
+# The quotations under `cites` are from this document of τ²-bench, which is MIT-licensed.
+source: https://github.com/sierra-research/tau2-bench/blob/a2c0247/data/tau2/domains/retail/policy.md
 tools: tools.json
 
 writes: &writes
@@ -91,9 +93,14 @@ gates:
         message: >
           The user is not authenticated, even if they gave a user id. Ask for their email, or their
           name and zip code, and call find_user_id_by_email or find_user_id_by_name_zip first.
+        cites:
+          - have to authenticate the user identity
+          - even when the user already provides the user id
+          - Once the user has been authenticated
 
   - name: one_user
     description: A conversation reads and changes only the records of the user whom it is with.
+    cites: only help one user per conversation
     tools: [get_user_details, get_order_details, "cancel_*", "modify_*", "*_delivered_order_items"]
     when: caller != null
     rules:
@@ -126,6 +133,12 @@ gates:
         message: >
           ${args.order_id} is '${purchase.status}', and ${tool} needs it to be '${needed}'.
           ${instead[?purchase.status].orValue('Tell the user that it cannot be changed.')}
+        cites:
+          - only take action on pending or delivered orders
+          - only be cancelled if its status is 'pending'
+          - only be modified if its status is 'pending'
+          - only be returned if its status is 'delivered'
+          - only be exchanged if its status is 'delivered'
 
   # The address tool does not enforce this rule. README.md shows what that does to an audit.
   - name: final_after_item_change
@@ -138,6 +151,7 @@ gates:
         message: >
           The items of ${args.order_id} have been modified, so it can no longer be changed or
           cancelled. Tell the user. On other orders, change the address and payment before the items.
+        cites: not be able to modify or cancel the order anymore
 
   - name: once_per_order
     description: Each tool that modifies or exchanges is used once on an order.
@@ -148,6 +162,9 @@ gates:
         message: >
           ${tool} has already been used on ${args.order_id}. Tell the user that this change can be
           made only once.
+        cites:
+          - only be called once per order
+          - This action can only be called once
 
   - name: cancellation_reason
     description: An order is cancelled for one of two reasons.
@@ -157,6 +174,9 @@ gates:
         message: >
           '${args.reason}' is not an accepted reason. Ask the user whether the order is
           '${cancel_reasons.join("' or '")}'. If it is neither, do not cancel.
+        cites:
+          - either 'no longer needed' or 'ordered by mistake'
+          - Other reasons are not acceptable
 
   # Items
 
@@ -201,17 +221,29 @@ gates:
         message: >
           Item ${unchanged[0]} would be swapped for itself. Leave it out, or ask the user to choose
           different options.
+        cites:
+          - Modify items > of different product option
+          - Exchange delivered order > of different product option
       - require: size(foreign) == 0
         message: >
           Item ${foreign[0]} is not a variant of the product that it would replace. Choose one that
           get_product_details lists, and keep both lists in the same order.
+        cites:
+          - Modify items > any change of product types
+          - Exchange delivered order > any change of product types
       - require: size(sold_out) == 0
         message: Item ${sold_out[0]} is not available. Ask the user to choose a variant that is.
+        cites:
+          - Modify items > an available new item
+          - Exchange delivered order > an available new item
       - when: method != null && method.source == 'gift_card'
         require: method.balance >= difference
         message: >
           ${args.payment_method_id} holds $${method.balance}, and the difference is $${difference}.
           Ask the user for another payment method.
+        cites:
+          - Modify items > enough balance
+          - Exchange delivered order > enough balance
 
   # Money
 
@@ -224,6 +256,10 @@ gates:
         message: >
           ${args.payment_method_id} is not in the user's profile. Ask them to choose one that
           get_user_details lists.
+        cites:
+          - Modify items > must provide a payment method
+          - Exchange delivered order > must provide a payment method
+          - needs to provide a payment method
 
   - name: payment_change
     description: The new payment method differs from the original, and a gift card covers the total.
@@ -237,11 +273,13 @@ gates:
         message: >
           ${args.order_id} was paid with ${original_method} in the first place. Ask the user for a
           different method, or leave it as it is.
+        cites: different from the original payment method
       - when: method.source == 'gift_card'
         require: method.balance >= total
         message: >
           ${args.payment_method_id} holds $${method.balance}, and the order costs $${total}. Ask the
           user for another payment method; the total cannot be split.
+        cites: enough balance to cover the total amount
 
   - name: refund_method
     description: A refund goes to the original payment method or to a gift card.
@@ -252,6 +290,7 @@ gates:
         message: >
           The refund cannot go to ${args.payment_method_id}. Offer ${original_method}, which paid
           for the order, or a gift card in the user's profile.
+        cites: original payment method, or an existing gift card
 
   # Procedure
 
@@ -263,3 +302,8 @@ gates:
     rules:
       - require: "called('get_order_details', {'order_id': args.order_id})"
         message: Call get_order_details for ${args.order_id} first, then try again.
+        cites:
+          - Cancel pending order > check its status before
+          - Modify pending order > check its status before
+          - Return delivered order > check its status before
+          - Exchange delivered order > check its status before

@@ -1,5 +1,7 @@
 # The rules of the τ²-bench telecom desk that its records can decide. See README.md beside this file.
 version: 1
+# The quotations under `cites` are from this document of τ²-bench, which is MIT-licensed.
+source: https://github.com/sierra-research/tau2-bench/blob/a2c0247/data/tau2/domains/telecom/main_policy.md
 tools: tools.json
 timezone: America/New_York
 
@@ -49,6 +51,7 @@ gates:
           || returned(args.customer_id, 'get_customer_by_phone')
           || returned(args.customer_id, 'get_customer_by_name')
         message: Identify the customer first, by phone number, by id, or by name and date of birth.
+        cites: must first identify the customer
 
   - name: overdue_bill
     description: A payment is requested only for an overdue bill, and for one at a time.
@@ -62,8 +65,13 @@ gates:
         message: This customer has no bill ${args.bill_id}. List their bills, and choose the overdue one.
       - require: asked.status == 'Overdue'
         message: The status of ${args.bill_id} is ${asked.status}. Request payment only for an overdue bill.
+        cites:
+          - make sure it is overdue
+          - always check that the bill is overdue
+          - payment request for the overdue bill
       - require: size(awaited) == 0
         message: ${awaited[0]} already awaits payment. Have the user pay that first.
+        cites: only have one bill in the AWAITING PAYMENT status
 
   - name: contract_in_force
     description: A line whose contract has ended stays suspended, even if every bill is paid.
@@ -79,6 +87,7 @@ gates:
         message: >-
           The contract of ${args.line_id} ended on ${resumed.contract_end_date}, so you cannot lift
           its suspension. Tell the user, and transfer them to a person.
+        cites: not allowed to lift the suspension
 
   - name: bills_paid
     description: A suspension is lifted only once every overdue bill has been paid.
@@ -90,6 +99,7 @@ gates:
         message: There is no customer ${args.customer_id}. Look the customer up first.
       - require: size(unpaid) == 0
         message: ${unpaid.join(', ')} must be paid first. Check that it shows as paid, then resume the line.
+        cites: suspension after the user has paid all their overdue bills
 
   - name: refuel_limit
     description: No more data is added than the desk allows.
@@ -97,3 +107,36 @@ gates:
     rules:
       - require: args.gb_amount > 0 && args.gb_amount <= max_refuel_gb
         message: Refuel more than 0 and at most ${max_refuel_gb} GB. Ask the user for such an amount.
+        cites: can be refueled is 2GB
+
+waived:
+  - cites:
+      - The current time is
+      - As a telecom agent
+      - Domain Basics > *
+      - Customer Lookup > *
+      - Line Suspension > *
+      - make a payment for an overdue bill
+      - This will change the status
+      - After the payment is made
+      - tool will not check
+      - data usage per month
+      - connectivity will be lost
+      - You can add more data
+      - outside their home network. We offer data roaming
+    reason: It describes the service, and asks nothing that a call could break.
+  - cites: deny user requests that are against this policy
+    reason: The gates together do this.
+  - cites: [Change Plan > *, use the make_payment tool]
+    reason: The agent has no such tool.
+  - cites:
+      - give subjective recommendations
+      - If you respond to the user
+      - Inform the user that a payment request
+      - Check their payment requests
+      - before informing the user that the bill has been paid
+      - how much data they want
+      - Data Refueling > Confirm the price
+    reason: It is about what the agent says, and when.
+  - cites: [cannot be handled within the scope, try your best, If a user is traveling, enable it at no cost]
+    reason: It takes a judgement of what the user wants.

@@ -123,7 +123,7 @@ impl StoredSession<'_> {
             entry: Entry::Tool(entry),
             result: None,
         };
-        self.store.import(record, &self.policy.source().text).await?;
+        self.store.import(record, &self.policy.whole_text()).await?;
         Ok(objections)
     }
 

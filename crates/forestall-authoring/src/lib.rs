@@ -6,4 +6,5 @@
 
 pub mod cases;
 pub mod contracts;
+pub mod coverage;
 pub mod starter;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use clap::builder::{StringValueParser, TypedValueParser};
-use forestall_core::{Policy, StatusGate, Timestamp};
+use forestall_core::diagnostic::Source;
+use forestall_core::{LoadError, Policy, StatusGate, Timestamp};
 use forestall_runtime::{Gatekeeper, LoadedPolicy, Watched};
 use forestall_store::Store;
 use forestall_traces::input::Input;
@@ -35,6 +36,19 @@ impl PolicyFlags {
 /// A space after a comma is no part of the next name.
 fn list_item() -> impl TypedValueParser<Value = String> {
     StringValueParser::new().map(|item| item.trim().to_owned())
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct SourceFlag {
+    /// A document that rules cite, in place of the policy's `source`. Repeat it for several
+    #[arg(long, value_name = "FILE")]
+    source: Vec<PathBuf>,
+}
+
+impl SourceFlag {
+    pub(crate) fn read(&self) -> Result<Vec<Source>, LoadError> {
+        self.source.iter().map(|path| Ok(Source::read(path)?)).collect()
+    }
 }
 
 #[derive(Clone, Debug, Args)]

@@ -56,6 +56,7 @@ impl Source {
             message: message.into(),
             help: None,
             code: None,
+            related: None,
             file: Arc::clone(&self.name),
             line: before.matches('\n').count() + 1,
             column: before.chars().rev().take_while(|&character| character != '\n').count() + 1,
@@ -78,6 +79,8 @@ struct Details {
     column: usize,
     message: String,
     help: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    related: Option<Diagnostic>,
     #[serde(skip)]
     text: Arc<str>,
     #[serde(skip)]
@@ -119,6 +122,13 @@ impl Diagnostic {
         self
     }
 
+    /// Shows a second place, with that one's message.
+    #[must_use]
+    pub fn with_related(mut self, related: Self) -> Self {
+        self.0.related = Some(related);
+        self
+    }
+
     /// Names the kind of a finding, for programs.
     #[must_use]
     pub fn with_code(mut self, code: &'static str) -> Self {
@@ -137,8 +147,13 @@ impl Diagnostic {
         let snippet = Snippet::source(&*details.text)
             .path(&*details.file)
             .annotation(AnnotationKind::Primary.span(details.span.clone()));
+        let related = details.related.iter().map(|Self(other)| {
+            let annotation = AnnotationKind::Context.span(other.span.clone()).label(&other.message);
+            Snippet::source(&*other.text).path(&*other.file).annotation(annotation)
+        });
         let group = title
             .elements((!details.text.is_empty()).then_some(snippet))
+            .elements(related)
             .elements(details.help.iter().map(|help| Level::HELP.message(help)));
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }

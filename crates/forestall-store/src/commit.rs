@@ -47,8 +47,8 @@ impl Store {
         if let Some(session) = session_id {
             statements.extend(messages::keep(session, &messages)?);
         }
-        let text = policy.map(|policy| &*policy.source().text);
-        statements.extend(entry.policy_version().map(|version| keep_policy(version, text)));
+        let text = policy.map(Policy::whole_text);
+        statements.extend(entry.policy_version().map(|it| keep_policy(it, text.as_deref())));
         statements.extend(policy.into_iter().flat_map(totals::note_windows));
 
         let position = statements.len();

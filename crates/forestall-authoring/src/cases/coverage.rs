@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use forestall_core::engine::{Finding, Trace};
+use forestall_core::policy::include::is_pack;
 use forestall_core::{Mode, Policy};
 use serde::Serialize;
 
@@ -12,7 +13,8 @@ pub struct Gap {
     pub gate: String,
     /// The rule's number, from 1. A schema gate counts as one rule.
     pub rule: usize,
-    /// Its line in the policy.
+    /// The file of the policy that it is in.
+    pub file: String,
     pub line: usize,
     /// `pass`, `fail`, or both.
     pub never_seen: Vec<&'static str>,
@@ -39,7 +41,7 @@ impl Coverage {
         }
     }
 
-    /// A gate that is off never runs, so it is left out.
+    /// A gate that is off never runs, and one in a pack has its own cases, so both are left out.
     pub(super) fn gaps(mut self, policy: &Policy) -> Vec<Gap> {
         let mut gaps = Vec::new();
         for gate in policy.gates().iter().filter(|gate| gate.mode != Mode::Off) {
@@ -50,9 +52,11 @@ impl Coverage {
                 let failed = seen.unmet.contains(&rule) || found(Finding::Objected);
                 let unseen = [(!passed).then_some("pass"), (!failed).then_some("fail")];
                 let never_seen: Vec<_> = unseen.into_iter().flatten().collect();
-                if !never_seen.is_empty() {
-                    let line = policy.line_of(gate, rule);
-                    gaps.push(Gap { gate: gate.name.clone(), rule, line, never_seen });
+                let place = policy.place_of(gate, rule);
+                let file = place.document().source.name.to_string();
+                if !never_seen.is_empty() && !is_pack(&file) {
+                    let line = super::line(place);
+                    gaps.push(Gap { gate: gate.name.clone(), rule, file, line, never_seen });
                 }
             }
         }

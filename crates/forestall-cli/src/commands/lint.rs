@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use forestall_authoring::coverage::Citations;
 use forestall_core::diagnostic::Source;
 use forestall_core::document::Document;
+use forestall_core::policy::include;
 use forestall_core::tool_definitions::ToolDefinitions;
 use forestall_core::{LoadError, lint};
 
 use crate::exit::Exit;
-use crate::flags::read_state;
+use crate::flags::{SourceFlag, read_state};
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -23,6 +25,8 @@ pub(crate) struct Lint {
     /// Tool definitions, in place of the policy's `tools` file
     #[arg(long, value_name = "FILE")]
     tools: Option<PathBuf>,
+    #[command(flatten)]
+    source: SourceFlag,
     /// Print the findings and notes as JSON
     #[arg(long)]
     json: bool,
@@ -33,8 +37,19 @@ impl Lint {
         let source = Source::read(&self.policy).map_err(LoadError::from)?;
         let state = self.state.as_deref().map(read_state).transpose()?;
         let tools = self.tools.as_deref().map(ToolDefinitions::read).transpose()?;
-        let lint = match Document::of_file(source, &self.policy) {
-            Ok(document) => lint::Lint::with_tools(document, state.as_ref(), tools),
+        let copies = self.source.read()?;
+        let document = Document::of_file(source, &self.policy);
+        let lint = match document.and_then(|it| include::join(it, &Source::read)) {
+            Ok(document) => {
+                let Citations { findings, unread, .. } = Citations::of(document.root(), &copies);
+                let unchecked =
+                    |url| format!("quotations of {url} were not checked: pass `--source`");
+                let notes: Vec<_> = unread.into_iter().map(unchecked).collect();
+                let mut lint = lint::Lint::with_tools(document, state.as_ref(), tools);
+                lint.add(findings);
+                lint.notes.extend(notes);
+                lint
+            }
             Err(mistake) => mistake.into(),
         };
         if self.json {

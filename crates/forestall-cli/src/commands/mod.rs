@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod completions;
 mod contracts;
+mod coverage;
 mod demo;
 mod doctor;
 mod eval;
@@ -47,6 +48,8 @@ pub(crate) enum Command {
     Compare(compare::Compare),
     /// Run a policy's test cases
     Test(test::Test),
+    /// Show which sentences of the document behind a policy its gates enforce
+    Coverage(coverage::Coverage),
     /// Try one expression
     Eval(eval::Eval),
     /// Check that an agent's status routes somewhere
@@ -86,6 +89,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Compare(command) => command.run(),
             Self::Test(command) => command.run(),
+            Self::Coverage(command) => command.run(),
             Self::Eval(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Contracts(command) => command.run(),

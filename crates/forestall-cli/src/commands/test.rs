@@ -34,13 +34,13 @@ impl Test {
             (None, None) => (self.policy.clone(), cases::beside(&self.policy)),
         };
         let report = cases::run(&Policy::load(&policy)?, &path)?;
-        if self.json { terminal::json_line(&report) } else { print(&report, &policy, &path) }?;
+        if self.json { terminal::json_line(&report) } else { print(&report, &path) }?;
         let lacks_coverage = self.require_coverage && !report.uncovered.is_empty();
         Ok(if report.failed > 0 || lacks_coverage { Exit::Findings } else { Exit::Clean })
     }
 }
 
-fn print(report: &TestReport, policy: &Path, cases: &Path) -> io::Result<()> {
+fn print(report: &TestReport, cases: &Path) -> io::Result<()> {
     let out = &mut terminal::out();
     for case in &report.cases {
         if case.passed {
@@ -50,10 +50,10 @@ fn print(report: &TestReport, policy: &Path, cases: &Path) -> io::Result<()> {
         }
     }
     writeln!(out)?;
-    for Gap { gate, rule, line, never_seen } in &report.uncovered {
+    for Gap { gate, rule, file, line, never_seen } in &report.uncovered {
         let gate = Plain(gate);
         let unseen = never_seen.join(" or ");
-        let at = place(policy, *line);
+        let at = place(Path::new(file), *line);
         write!(out, "{CAUTION}not covered{CAUTION:#}: ")?;
         writeln!(out, "no case sees gate `{gate}`, rule {rule} {unseen}  {at}")?;
     }

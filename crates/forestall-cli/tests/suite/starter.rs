@@ -268,8 +268,8 @@ fn what_the_agent_reads_is_not_stored() {
 }
 
 #[test]
-fn the_starter_passes_lint_and_its_cases() {
-    let starter = repository().join("examples/coding-agent/gates.yaml");
-    Folder::new().run(&["lint", starter.to_str().unwrap()]).exits(0);
-    Folder::new().run(&["test", starter.to_str().unwrap(), "--require-coverage"]).exits(0);
+fn the_pack_passes_lint_and_its_cases() {
+    let pack = repository().join("crates/forestall-core/packs/coding-agent.yaml");
+    Folder::new().run(&["lint", pack.to_str().unwrap()]).exits(0);
+    Folder::new().run(&["test", pack.to_str().unwrap(), "--require-coverage"]).exits(0);
 }

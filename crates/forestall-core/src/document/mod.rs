@@ -1,19 +1,22 @@
 //! A YAML or JSON file as plain data, which still knows where each value was written.
 
+mod node;
 mod typed;
 mod yaml;
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use forestall_expr::Problem;
 use serde_json::Value as Json;
 
+pub(crate) use self::node::Node;
 pub(crate) use self::typed::OneOrMany;
 use crate::diagnostic::{Diagnostic, MAX_FILE_BYTES, Source};
 
-/// A parsed file.
+/// A parsed file, or several that have been joined.
 #[derive(Debug)]
 pub struct Document {
     pub source: Source,
@@ -21,6 +24,8 @@ pub struct Document {
     pub folder: PathBuf,
     /// The same, for files that are opened after the process may have changed its folder.
     pub absolute_folder: PathBuf,
+    /// The other files and the packs that were joined to it.
+    pub included: Vec<Source>,
     json: Json,
     layout: Layout,
 }
@@ -28,6 +33,8 @@ pub struct Document {
 /// Where a value and its key stand in the text. It mirrors the value's own structure.
 #[derive(Clone, Debug, Default)]
 struct Layout {
+    /// In a joined document, the file that the value is from. `None` means its parent's.
+    file: Option<Arc<Document>>,
     key: Option<Range<usize>>,
     span: Range<usize>,
     items: Vec<Layout>,
@@ -38,6 +45,7 @@ struct Layout {
 #[derive(Clone, Copy, Debug)]
 pub struct Place<'d> {
     document: &'d Document,
+    joined: &'d Document,
     layout: &'d Layout,
     pub json: &'d Json,
 }
@@ -62,17 +70,31 @@ impl Document {
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {
         let (json, layout) = yaml::parse(&source, MAX_FILE_BYTES)?;
         let absolute_folder = std::env::current_dir().unwrap_or_default();
-        Ok(Self { source, folder: PathBuf::new(), absolute_folder, json, layout })
+        Ok(Self {
+            source,
+            folder: PathBuf::new(),
+            absolute_folder,
+            included: Vec::new(),
+            json,
+            layout,
+        })
     }
 
     pub fn root(&self) -> Place<'_> {
-        Place { document: self, layout: &self.layout, json: &self.json }
+        Place { document: self, joined: self, layout: &self.layout, json: &self.json }
     }
 }
 
 impl<'d> Place<'d> {
+    /// The file in which the value is written.
     pub fn document(self) -> &'d Document {
         self.document
+    }
+
+    /// The top of the document, with all that was joined to it.
+    #[must_use]
+    pub fn root(self) -> Self {
+        self.joined.root()
     }
 
     #[must_use]
@@ -101,7 +123,9 @@ impl<'d> Place<'d> {
     }
 
     fn child(self, layout: Option<&'d Layout>, json: Option<&'d Json>) -> Self {
-        Self { layout: layout.unwrap_or(self.layout), json: json.unwrap_or(&Json::Null), ..self }
+        let layout = layout.unwrap_or(self.layout);
+        let document = layout.file.as_deref().unwrap_or(self.document);
+        Self { document, layout, json: json.unwrap_or(&Json::Null), ..self }
     }
 
     /// The bytes of the file that hold this value.

@@ -16,6 +16,7 @@ use serde_json::Value as Json;
 use self::places::Places;
 use crate::diagnostic::Diagnostic;
 use crate::document::Document;
+use crate::policy::include::is_pack;
 use crate::policy::{Policy, compile};
 use crate::tool_definitions::ToolDefinitions;
 
@@ -78,12 +79,25 @@ impl Lint {
             linter.check_total_keys();
         }
         let Linter { mut findings, notes, .. } = linter;
-        findings.sort_by_key(|finding| (finding.line(), finding.column(), finding.code()));
-        findings.dedup_by_key(|finding| {
-            (finding.line(), finding.column(), finding.message().to_owned())
-        });
-        Self { findings, notes }
+        findings.retain(|finding| !is_spare_part_of_pack(finding));
+        let mut lint = Self { findings: Vec::new(), notes };
+        lint.add(findings);
+        lint
     }
+
+    /// Adds findings, each once and in the order of its file.
+    pub fn add(&mut self, findings: Vec<Diagnostic>) {
+        let place = |it: &Diagnostic| (it.file().to_owned(), it.line(), it.column());
+        self.findings.extend(findings);
+        self.findings.sort_by_key(|finding| (place(finding), finding.code()));
+        self.findings.dedup_by_key(|finding| (place(finding), finding.message().to_owned()));
+    }
+}
+
+/// A pack serves many policies, so it has tools and lookups that some do not need.
+fn is_spare_part_of_pack(finding: &Diagnostic) -> bool {
+    is_pack(finding.file())
+        && matches!(finding.code(), Some("unknown-tool" | "unused-lookup" | "unused-total"))
 }
 
 /// The constants such as `1,000` that a rule uses as numbers. They keep a policy from loading.

@@ -10,6 +10,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
+use super::include::Includes;
 use crate::document::OneOrMany;
 use crate::status::settings::StatusSettings;
 use crate::verdict::{Fallback, Mode};
@@ -21,6 +22,18 @@ use crate::verdict::{Fallback, Mode};
 pub(crate) struct PolicyFile {
     /// The format's version: 1.
     pub(crate) version: u32,
+    /// Other policy files and built-in packs. Their gates run first, in this order.
+    #[serde(default)]
+    #[expect(dead_code, reason = "it is read from its place, before the rest")]
+    pub(crate) include: Includes,
+    /// The documents that rules cite: files relative to this one, or URLs, which are never fetched.
+    #[serde(default)]
+    #[expect(dead_code, reason = "no decision needs it")]
+    pub(crate) source: OneOrMany,
+    /// The sentences of those documents that no rule is meant to cover.
+    #[serde(default)]
+    #[expect(dead_code, reason = "no decision needs it")]
+    pub(crate) waived: Vec<WaiverFile>,
     /// The mode of each gate that sets none. Default: `enforce`.
     pub(crate) mode: Option<Mode>,
     /// What happens when a rule cannot be evaluated. By default the call is rejected, unless
@@ -32,8 +45,9 @@ pub(crate) struct PolicyFile {
     pub(crate) max_rejections: Option<NonZeroU32>,
     /// The zone of timestamps that carry no offset, such as `America/New_York`. Default: `UTC`.
     pub(crate) timezone: Option<String>,
-    /// A file of tool definitions in the MCP, OpenAI or Anthropic shape, relative to this file.
-    pub(crate) tools: Option<String>,
+    /// Files of tool definitions in the MCP, OpenAI or Anthropic shape, relative to this file.
+    #[expect(dead_code, reason = "each is read from its place, which knows its folder")]
+    pub(crate) tools: Option<OneOrMany>,
     /// The tools that change state, as names or globs. `audit` and `lint` use them.
     #[serde(default)]
     pub(crate) writes: OneOrMany,
@@ -74,6 +88,16 @@ pub(crate) struct PolicyFile {
     pub(crate) gates: Vec<GateFile>,
     /// The gate on the statuses that route a pipeline.
     pub(crate) status: Option<StatusSettings>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "no decision needs it")]
+pub(crate) struct WaiverFile {
+    /// A few words of each sentence. `Heading > *` stands for a whole section.
+    cites: OneOrMany,
+    /// Why no rule decides them.
+    reason: String,
 }
 
 /// What a rejected agent is told.
@@ -182,6 +206,10 @@ pub(crate) struct GateFile {
     pub(crate) name: String,
     /// What the gate is for, in a sentence.
     pub(crate) description: Option<String>,
+    /// A few words of each sentence of the `source` that it enforces.
+    #[serde(default)]
+    #[expect(dead_code, reason = "no decision needs it")]
+    pub(crate) cites: OneOrMany,
     /// When it runs. Default: `call`.
     #[serde(default)]
     pub(crate) event: GateEvent,
@@ -232,6 +260,10 @@ pub(crate) struct RuleFile {
     pub(crate) require: Code,
     /// What the agent is told, with `${expression}` for actual values.
     pub(crate) message: Option<String>,
+    /// A few words of each sentence of the `source` that it enforces.
+    #[serde(default)]
+    #[expect(dead_code, reason = "no decision needs it")]
+    pub(crate) cites: OneOrMany,
     /// What happens where it does not hold. Default: `reject`.
     #[serde(default)]
     pub(crate) otherwise: Otherwise,

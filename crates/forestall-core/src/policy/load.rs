@@ -1,6 +1,6 @@
 //! From a document to a policy, collecting every mistake on the way.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,8 +14,10 @@ use super::names::{Named, decision_scope};
 use super::names::{reads_conversation, reads_history};
 use super::read_results::ReadResults;
 use super::routing::Routing;
-use super::{Gate, Lookup, Policy, Settings, ToolPatterns, Total, fingerprint};
-use crate::diagnostic::Diagnostic;
+use super::{
+    Gate, Lookup, Policy, Settings, ToolPatterns, Total, fingerprint, include, tool_files,
+};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::document::{Document, Place};
 use crate::rejection_cap::DEFAULT_MAX_REJECTIONS;
 use crate::status::settings::StatusSettings;
@@ -33,17 +35,15 @@ pub(crate) fn compile(
     document: Document,
     tools: Option<ToolDefinitions>,
 ) -> Result<(Policy, Vec<Diagnostic>), Diagnostic> {
-    let document = Arc::new(document);
+    let document = Arc::new(include::join(document, &Source::read)?);
     let root = document.root();
     let mut file = read(root)?;
     let mut loader = Loader::new();
     let settings = loader.settings(&file, root);
 
-    let tools_file = file.tools.as_ref().map(|name| document.folder.join(name));
-    match tools.map(Ok).or_else(|| tools_file.as_deref().map(ToolDefinitions::read)) {
-        Some(Ok(tools)) => loader.tools = Some(Arc::new(tools)),
-        Some(Err(why)) => loader.unread_tools = Some(root.field("tools").error(why.to_string())),
-        None => {}
+    match tools.map_or_else(|| tool_files::read(root.field("tools")), |given| Ok(Some(given))) {
+        Ok(tools) => loader.tools = tools.map(Arc::new),
+        Err(mistake) => loader.unread_tools = Some(mistake),
     }
 
     let mut scope = decision_scope(&loader.zone);
@@ -76,12 +76,12 @@ pub(crate) fn compile(
     let keep_result_if = loader.result_condition(&file, &scope, root.field("keep_result_if"));
 
     let mut gates = Vec::new();
-    let mut names = HashSet::new();
+    let mut names = HashMap::new();
     for (gate, place) in file.gates.iter().zip(root.field("gates").items()) {
-        if !names.insert(&gate.name) {
-            loader.report(
-                place.field("name").error(format!("another gate is named `{}`", gate.name)),
-            );
+        let name = place.field("name");
+        if let Some(other) = names.insert(&gate.name, name) {
+            let mistake = name.error(format!("another gate is named `{}`", gate.name));
+            loader.report(mistake.with_related(other.error("the other is here")));
         }
         gates.push(Arc::new(Gate::load(gate, place, &scope, &settings, &mut loader)));
     }
@@ -95,7 +95,6 @@ pub(crate) fn compile(
         document,
         settings,
         status: file.status,
-        tools_file,
         constants,
         has_locks: gates.iter().any(|gate| gate.has_lock()),
         tools: loader.tools,
@@ -112,7 +111,7 @@ pub(crate) fn compile(
 }
 
 /// The version is checked first, because a later format's keys would be unknown.
-fn read(root: Place<'_>) -> Result<PolicyFile, Diagnostic> {
+pub(super) fn read(root: Place<'_>) -> Result<PolicyFile, Diagnostic> {
     let version = root.field("version");
     let help = format!("this release reads `version: {FORMAT_VERSION}`");
     if root.json.is_null() {

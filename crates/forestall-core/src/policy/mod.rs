@@ -2,6 +2,7 @@
 
 pub mod file;
 mod gate;
+pub mod include;
 mod json_schema;
 mod load;
 mod lookup;
@@ -11,6 +12,7 @@ mod reach;
 mod read_results;
 mod routing;
 mod schema_gate;
+mod tool_files;
 mod total;
 pub mod version;
 
@@ -42,7 +44,7 @@ pub use self::total::Total;
 use crate::admission::ToolCall;
 use crate::custom_gate::CustomGate;
 use crate::diagnostic::{Diagnostic, LoadError, Source};
-use crate::document::Document;
+use crate::document::{Document, Place};
 use crate::engine::{Options, RuleId};
 use crate::facts::{FactKey, Facts, Fetched};
 use crate::json::unquoted;
@@ -59,7 +61,6 @@ pub struct Policy {
     pub(crate) document: Arc<Document>,
     pub(crate) settings: Settings,
     pub(crate) status: Option<StatusSettings>,
-    tools_file: Option<PathBuf>,
     pub(crate) tools: Option<Arc<ToolDefinitions>>,
     /// Why the `tools` file could not be read. Only a schema gate needs it to decide.
     pub(crate) unread_tools: Option<Diagnostic>,
@@ -190,9 +191,27 @@ impl Policy {
         self.tools.as_deref()
     }
 
-    /// The policy's text, and the name of its file.
+    /// The name and the text of the policy's main file.
     pub fn source(&self) -> &Source {
         &self.document.source
+    }
+
+    /// Those of the files and packs that it includes.
+    pub fn included(&self) -> &[Source] {
+        &self.document.included
+    }
+
+    /// The policy as it is written, with what it includes.
+    pub fn root(&self) -> Place<'_> {
+        self.document.root()
+    }
+
+    /// The whole policy in one text, as the store keeps it. Several files are joined as JSON.
+    pub fn whole_text(&self) -> Cow<'_, str> {
+        match self.included() {
+            [] => Cow::Borrowed(&self.source().text),
+            _ => Cow::Owned(self.root().json.to_string()),
+        }
     }
 
     /// What the relative paths in the policy start from.
@@ -202,16 +221,18 @@ impl Policy {
 
     /// The files that the policy was loaded from.
     pub fn files(&self) -> Vec<PathBuf> {
-        [PathBuf::from(&*self.source().name)].into_iter().chain(self.tools_file.clone()).collect()
+        let sources = [self.source()].into_iter().chain(self.included());
+        let own = sources.filter(|it| !include::is_pack(&it.name)).map(|it| (*it.name).into());
+        own.chain(self.root().field("tools").items().map(tool_files::path)).collect()
     }
 
-    /// The line of a gate's rule, which is numbered from 1. A schema gate has only its key.
-    pub fn line_of(&self, gate: &Gate, rule: usize) -> usize {
+    /// The place of a gate's rule, which is numbered from 1. A schema gate has only its key.
+    pub fn place_of(&self, gate: &Gate, rule: usize) -> Place<'_> {
         let root = self.document.root();
         let mut gates = root.field("gates").items();
         let place = gates.find(|place| *place.field("name").json == *gate.name).unwrap_or(root);
         let rule = place.field("rules").items().nth(rule.saturating_sub(1));
-        rule.unwrap_or_else(|| place.field("schema")).error(String::new()).line()
+        rule.unwrap_or_else(|| place.field("schema"))
     }
 
     pub fn has_status_gate(&self) -> bool {

@@ -95,7 +95,7 @@ fn may_read(uses: &Uses, field: &str) -> bool {
 }
 
 fn check_uses(uses: &Uses, place: Place<'_>, settings: &Settings, loader: &mut Loader) {
-    let totals = place.document().root().field("totals").json;
+    let totals = place.root().field("totals").json;
     let is_state = |name: &&String| match name.as_str() {
         "history" | "called" | "returned" if reads_history(uses) => true,
         "conversation" | "user_said" if reads_conversation(uses) => true,

@@ -15,7 +15,7 @@ const SEPARATOR: char = '-';
 /// Folding a long expression over other lines does not change it, so the first part of the version
 /// is blind to spacing. Where spacing is data, as in `"rm "`, a second part tells gates apart.
 pub(super) fn of_gate(gate: Place<'_>, uses: &Uses) -> String {
-    let policy = gate.document().root();
+    let policy = gate.root();
     let constants = policy.field("constants");
     let meaning = |name: &String| meaning_of(name, policy).or(gate.field("let").json.get(name));
     let pick = |place: Place<'_>, keys: [&str; 3]| json!(keys.map(|key| place.field(key).json));
