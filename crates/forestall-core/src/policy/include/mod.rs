@@ -37,9 +37,9 @@ pub fn join(document: Document, reader: Reader<'_>) -> Result<Document, Diagnost
         seen: HashMap::from([(identity(&main.source.name), Visit::Open)]),
     };
     joiner.add(&main)?;
-    let mut joined = joiner.parts.into_document()?;
-    joined.included = joiner.sources.split_off(1);
-    Ok(joined)
+    let mut whole = joiner.parts.into_document()?;
+    whole.included = joiner.sources.split_off(1);
+    Ok(whole)
 }
 
 struct Joiner<'r> {

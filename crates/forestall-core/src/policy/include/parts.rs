@@ -20,13 +20,14 @@ const RESULT_CONDITION: &str = "keep_result_if";
 
 pub(super) struct Parts {
     main: Arc<Document>,
-    names: Vec<Name>,
+    names: Vec<Binding>,
     gates: Vec<Node>,
     items: Vec<(&'static str, Node)>,
     result_condition: Option<Node>,
 }
 
-struct Name {
+/// A name in expressions, and what it stands for.
+struct Binding {
     section: &'static str,
     name: String,
     /// The number of the file that defines it.
@@ -64,7 +65,7 @@ impl Parts {
         for (key, place) in root.fields().filter(|(_, place)| !place.json.is_null()) {
             let known = |keys: &[&'static str]| keys.iter().copied().find(|known| *known == key);
             if let Some(section) = known(&SECTIONS) {
-                self.names.extend(place.fields().map(|(name, definition)| Name {
+                self.names.extend(place.fields().map(|(name, definition)| Binding {
                     section,
                     name: name.to_owned(),
                     file: number,
@@ -77,7 +78,7 @@ impl Parts {
             } else if key == "gates" {
                 self.gates.extend(place.items().map(|gate| Node::of(gate, file)));
             } else if key == RESULT_CONDITION {
-                self.add_result_condition(Node::of(place, file))?;
+                self.add_result_condition(&Node::of(place, file))?;
             } else if key != "include" && !GATE_DEFAULTS.contains(&key) {
                 self.check_setting(key, place)?;
             }
@@ -88,7 +89,7 @@ impl Parts {
         Ok(())
     }
 
-    fn add_result_condition(&mut self, condition: Node) -> Result<(), Diagnostic> {
+    fn add_result_condition(&mut self, condition: &Node) -> Result<(), Diagnostic> {
         let first = self.result_condition.get_or_insert_with(|| condition.clone()).place();
         let second = condition.place();
         if first.json == second.json {
@@ -197,8 +198,8 @@ impl Parts {
         name: &str,
         place: Place<'_>,
         among: &Files,
-    ) -> Result<&mut Name, Diagnostic> {
-        let is_offered = |it: &Name| it.section == "constants" && among.contains(&it.file);
+    ) -> Result<&mut Binding, Diagnostic> {
+        let is_offered = |it: &Binding| it.section == "constants" && among.contains(&it.file);
         let offered = self.names.iter().filter(|it| is_offered(it)).map(|it| it.name.as_str());
         let help = did_you_mean(name, offered);
         let found = self.names.iter_mut().find(|it| is_offered(it) && it.name == name);
@@ -236,15 +237,15 @@ impl Parts {
     }
 }
 
-impl Name {
+impl Binding {
     fn value(&self) -> &Node {
         self.changed.as_ref().unwrap_or(&self.definition)
     }
 }
 
 /// A name has one meaning in all files. A gate's `let` may not hide one either.
-fn check_names(names: &[Name], gates: &[Node]) -> Result<(), Diagnostic> {
-    let clash = |name: &str, first: &Name, second: Place<'_>| {
+fn check_names(names: &[Binding], gates: &[Node]) -> Result<(), Diagnostic> {
+    let clash = |name: &str, first: &Binding, second: Place<'_>| {
         let mistake = second.key_error(format!("the name `{name}` is defined twice"));
         mistake.with_related(first.definition.place().key_error("the other is here"))
     };
