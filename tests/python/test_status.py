@@ -37,6 +37,20 @@ def test_routes(registry, agent, output, kind, agents):
     assert asyncio.run(gate.adispatch(agent, output, run="2")) == route
 
 
+def test_a_ralph_pipeline_routes_as_ralph_does(tmp_path):
+    hats = {"packer": {"publishes": ["pack.*"]}, "shipper": {"triggers": ["pack.done"]}}
+    (tmp_path / "ralph.yml").write_text(json.dumps({"hats": hats}))
+    (tmp_path / "status.yaml").write_text("registry: {preset: ralph}")
+    gate = forestall.StatusGate(config=tmp_path / "status.yaml")
+    events = ["pack.done", "pack.torn", "pack.box.torn"]
+    routes = [gate.dispatch("packer", Output(event), run="1") for event in events]
+    assert [(route.kind, route.agents) for route in routes] == [
+        ("next", ("shipper",)),
+        ("next", ("ralph",)),
+        ("retry", ()),
+    ]
+
+
 def test_the_cap_and_the_message_are_shared_with_the_command_line(registry, binary):
     gate = forestall.StatusGate(config=registry.with_name("gates.yaml"))
     first = gate.decide("analyst", "SUCCESS", run="1")

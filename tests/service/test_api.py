@@ -227,6 +227,14 @@ def test_statuses_need_a_registry(binary, policy):
         assert emit(service, status="DONE")["verdict"] == "reject"
 
 
+def test_a_ralph_pipeline_routes_as_ralph_does(binary, policy):
+    policy.write_text("version: 1\nstatus: {registry: {preset: ralph}}\n")
+    policy.with_name("ralph.yml").write_text("hats: {analyst: {publishes: ['plan.*']}}")
+    with Service(binary, policy) as service:
+        assert emit(service, status="plan.done")["next"] == {"route": "next", "agents": ["ralph"]}
+        assert emit(service, status="plan.b.done")["verdict"] == "reject"
+
+
 def test_an_ending_is_recorded_for_a_known_session_or_run(service):
     decide(service, "pay", {"amount": 1})
     emit(service, status="DONE")

@@ -30,6 +30,7 @@ pub mod status;
 pub mod tool_definitions;
 pub mod tool_output;
 mod tool_result;
+pub mod tool_schema;
 pub mod totals;
 mod verdict;
 

@@ -25,15 +25,15 @@ pub(super) fn check(gate: &StatusGate, report: &mut ContractReport) -> Result<()
     let subscribed = registry.agents.iter().flat_map(|agent| &agent.subscribes_to);
     let published = registry.agents.iter().flat_map(|agent| &agent.publishes);
     let events: BTreeSet<_> = subscribed
-        // A table may spell a wildcard out, event by event.
-        .filter(|wanted| !wanted.name.contains('*'))
         .chain(published)
+        // A table may spell a wildcard out, event by event.
+        .filter(|event| !registry.wildcard.is_pattern(&event.name))
         .chain(&registry.entry_events)
         .chain(rows.iter().map(|(event, _)| event))
         .map(|event| &event.name)
         .collect();
     for event in events {
-        let matching = rows.iter().filter(|(key, _)| key.takes(event));
+        let matching = rows.iter().filter(|(key, _)| registry.wildcard.matches(&key.name, event));
         let written: BTreeSet<_> = matching.flat_map(|(_, agents)| agents.clone()).collect();
         let derived: BTreeSet<_> = gate.subscribers(event).into_iter().collect();
         if written != derived {

@@ -1,9 +1,10 @@
 //! The registry in the forms that other tools read.
 
 use forestall_core::StatusGate;
+use forestall_core::status::registry::Mention;
 use serde_json::{Value as Json, json};
 
-use super::similar_agent;
+use super::{events, similar_agent};
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{agent}` is not in the registry{}", after_colon(.help.as_deref()))]
@@ -20,7 +21,13 @@ fn after_colon(help: Option<&str>) -> String {
 pub fn output_schema(gate: &StatusGate, agent: &str) -> Result<Json, UnknownAgent> {
     let unknown = || UnknownAgent { agent: agent.to_owned(), help: similar_agent(gate, agent) };
     let vocabulary = gate.vocabulary(agent).ok_or_else(unknown)?;
-    let status = json!({"type": "string", "enum": vocabulary});
+    let wildcard = gate.registry().wildcard;
+    let status = if vocabulary.iter().any(|status| wildcard.is_pattern(status)) {
+        let each: Vec<_> = vocabulary.iter().map(|status| wildcard.regex(status)).collect();
+        json!({"type": "string", "pattern": format!("^({})$", each.join("|"))})
+    } else {
+        json!({"type": "string", "enum": vocabulary})
+    };
     Ok(gate.settings().status_path.rsplit('.').fold(status, |inner, key| {
         json!({
             "type": "object",
@@ -37,10 +44,11 @@ pub fn mermaid(gate: &StatusGate) -> String {
     // Nodes are numbered, because an id may be one of Mermaid's keywords, such as `end`.
     let node = |id: &str| {
         let position = registry.agents.iter().position(|agent| agent.id.name == id);
-        format!("a{}", position.unwrap_or_default())
+        // Only Ralph takes events without being in the registry.
+        position.map_or_else(|| format!("coordinator([\"{}\"])", label(id)), |at| format!("a{at}"))
     };
     let mut lines = vec!["flowchart LR".to_owned()];
-    let mut events: Vec<_> = registry
+    let mut arrows: Vec<_> = registry
         .entry_events
         .iter()
         .map(|event| ("entry((start))".to_owned(), &event.name))
@@ -48,12 +56,18 @@ pub fn mermaid(gate: &StatusGate) -> String {
     for agent in &registry.agents {
         let id = &agent.id.name;
         lines.push(format!("{}[\"{}\"]", node(id), label(id)));
-        events.extend(agent.publishes.iter().map(|event| (node(id), &event.name)));
+        let is_listed = |status: &&Mention| agent.publishes.iter().any(|it| it.name == status.name);
+        let default = agent.default_status.iter().filter(|status| !is_listed(status));
+        arrows.extend(agent.publishes.iter().chain(default).map(|event| (node(id), &event.name)));
     }
-    for (from, event) in events {
-        let mut targets: Vec<_> = gate.subscribers(event).iter().map(|id| node(id)).collect();
-        if !gate.is_consumed(event) {
-            let end = if gate.is_terminal(event) { "done((finish))" } else { "lost{{unrouted}}" };
+    for (from, event) in arrows {
+        let mut targets: Vec<_> = events::takers(gate, event).iter().map(|id| node(id)).collect();
+        if !events::may_be_consumed(gate, event) {
+            let end = if events::may_be_terminal(gate, event) {
+                "done((finish))"
+            } else {
+                "lost{{unrouted}}"
+            };
             targets.push(end.to_owned());
         }
         lines.extend(targets.iter().map(|to| format!("{from} -->|\"{}\"| {to}", label(event))));

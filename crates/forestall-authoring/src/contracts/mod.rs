@@ -3,8 +3,10 @@
 mod allowances;
 mod bus_graph;
 mod drift;
+mod events;
 mod export;
 mod prompt;
+mod ralph;
 mod routing;
 mod schema;
 mod triage;

@@ -2,16 +2,24 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use forestall_core::status::registry::{Agent, Mention};
+use forestall_core::status::registry::Agent;
 use forestall_core::{StatusGate, Timestamp};
 use forestall_expr::did_you_mean;
 
-use super::{ContractReport, allowances, listed, similar_agent};
+use super::events::{self, Events};
+use super::{ContractReport, listed, ralph, similar_agent};
 
 pub(super) fn check(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
     let registry = gate.registry();
     duplicate_ids(gate, report);
     misspelt_observers(gate, report);
+    if let Some(event_loop) = &registry.ralph {
+        return ralph::check(gate, event_loop, now, report);
+    }
+    if gate.settings().registry.agents_path == "hats" {
+        let note = "Ralph routes otherwise than these settings do: use `registry.preset: ralph`";
+        report.notes.push(note.to_owned());
+    }
     if !registry.has_subscriptions() {
         let key = &gate.settings().registry.subscribes_key;
         report.notes.push(format!("no agent has `{key}`, so there is no routing to check"));
@@ -69,46 +77,15 @@ fn unrouted_skip_forms(gate: &StatusGate, report: &mut ContractReport) {
     }
 }
 
-/// The events that can occur: the entry events, and what some set of agents may emit.
-struct Events<'g> {
-    gate: &'g StatusGate,
+pub(super) fn unpublished_subscriptions(
+    gate: &StatusGate,
     now: Timestamp,
-    named: BTreeSet<&'g str>,
-    /// Skip forms cannot be listed, and occur once any agent runs.
-    suffixes: &'g [String],
-}
-
-impl<'g> Events<'g> {
-    fn at_entry(gate: &'g StatusGate, now: Timestamp) -> Self {
-        let named = gate.registry().entry_events.iter().map(|event| event.name.as_str()).collect();
-        Self { gate, now, named, suffixes: &[] }
-    }
-
-    fn add_those_of(&mut self, agent: &'g Agent) {
-        let settings = self.gate.settings();
-        let allowed = allowances::in_force(self.gate, self.now)
-            .filter(|allowance| allowance.agent == agent.id.name)
-            .map(|allowance| &allowance.status);
-        let own = agent.publishes.iter().map(|status| &status.name);
-        self.named.extend(own.chain(allowed).chain(&settings.extra_allowed).map(String::as_str));
-        self.named.insert(settings.failure_event());
-        self.suffixes = &settings.allowed_suffixes;
-    }
-
-    fn can_trigger(&self, subscription: &Mention) -> bool {
-        self.suffixes.iter().any(|suffix| subscription.name.ends_with(suffix))
-            || self.named.iter().any(|event| subscription.takes(event))
-    }
-}
-
-fn unpublished_subscriptions(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
+    report: &mut ContractReport,
+) {
     let registry = gate.registry();
-    let mut events = Events::at_entry(gate, now);
+    let events = Events::of_all_agents(gate, now);
     for agent in &registry.agents {
-        events.add_those_of(agent);
-    }
-    for agent in &registry.agents {
-        for wanted in agent.subscribes_to.iter().filter(|wanted| !events.can_trigger(wanted)) {
+        for wanted in agent.subscribes_to.iter().filter(|wanted| !events.can_match(&wanted.name)) {
             let id = &agent.id.name;
             let event = &wanted.name;
             let message = format!("`{id}` subscribes to `{event}`, which nothing publishes");
@@ -125,12 +102,14 @@ fn unconsumed_events(gate: &StatusGate, report: &mut ContractReport) {
         let message = format!("nothing consumes the entry event `{}`", event.name);
         report.add("unconsumed-event", registry.at(event, message), "subscribe an agent to it");
     }
+    let leads_on =
+        |event| events::may_be_consumed(gate, event) || events::may_be_terminal(gate, event);
     for agent in &registry.agents {
-        for event in agent.publishes.iter().filter(|event| gate.is_dead_end(&event.name)) {
+        for event in agent.publishes.iter().filter(|event| !leads_on(&event.name)) {
             let id = &agent.id.name;
             let name = &event.name;
             let message = format!("`{id}` publishes `{name}`, which nothing consumes");
-            let help = if gate.subscribers(name).is_empty() {
+            let help = if events::takers(gate, name).is_empty() {
                 "a run would stop here: subscribe an agent to it, or list it as a terminal event"
             } else {
                 "only observers see it: subscribe an agent to it, or list it as a terminal event"
@@ -140,14 +119,12 @@ fn unconsumed_events(gate: &StatusGate, report: &mut ContractReport) {
     }
 }
 
-fn unreachable_agents(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
+pub(super) fn unreachable_agents(gate: &StatusGate, now: Timestamp, report: &mut ContractReport) {
     let registry = gate.registry();
     let mut events = Events::at_entry(gate, now);
     let mut waiting: Vec<_> = registry.agents.iter().collect();
     loop {
-        let starts =
-            |agent: &mut &Agent| agent.subscribes_to.iter().any(|one| events.can_trigger(one));
-        let started: Vec<_> = waiting.extract_if(.., starts).collect();
+        let started: Vec<_> = waiting.extract_if(.., |agent| events.can_start(agent)).collect();
         if started.is_empty() {
             break;
         }

@@ -19,12 +19,12 @@ fn pipeline(settings: &str) -> Folder {
     Folder::new().with("registry.yaml", REGISTRY).with("config.yaml", config)
 }
 
-fn contracts(folder: &Folder, flags: &[&str]) -> Ran {
+pub(crate) fn contracts(folder: &Folder, flags: &[&str]) -> Ran {
     folder.run(&[&["contracts", "--config", "config.yaml"], flags].concat())
 }
 
 /// Each finding as its line, its code and the first name in its message.
-fn findings(ran: &Ran) -> Vec<String> {
+pub(crate) fn findings(ran: &Ran) -> Vec<String> {
     let brief = |one: &Json| {
         let name = one["message"].as_str().unwrap().split('`').nth(1).unwrap();
         format!("{} {} {name}", one["line"], one["code"].as_str().unwrap())
@@ -32,7 +32,7 @@ fn findings(ran: &Ran) -> Vec<String> {
     ran.json_lines()[0]["findings"].as_array().unwrap().iter().map(brief).collect()
 }
 
-fn found(folder: &Folder) -> Vec<String> {
+pub(crate) fn found(folder: &Folder) -> Vec<String> {
     findings(&contracts(folder, &["--json"]).exits(2))
 }
 
@@ -101,6 +101,26 @@ bus_graph: {go: [first], plan.done: [second], echo: [island], '*': [logger]}
     assert_eq!(
         found(&pipeline("").with("registry.yaml", registry)),
         ["3 unconsumed-event first", "6 duplicate-id first", "7 unreachable-agent island"]
+    );
+}
+
+#[test]
+fn a_published_pattern_meets_each_subscription_that_it_overlaps() {
+    let registry = "\
+entry_events: GO
+terminal_events: END_OK
+agents:
+  first: {publishes: ['PLAN_*', 'END_*', 'LOST_*'], subscribes_to: [GO]}
+  second: {publishes: [GO], subscribes_to: ['PL*_DONE', PLAN_B]}
+  third: {publishes: [GO], subscribes_to: ['TEST_*']}
+";
+    assert_eq!(
+        found(&pipeline("").with("registry.yaml", registry)),
+        [
+            "4 unconsumed-event first",
+            "6 unreachable-agent third",
+            "6 unpublished-subscription third"
+        ]
     );
 }
 

@@ -252,3 +252,36 @@ fn another_servers_tool_is_not_an_unknown_one() {
     assert!(lint("verify").contains("unknown-value"));
     assert!(!lint("crm/verify").contains("unknown-value"));
 }
+
+#[test]
+fn a_note_names_each_part_of_a_schema_that_its_gate_cannot_check() {
+    let properties =
+        json!({"a": {"pattern": "("}, "b": {"$ref": "#/$defs/B"}, "c": {"type": "file"}});
+    let tools = json!([
+        {"name": "odd", "inputSchema": {"properties": properties}},
+        {"name": "bare"},
+        {"name": "sound", "inputSchema": {"properties": {"a": {"pattern": r"^[\w-.]+$"}}}},
+    ]);
+    let policy = "version: 1\ntools: tools.json\ngates: [{name: g, tools: '*', schema: true}]";
+    let folder = Folder::new().with("tools.json", tools.to_string()).with("gates.yaml", policy);
+    assert_eq!(
+        folder.run(&["lint", "gates.yaml", "--json"]).exits(0).json_lines()[0]["notes"],
+        json!([
+            "`bare` has no schema, so any arguments fit it",
+            "in the schema of `odd`, the schema gate cannot check the pattern `(` at `#/properties/a`",
+            "in the schema of `odd`, the schema gate cannot check `$ref: \"#/$defs/B\"` at `#/properties/b`",
+            "in the schema of `odd`, the schema gate cannot check `type: \"file\"` at `#/properties/c`",
+        ])
+    );
+}
+
+#[test]
+fn rules_are_checked_against_a_schema_in_another_dialect() {
+    let properties = json!({"id": {"type": "STRING", "required": true}});
+    let tools = json!([{"name": "t", "parameters": {"type": "OBJECT", "properties": properties}}]);
+    let policy = "version: 1\ntools: tools.json\ngates: [{name: g, tools: t, rules: [{require: args.id > 1}]}]";
+    let folder = Folder::new().with("tools.json", tools.to_string()).with("gates.yaml", policy);
+    let lint = folder.run(&["lint", "gates.yaml", "--json"]).json_lines().remove(0);
+    let codes: Vec<_> = lint["findings"].as_array().unwrap().iter().map(|it| &it["code"]).collect();
+    assert_eq!(codes, ["type-mismatch"]);
+}

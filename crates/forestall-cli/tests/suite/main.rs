@@ -27,6 +27,7 @@ mod lookups;
 #[path = "../../../forestall-runtime/tests/suite/postgres_server.rs"]
 mod postgres_server;
 mod proxy_http;
+mod ralph;
 mod released;
 mod replay;
 mod retail;

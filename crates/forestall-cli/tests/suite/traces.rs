@@ -225,6 +225,12 @@ fn responses_items_that_are_no_calls_pass_and_an_mcp_call_can_fail() {
 }
 
 #[test]
+fn a_call_in_a_namespace_is_named_as_in_the_tools_file() {
+    let call = |namespace| json!({"type": "function_call", "namespace": namespace, "name": "pay"});
+    assert_reads(&json!([call("crm"), call("mcp__shop__")]), &["pay {}", "mcp__shop__pay {}"]);
+}
+
+#[test]
 fn an_unknown_item_is_counted_unless_it_may_be_a_call() {
     let trace = json!([{"type": "note"}, {"type": "note"}, {"role": "user", "content": [{"type": "smell"}]}]);
     let folder = Folder::new().with("gates.yaml", POLICY).with("run.json", trace.to_string());

@@ -10,6 +10,7 @@ use super::types::{CallTypes, OneVariable, output_shape};
 use crate::document::Place;
 use crate::policy::{Gate, Lookup, Rule, ToolPatterns, Total};
 use crate::tool_definitions::ToolDefinitions;
+use crate::tool_schema::shape_of;
 
 /// One pass over a gate or a total.
 struct Pass<'p> {
@@ -138,7 +139,7 @@ impl<'p> Linter<'p> {
             (Some(select), Some(output)) => Some(self.check_over(select, output)),
             (_, output) => output,
         };
-        let declared = lookup.shape.as_ref().map(Shape::of_schema);
+        let declared = lookup.shape.as_ref().map(shape_of);
         let gives = declared.or(live).or(observed).unwrap_or_else(|| {
             self.notes.push(format!(
                 "the fields of lookup `{}` were not checked: pass `--state`, or give it a `shape`",

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::Linter;
 use crate::document::Place;
-use crate::policy::{Lookup, ToolPatterns};
+use crate::policy::{Check, Lookup, ToolPatterns};
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
 
 impl<'p> Linter<'p> {
@@ -21,6 +21,24 @@ impl<'p> Linter<'p> {
         }
         tools.0.iter().for_each(|tool| self.explain_calls_of(tool));
         self.check_redacted(tools);
+        self.note_unchecked_schemas(tools);
+    }
+
+    /// A schema that a gate can only partly check does not keep the policy from loading.
+    fn note_unchecked_schemas(&mut self, tools: &ToolDefinitions) {
+        for name in tools.names().collect::<BTreeSet<_>>() {
+            let checked = self.policy.gates().iter().find_map(|gate| match &gate.check {
+                Check::Schema(schemas) => schemas.validator(name),
+                _ => None,
+            });
+            let Some((tool, validator)) = checked else { continue };
+            if tool.input == true {
+                self.notes.push(format!("`{name}` has no schema, so any arguments fit it"));
+            }
+            self.notes.extend(validator.unchecked().iter().map(|part| {
+                format!("in the schema of `{name}`, the schema gate cannot check {part}")
+            }));
+        }
     }
 
     fn check_tool_names(&mut self, tools: &ToolDefinitions) {

@@ -1,10 +1,9 @@
 //! The schema gate, which holds a call to its tool's definition, whatever other rules read.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use forestall_expr::{Arena, Outcome, Value, near_miss, shorten};
-use jsonschema::{ValidationError, Validator};
 use serde_json::Value as Json;
 
 use super::load::Loader;
@@ -13,6 +12,7 @@ use crate::call::Call;
 use crate::diagnostic::Diagnostic;
 use crate::document::Place;
 use crate::tool_definitions::{ToolDefinition, ToolDefinitions};
+use crate::tool_schema::Validator;
 
 /// How many faults one message lists.
 const LISTED: usize = 5;
@@ -20,7 +20,9 @@ const LISTED: usize = 5;
 #[derive(Debug)]
 pub(crate) struct SchemaGate {
     tools: Arc<ToolDefinitions>,
-    validators: BTreeMap<String, Validator>,
+    /// Each is compiled when its tool is first called, since a hook loads its policy for one call.
+    validators: BTreeMap<String, OnceLock<Validator>>,
+    version: String,
 }
 
 impl SchemaGate {
@@ -34,48 +36,42 @@ impl SchemaGate {
             .tools
             .as_ref()
             .ok_or_else(|| loader.unread_tools.clone().unwrap_or_else(unnamed))?;
-        let validators = tools.0.iter().filter(|tool| gated.matches(&tool.name)).map(|tool| {
-            let validator = jsonschema::validator_for(&tool.input);
-            let invalid =
-                |why| place.key_error(format!("the schema of `{}` is invalid: {why}", tool.name));
-            Ok((tool.name.clone(), validator.map_err(invalid)?))
-        });
+        let names = tools.names().filter(|name| gated.matches(name));
+        let entries = tools.0.iter().filter_map(|tool| tool.entry.as_ref());
+        let entries: Vec<_> = entries.filter(|(name, _)| gated.matches(name)).collect();
         Ok(Self {
             tools: Arc::clone(tools),
-            validators: validators.collect::<Result<_, Diagnostic>>()?,
+            validators: names.map(|name| (name.to_owned(), OnceLock::new())).collect(),
+            version: fingerprint(&serde_json::to_string(&entries).unwrap_or_default()),
         })
     }
 
     pub(super) fn version(&self) -> String {
-        let gated = self.tools.0.iter().filter(|tool| self.validators.contains_key(&tool.name));
-        fingerprint(
-            &gated
-                .map(|tool| serde_json::json!([tool.name, tool.input]))
-                .collect::<Json>()
-                .to_string(),
-        )
+        self.version.clone()
+    }
+
+    /// The definition of a tool that the gate covers, and what checks its arguments.
+    pub(crate) fn validator(&self, name: &str) -> Option<(&ToolDefinition, &Validator)> {
+        let (tool, validator) = self.tools.get(name).zip(self.validators.get(name))?;
+        Some((tool, validator.get_or_init(|| Validator::new(&tool.input))))
     }
 
     /// The objection, if there is one.
     pub(crate) fn check(&self, call: &Call, settings: &Settings) -> Outcome<Option<String>> {
-        let Some((tool, validator)) =
-            self.tools.get(&call.tool).zip(self.validators.get(&call.tool))
-        else {
+        let Some((tool, validator)) = self.validator(&call.tool) else {
             return Ok(Some(self.no_such_tool(&call.tool)));
         };
         // Reading the arguments as rules do holds them to the same limits, and spells `3.0` as `3`.
         let arena = Arena::new();
         let workspace = &mut settings.workspace(&arena);
         let args = Value::from_json(&call.args)?.to_json(workspace)?;
-        if validator.is_valid(&args) {
+        if validator.accepts(&args) {
             return Ok(None);
         }
-        let faults: Vec<_> =
-            validator.iter_errors(&args).take(LISTED).map(|fault| describe(&fault)).collect();
         Ok(Some(format!(
             "The arguments do not fit {}: {}. Correct them and try again.",
             signature(tool),
-            faults.join("; ")
+            validator.faults(&args, LISTED).join("; ")
         )))
     }
 
@@ -88,19 +84,18 @@ impl SchemaGate {
     }
 }
 
-fn describe(fault: &ValidationError<'_>) -> String {
-    let path = fault.instance_path().to_string().replace('/', ".");
-    let given = shorten(&fault.instance().to_string(), 60).into_owned();
-    let message = fault.masked_with(given).to_string();
-    format!("args{}: {}", shorten(&path, 120), shorten(&message, 300))
-}
-
 /// Such as `refund(order_id: string, note?: string)`.
 fn signature(tool: &ToolDefinition) -> String {
     let arguments = tool.arguments().map(|(name, schema)| {
         let optional = if tool.required().any(|required| required == name) { "" } else { "?" };
-        let kind = schema.get("type").and_then(Json::as_str).map(|kind| format!(": {kind}"));
+        let kind = schema.get("type").map(|kinds| format!(": {}", alternatives(kinds)));
         format!("{name}{optional}{}", kind.unwrap_or_default())
     });
     format!("{}({})", tool.name, arguments.collect::<Vec<_>>().join(", "))
+}
+
+/// Such as `string | null`.
+fn alternatives(types: &Json) -> String {
+    let listed = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
+    listed.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(" | ")
 }

@@ -1,10 +1,12 @@
 //! The gate on the routing boundary: a status must be one that the registry routes.
 
 mod decision;
+pub mod ralph;
 pub mod registry;
 mod run;
 pub mod settings;
 mod teaching;
+pub mod wildcard;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -81,7 +83,8 @@ impl StatusGate {
             LoadError::check(StatusSettings::mistakes(place))?;
             settings
         };
-        let settings = settings.unwrap_or_default();
+        let mut settings = settings.unwrap_or_default();
+        settings.apply_preset(place);
         let registry = match (registry, &settings.registry.file) {
             (Some(given), _) => given,
             (None, Some(file)) => Document::read(&config.folder.join(&settings.root).join(file))?,
@@ -94,10 +97,14 @@ impl StatusGate {
                     .into());
             }
         };
+        let registry = Registry::read(registry, &settings.registry)?;
+        if settings.failure_event.is_none() && settings.extra_allowed.is_empty() {
+            settings.failure_event = registry.ralph.as_ref().and_then(|it| it.cancellation.clone());
+        }
         let shared = policy.map(Policy::settings);
         let cap = settings.max_rejections.map(u32::from).or(shared.map(|all| all.max_rejections));
         Ok(Self {
-            registry: Arc::new(Registry::read(registry, &settings.registry)?),
+            registry: Arc::new(registry),
             mode: settings.mode.or(shared.map(|all| all.mode)).unwrap_or_default(),
             max_rejections: cap.unwrap_or(DEFAULT_MAX_REJECTIONS),
             messages: shared.map(|all| all.messages).unwrap_or_default(),
@@ -115,12 +122,19 @@ impl StatusGate {
     }
 
     /// The statuses that `agent` may emit, besides skip forms: its own, then the shared terminals.
-    /// `None` if the registry does not know the agent.
+    /// One with a `*` is a pattern. `None` if the registry does not know the agent.
     pub fn vocabulary(&self, agent: &str) -> Option<Vec<String>> {
-        self.registry.entries(agent).next()?;
+        let event_loop = self.registry.ralph.as_ref();
+        let Some(first) = self.registry.entries(agent).next() else {
+            let is_coordinator = event_loop.is_some() && agent == ralph::COORDINATOR;
+            return is_coordinator.then(|| vec!["*".to_owned()]);
+        };
+        let undeclared = event_loop.into_iter().flat_map(|it| it.undeclared(&self.registry, first));
         let own = self.registry.entries(agent).flat_map(|entry| &entry.publishes);
         let mut all = Vec::new();
-        for status in own.map(|status| &status.name).chain(&self.settings.extra_allowed) {
+        for status in
+            own.map(|status| &status.name).chain(undeclared).chain(&self.settings.extra_allowed)
+        {
             if !all.contains(status) {
                 all.push(status.clone());
             }
@@ -177,7 +191,11 @@ impl StatusGate {
 
     /// The status in an agent's JSON output. One that is not a string is given as its JSON.
     pub fn status_of(&self, output: &Json) -> Option<String> {
-        match self.settings.status_path.split('.').try_fold(output, |json, key| json.get(key))? {
+        let status =
+            self.settings.status_path.split('.').try_fold(output, |json, key| json.get(key));
+        // This is how `ralph emit` writes an event.
+        let topic = || output.get("topic").filter(|_| self.registry.ralph.is_some());
+        match status.or_else(topic)? {
             Json::Null => None,
             Json::String(status) => Some(status.clone()),
             other => Some(other.to_string()),
@@ -248,7 +266,8 @@ impl StatusGate {
 
     /// Whether a status is allowed without an allowance.
     pub fn always_allows(&self, vocabulary: &[String], status: &str) -> bool {
-        vocabulary.iter().any(|known| known == status)
+        vocabulary.iter().any(|known| self.registry.wildcard.matches(known, status))
+            || self.registry.ralph.as_ref().is_some_and(|it| it.is_to_people(status))
             || self.settings.allowed_suffixes.iter().any(|suffix| status.ends_with(suffix))
     }
 

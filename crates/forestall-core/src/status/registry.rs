@@ -2,7 +2,9 @@
 
 use forestall_expr::{did_you_mean, near_miss};
 
-use super::settings::RegistryKeys;
+use super::ralph::{self, EventLoop};
+use super::settings::{Preset, RegistryKeys};
+use super::wildcard::Wildcard;
 use crate::diagnostic::Diagnostic;
 use crate::document::{Document, Place};
 
@@ -13,6 +15,9 @@ pub struct Registry {
     pub agents: Vec<Agent>,
     pub entry_events: Vec<Mention>,
     pub terminal_events: Vec<Mention>,
+    pub wildcard: Wildcard,
+    /// With the preset `ralph`.
+    pub ralph: Option<EventLoop>,
 }
 
 #[derive(Debug)]
@@ -20,6 +25,8 @@ pub struct Agent {
     pub id: Mention,
     pub publishes: Vec<Mention>,
     pub subscribes_to: Vec<Mention>,
+    /// What is published for it when it emits nothing.
+    pub default_status: Option<Mention>,
 }
 
 /// A name, and the bytes of the registry where it stands.
@@ -29,25 +36,21 @@ pub struct Mention {
     pub span: std::ops::Range<usize>,
 }
 
-impl Mention {
-    /// Whether this subscription takes `event`. A `*` stands for any text.
-    pub fn takes(&self, event: &str) -> bool {
-        let mut pieces = self.name.split('*');
-        let first = pieces.next().unwrap_or_default();
-        let last = pieces.next_back();
-        let Some(last) = last else { return first == event };
-        let middle = event.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-        middle
-            .and_then(|middle| {
-                pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))
-            })
-            .is_some()
-    }
-}
-
 impl Registry {
     pub(super) fn read(document: Document, keys: &RegistryKeys) -> Result<Self, Diagnostic> {
+        if keys.preset == Some(Preset::Ralph) {
+            return ralph::read(document);
+        }
         let root = document.root();
+        if root.json.get("hats").is_some()
+            && root.json.get("agents").is_none()
+            && keys.agents_path == "agents"
+        {
+            let message =
+                format!("the registry `{}` has `hats` but no `agents`", document.source.name);
+            let help = "if it is Ralph's, set `registry: {preset: ralph}` in the configuration";
+            return Err(root.field("hats").key_error(message).with_help(help.to_owned()));
+        }
         let listed = required(root, &keys.agents_path, "agents_path")?;
         let agents = Agent::read_all(listed, keys)?;
         // With the wrong key every agent would be unknown, or every status rejected.
@@ -58,12 +61,22 @@ impl Registry {
             return Err(listed.key_error(message).with_help(help.to_owned()));
         }
         let events = |path: &Option<String>, default: &str| match path {
-            Some(path) => mentions(required(root, path, &format!("{default}_path"))?),
+            Some(path) => match ralph::default_events(root, path) {
+                Some(events) => Ok(events),
+                None => mentions(required(root, path, &format!("{default}_path"))?),
+            },
             None => mentions(root.field(default)),
         };
         let entry_events = events(&keys.entry_events_path, "entry_events")?;
         let terminal_events = events(&keys.terminal_events_path, "terminal_events")?;
-        Ok(Self { document, agents, entry_events, terminal_events })
+        Ok(Self {
+            document,
+            agents,
+            entry_events,
+            terminal_events,
+            wildcard: Wildcard::Text,
+            ralph: None,
+        })
     }
 
     /// The entries with this id.
@@ -72,8 +85,9 @@ impl Registry {
     }
 
     pub fn subscribers<'r>(&'r self, event: &str) -> impl Iterator<Item = &'r Agent> {
-        let takes =
-            move |agent: &&Agent| agent.subscribes_to.iter().any(|wanted| wanted.takes(event));
+        let takes = move |agent: &&Agent| {
+            agent.subscribes_to.iter().any(|wanted| self.wildcard.matches(&wanted.name, event))
+        };
         self.agents.iter().filter(takes)
     }
 
@@ -90,7 +104,10 @@ impl Registry {
 
 impl Agent {
     /// Agents are a list of maps that hold their ids, or a map by id.
-    fn read_all(listed: Place<'_>, keys: &RegistryKeys) -> Result<Vec<Self>, Diagnostic> {
+    pub(super) fn read_all(
+        listed: Place<'_>,
+        keys: &RegistryKeys,
+    ) -> Result<Vec<Self>, Diagnostic> {
         if listed.json.is_array() {
             let id = |place| mention(required(place, &keys.id_key, "id_key")?);
             return listed.items().map(|place| Self::read(id(place)?, place, keys)).collect();
@@ -110,7 +127,13 @@ impl Agent {
             id,
             publishes: mentions(place.field(&keys.publishes_key))?,
             subscribes_to: mentions(place.field(&keys.subscribes_key))?,
+            default_status: None,
         })
+    }
+
+    /// Whether its `publishes` has `status`, by name or by a pattern.
+    pub(super) fn may_publish(&self, wildcard: Wildcard, status: &str) -> bool {
+        self.publishes.iter().any(|own| wildcard.matches(&own.name, status))
     }
 }
 
@@ -146,10 +169,10 @@ fn required<'d>(from: Place<'d>, path: &str, setting: &str) -> Result<Place<'d>,
     })
 }
 
-fn mention(place: Place<'_>) -> Result<Mention, Diagnostic> {
+pub(super) fn mention(place: Place<'_>) -> Result<Mention, Diagnostic> {
     Ok(Mention { name: place.parse()?, span: place.span() })
 }
 
-fn mentions(place: Place<'_>) -> Result<Vec<Mention>, Diagnostic> {
+pub(super) fn mentions(place: Place<'_>) -> Result<Vec<Mention>, Diagnostic> {
     place.items().map(mention).collect()
 }

@@ -135,7 +135,13 @@ impl StatusGate {
             _ if !decision.verdict.proceeds() => {
                 Route::Retry { message: decision.message.clone().unwrap_or_default() }
             }
-            (_, None) => Route::NoStatus,
+            (_, None) => match &self.registry.ralph {
+                Some(event_loop) if self.vocabulary(&decision.agent).is_some() => {
+                    let next = event_loop.next_after_silence(&self.registry, &decision.agent);
+                    Route::Next { agents: vec![next.to_owned()] }
+                }
+                _ => Route::NoStatus,
+            },
             (_, Some(status)) if self.is_consumed(status) => {
                 Route::Next { agents: self.subscribers(status) }
             }
@@ -146,6 +152,13 @@ impl StatusGate {
 
     /// The ids of the agents that take `event`, each once.
     pub fn subscribers(&self, event: &str) -> Vec<String> {
+        if let Some(event_loop) = &self.registry.ralph {
+            return event_loop
+                .next_after(&self.registry, event)
+                .map(str::to_owned)
+                .into_iter()
+                .collect();
+        }
         let mut ids = Vec::new();
         for agent in self.registry.subscribers(event) {
             if !ids.contains(&agent.id.name) {
@@ -157,14 +170,18 @@ impl StatusGate {
 
     /// Whether an agent carries on from `event`. An observer's `*` would hide every dead end.
     pub fn is_consumed(&self, event: &str) -> bool {
-        let only_observes = |agent: &Agent| {
-            (self.is_exempt(&agent.id.name) || agent.publishes.is_empty())
-                && agent
-                    .subscribes_to
-                    .iter()
-                    .all(|wanted| wanted.name == "*" || !wanted.takes(event))
-        };
-        self.registry.subscribers(event).any(|agent| !only_observes(agent))
+        if let Some(event_loop) = &self.registry.ralph {
+            return event_loop.next_after(&self.registry, event).is_some();
+        }
+        let takes = |wanted: &str| self.registry.wildcard.matches(wanted, event);
+        self.registry.agents.iter().any(|agent| self.carries_on(agent, takes))
+    }
+
+    /// Whether `agent` does more than observe, through a subscription that `takes` an event.
+    pub fn carries_on(&self, agent: &Agent, takes: impl Fn(&str) -> bool) -> bool {
+        let is_observer = self.is_exempt(&agent.id.name) || agent.publishes.is_empty();
+        let mut wanted = agent.subscribes_to.iter().map(|wanted| wanted.name.as_str());
+        wanted.any(|wanted| takes(wanted) && !(is_observer && wanted == "*"))
     }
 
     /// Whether a run stops at `event` unfinished, as far as the registry can tell.

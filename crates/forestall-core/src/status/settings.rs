@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 
+use super::ralph;
 use crate::diagnostic::Diagnostic;
 use crate::document::{OneOrMany, Place};
 use crate::verdict::Mode;
@@ -52,6 +53,8 @@ pub struct StatusSettings {
 pub struct RegistryKeys {
     /// The registry, as JSON or YAML.
     pub file: Option<PathBuf>,
+    /// The orchestrator whose configuration the file is. It stands for all the keys below.
+    pub preset: Option<Preset>,
     /// The dotted path of the agents: a map, or a list. Default: `agents`.
     pub agents_path: String,
     /// The key of an agent's id, in a list. Default: `id`.
@@ -64,6 +67,14 @@ pub struct RegistryKeys {
     pub entry_events_path: Option<String>,
     /// The dotted path of the events that end a run. Default: `terminal_events`.
     pub terminal_events_path: Option<String>,
+}
+
+/// An orchestrator whose routing is built in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Preset {
+    /// Ralph, whose agents are hats. The default file is `ralph.yml`.
+    Ralph,
 }
 
 /// A status that one agent may emit until a date.
@@ -119,6 +130,7 @@ impl Default for RegistryKeys {
     fn default() -> Self {
         Self {
             file: None,
+            preset: None,
             agents_path: "agents".to_owned(),
             id_key: "id".to_owned(),
             publishes_key: "publishes".to_owned(),
@@ -132,6 +144,19 @@ impl Default for RegistryKeys {
 impl StatusSettings {
     pub fn failure_event(&self) -> &str {
         self.failure_event.as_ref().or(self.extra_allowed.first()).map_or(FAILED, String::as_str)
+    }
+
+    /// Gives what is not `written` the preset's default, in place of the usual one.
+    pub(super) fn apply_preset(&mut self, written: Place<'_>) {
+        let Some(Preset::Ralph) = self.registry.preset else { return };
+        self.registry.file.get_or_insert_with(|| ralph::DEFAULT_FILE.into());
+        // Ralph has no shared terminals, and no skip forms.
+        if written.json.get("extra_allowed").is_none() {
+            self.extra_allowed.clear();
+        }
+        if written.json.get("allowed_suffixes").is_none() {
+            self.allowed_suffixes.clear();
+        }
     }
 
     /// Settings that would quietly switch the gate off, or match nothing.
@@ -151,7 +176,16 @@ impl StatusSettings {
             at.error("`allowed_suffixes` takes plain endings, not patterns")
                 .with_help("leave the `*` out, as in `_SKIPPED`".to_owned())
         });
+        let registry = place.field("registry");
+        let has_preset = !registry.field("preset").json.is_null();
+        let overruled =
+            registry.fields().filter(|(key, _)| has_preset && !["file", "preset"].contains(key));
+        let overruled = overruled.map(|(key, at)| {
+            at.key_error(format!("`{key}` cannot be combined with `preset`"))
+                .with_help("the preset knows where its registry keeps things".to_owned())
+        });
         patterns
+            .chain(overruled)
             .chain(starred)
             .chain(empty.map(|at| at.error("an empty suffix would allow every status")))
             .collect()

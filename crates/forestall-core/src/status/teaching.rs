@@ -4,6 +4,7 @@ use forestall_expr::{near_miss, shorten};
 use serde_json::Value as Json;
 
 use super::StatusGate;
+use super::wildcard::Wildcard;
 use crate::policy::file::Messages;
 
 impl StatusGate {
@@ -21,16 +22,25 @@ impl StatusGate {
             endings if endings.is_empty() => endings,
             endings => format!(", or a status that ends in {endings}"),
         };
+        // Ralph would take the event itself, or give it to a hat out of turn.
+        let fault = match self.registry.ralph {
+            Some(_) => format!("is not one that {agent} publishes"),
+            None => format!("from {agent} never routes: the pipeline would stop here"),
+        };
+        let stars = match self.registry.wildcard {
+            wildcard if !vocabulary.iter().any(|known| wildcard.is_pattern(known)) => "",
+            Wildcard::Text => " A * stands for any text.",
+            Wildcard::Segment => " A * stands for one word, with no dot in it.",
+        };
         format!(
-            "The status {shown} from {agent} never routes: the pipeline would stop here.{owners}{hint} \
-             Answer again with one of: {}{skip_forms}.",
+            "The status {shown} {fault}.{owners}{hint} Answer again with one of: {}{skip_forms}.{stars}",
             vocabulary.join(", ")
         )
     }
 
     fn publishers(&self, status: &str) -> Vec<&str> {
         let agents = self.registry.agents.iter();
-        let owners = agents.filter(|agent| agent.publishes.iter().any(|own| own.name == status));
+        let owners = agents.filter(|agent| agent.may_publish(self.registry.wildcard, status));
         let mut ids: Vec<_> = owners.map(|agent| agent.id.name.as_str()).collect();
         ids.sort_unstable();
         ids.dedup();

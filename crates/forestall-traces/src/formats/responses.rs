@@ -1,5 +1,6 @@
 //! Items of OpenAI Responses.
 
+use forestall_core::tool_definitions::name_in_namespace;
 use serde_json::Value as Json;
 
 use super::chat::{call, result};
@@ -55,7 +56,9 @@ pub(crate) fn read(reader: &mut MessageReader, kind: &str, item: &Json) -> Read 
     let id = id_of(item, &["call_id"]);
     match kind {
         "function_call" | "custom_tool_call" => {
-            reader.push(Event::Called(call(Speaker::Agent, id, item)?));
+            let made = call(Speaker::Agent, id, item)?;
+            let tool = name_in_namespace(text_at(item, "namespace"), &made.tool);
+            reader.push(Event::Called(Call { tool, ..made }));
         }
         "function_call_output" | "custom_tool_call_output" => {
             reader.answer(id, result(item.get("output"), None));

@@ -129,17 +129,6 @@ impl Made {
     }
 }
 
-/// The name that a hook is given for a function in a namespace.
-pub(super) fn qualified_name(namespace: Option<&str>, name: &str) -> String {
-    match namespace {
-        Some(server) if server.starts_with("mcp__") => {
-            format!("{}__{}", server.trim_end_matches('_'), name.trim_start_matches('_'))
-        }
-        Some(namespace @ "collaboration") => format!("{namespace}{name}"),
-        _ => name.to_owned(),
-    }
-}
-
 pub(super) fn is_denial(output: &str) -> bool {
     let first = output.lines().next().unwrap_or_default();
     // A command's own output, which is on that line in JSON, may quote a denial.

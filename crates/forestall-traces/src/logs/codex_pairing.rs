@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 
 use forestall_core::json::parse_result;
+use forestall_core::tool_definitions::name_in_namespace;
 use serde_json::{Value as Json, json};
 
-use super::codex_calls::{Made, PATCH, SHELL, is_denial, outcome_in, qualified_name};
+use super::codex_calls::{Made, PATCH, SHELL, is_denial, outcome_in};
 use super::codex_script::written_calls;
 use super::line::{LineError, arguments, list_at, text_at, text_of};
 use super::session::{CallId, Session};
@@ -113,7 +114,7 @@ impl Pairing {
         session.break_off();
         let local_shell = item.get("action").map(|_| "local_shell");
         let name = text_at(item, "/name").or(local_shell).ok_or(LineError::UnnamedCall)?;
-        let name = qualified_name(text_at(item, "/namespace"), name);
+        let name = name_in_namespace(text_at(item, "/namespace"), name);
         let free_form = item.get("input").or(item.get("action")).cloned();
         let args = free_form.unwrap_or_else(|| arguments(item.get("arguments")));
         Ok(match (name.as_str(), &args) {

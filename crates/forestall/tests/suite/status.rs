@@ -15,7 +15,7 @@ agents:
   pager: {subscribes_to: [PIPELINE_FAILED]}
   bus: {subscribes_to: ['*']}
 ";
-const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+pub(crate) const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
 fn files(registry: &str, config: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -24,7 +24,7 @@ fn files(registry: &str, config: &str) -> TempDir {
     folder
 }
 
-fn load(registry: &str, config: &str) -> Result<StatusGate, LoadError> {
+pub(crate) fn load(registry: &str, config: &str) -> Result<StatusGate, LoadError> {
     let folder = files(registry, config);
     let [registry, config] = ["registry.yaml", "config.yaml"].map(|name| folder.path().join(name));
     StatusGate::load(Some(&registry), Some(&config))

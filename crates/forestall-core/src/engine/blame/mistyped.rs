@@ -10,6 +10,7 @@ use super::{problem, remedy};
 use crate::decision::Cause;
 use crate::engine::evaluation_error::EvaluationError;
 use crate::engine::host::DecisionHost;
+use crate::tool_schema::shape_of;
 
 /// For a `condition` that has compared values of unlike kinds. `args.force != true` holds for
 /// `"true"`, which the tool may well read as `true`.
@@ -51,7 +52,7 @@ pub(in crate::engine) fn against_schema(
 }
 
 fn schema_of_call(host: &mut DecisionHost<'_>) -> Option<Shape> {
-    host.schema(&host.question.call.tool).ok()?.map(Shape::of_schema)
+    host.schema(&host.question.call.tool).ok()?.map(shape_of)
 }
 
 /// A value of a kind that its schema does not allow.

@@ -21,6 +21,7 @@ use super::host::{DecisionHost, NO_CONVERSATION};
 use crate::decision::Cause;
 use crate::history::{NOT_KEPT, PastCall};
 use crate::json::is_error_report;
+use crate::tool_schema::shape_of;
 
 const ALL_ARGUMENTS: &str = "the whole of the arguments";
 
@@ -302,7 +303,7 @@ impl<'a> CauseSearch<'_, 'a> {
     fn schema(&mut self, entry: Option<&PastCall>) -> Result<Option<Shape>, EvaluationError> {
         let tool = entry.map_or(&self.host.question.call.tool, |entry| &entry.tool);
         let schema = self.host.schema(tool).map_err(|why| EvaluationError::outside(why.message))?;
-        Ok(schema.map(Shape::of_schema))
+        Ok(schema.map(shape_of))
     }
 }
 
