@@ -36,8 +36,10 @@ async def test_the_walk_through_ends_with_an_enforced_rule(binary, root, tmp_pat
     subprocess.run(["bash", "-e", "-c", steps], cwd=tmp_path, env=environment, check=True)
 
     files = tmp_path.resolve() / "files"
-    secrets, notes = files / ".env", files / "notes.txt"
+    secrets, notes, plan = files / ".env", files / "notes.txt", files / "plan.txt"
     secrets.write_text("kept")
+    notes.write_text("old")
+    plan.write_text("old")
     args = ["proxy", str(tmp_path / "gates.yaml"), "--", "mcp-server-filesystem", str(files)]
     async with Client(StdioServerParameters(command=binary, args=args, env=environment)) as client:
 
@@ -45,8 +47,9 @@ async def test_the_walk_through_ends_with_an_enforced_rule(binary, root, tmp_pat
             return await client.call_tool("write_file", {"path": str(file), "content": content})
 
         rejected = await write(secrets, "lost")
-        await write(notes, "new")
-        await write(notes, "unread")
+        await write(files / "new.txt", "new")
+        await write(files / "new.txt", "its own")
+        await write(plan, "unread")
         await client.call_tool("read_text_file", {"path": str(notes)})
         await write(notes, "read")
 
@@ -55,7 +58,7 @@ async def test_the_walk_through_ends_with_an_enforced_rule(binary, root, tmp_pat
     assert (secrets.read_text(), notes.read_text()) == ("kept", "read")
     log = subprocess.check_output([binary, "log", "--json"], text=True).splitlines()
     writes = [entry for entry in map(json.loads, log) if entry["tool"] == "write_file"]
-    assert [entry["verdict"] for entry in writes] == ["reject", "allow", "warn", "allow"]
+    assert [entry["verdict"] for entry in writes] == ["reject", "allow", "allow", "warn", "allow"]
     assert not any(entry["errors"] for entry in writes)
 
 

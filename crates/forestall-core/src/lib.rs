@@ -17,7 +17,7 @@ pub mod facts;
 pub mod history;
 pub mod json;
 pub mod lint;
-mod mention;
+pub mod mention;
 pub mod mutex;
 pub mod policy;
 pub mod record;

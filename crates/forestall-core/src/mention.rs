@@ -1,6 +1,7 @@
 //! Whether a text holds a value as a whole, and not as part of a longer word, number or address.
 
-use forestall_expr::{Decimal, Outcome, Value, Workspace, decimal};
+use forestall_expr::{Arena, Decimal, Outcome, Value, Workspace, decimal};
+use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
 use crate::redaction::REDACTED;
@@ -9,6 +10,15 @@ use crate::redaction::REDACTED;
 const JOINERS: &str = ".-@";
 const JOINERS_IN_EMAIL: &str = "+'%=";
 const JOINERS_IN_PATH: &str = "/:?&=";
+
+/// Whether `json` holds the string or number, as `returned` would find it.
+pub fn holds_value(json: &Json, value: &Json) -> bool {
+    let arena = Arena::new();
+    let zone = TimeZone::UTC;
+    let workspace = &mut Workspace::new(&arena, &zone, usize::MAX);
+    let sought = Value::from_json(value).and_then(Sought::new);
+    sought.and_then(|sought| sought.is_in_json(json, workspace)).unwrap_or(false)
+}
 
 /// What `user_said` and `returned` look for.
 pub(crate) enum Sought {

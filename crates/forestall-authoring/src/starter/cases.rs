@@ -1,21 +1,24 @@
 //! The text of the starter policy's tests, which see each gate both pass and object.
 
-use forestall_core::tool_definitions::ToolDefinition;
 use serde_json::{Value as Json, json};
 
-use super::plan::{Plan, ReadFirst};
+use super::plan::{Existence, Plan, ReadFirst};
 use super::policy::SCHEMA_GATE;
-use super::quoting::{commented_out, yaml_text, yaml_value};
+use super::quoting::{commented_out, identifier, yaml_text, yaml_value};
+use super::sighting::{Key, Match, Sighting};
+use super::tool::Tool;
 use super::{POLICY_FILE, sample};
 
 const ALLOW: &str = "{verdict: allow}";
 
-pub(super) fn draft(plan: &Plan<'_>) -> String {
-    let cases: Vec<_> = schema_cases(plan).chain(plan.gates.iter().map(read_first_cases)).collect();
+pub(super) fn draft(plan: &Plan<'_, '_>) -> String {
+    let mut cases: Vec<_> = schema_cases(plan).collect();
+    cases.extend(plan.gates.iter().map(read_first_cases));
+    let is_empty = cases.iter().flat_map(|it| it.lines()).all(|line| !line.starts_with("  - "));
     format!(
         "# Run these with `forestall test {POLICY_FILE}`. An enforced gate gives `reject`, not `warn`.
 cases:{}\n{}\n",
-        if cases.is_empty() { " []" } else { "" },
+        if is_empty { " []" } else { "" },
         cases.join("\n\n")
     )
 }
@@ -31,48 +34,70 @@ fn warning(gate: &str) -> String {
     format!("{{verdict: warn, gate: {gate}}}")
 }
 
-fn schema_cases(plan: &Plan<'_>) -> impl Iterator<Item = String> {
-    let is_ungated =
-        |tool: &&ToolDefinition| plan.gates.iter().all(|gate| gate.write.name != tool.name);
-    let fitting = plan.tools().filter(is_ungated).find_map(|tool| {
-        let args = sample::arguments(tool);
+fn schema_cases(plan: &Plan<'_, '_>) -> impl Iterator<Item = String> {
+    let is_ungated = |tool: &&Tool<'_>| plan.gates.iter().all(|gate| gate.write.name != tool.name);
+    let fitting = plan.draft.tools().filter(is_ungated).find_map(|tool| {
+        let args = sample::arguments(tool.definition);
         let call = json!({"tool": tool.name, "args": args});
-        jsonschema::is_valid(&tool.input, &args)
+        tool.accepts(&args)
             .then(|| case("arguments that fit the schema are allowed", &[], &call, ALLOW))
     });
     let objection = |name, tool: &str| {
         case(name, &[], &json!({"tool": tool, "args": {}}), &warning(SCHEMA_GATE))
     };
-    let missing = (plan.tools().filter(is_ungated))
-        .find(|tool| tool.required().next().is_some())
-        .map(|tool| objection("a missing argument is noticed", &tool.name));
-    let unknown = (plan.all_schemas_are_valid)
-        .then(|| objection("an invented tool is noticed", "a_tool_that_does_not_exist"));
+    let missing = (plan.draft.tools().filter(is_ungated))
+        .find(|tool| !tool.accepts(&json!({})))
+        .map(|tool| objection("a missing argument is noticed", tool.name));
+    let mut names = plan.draft.tools().map(|tool| tool.name.to_owned()).collect();
+    let invented = identifier("a_tool_that_does_not_exist", &mut names);
+    let unknown = (plan.draft.all_schemas_are_usable())
+        .then(|| objection("an invented tool is noticed", &invented));
     [fitting, missing, unknown].into_iter().flatten()
 }
 
-fn read_first_cases(gate: &ReadFirst<'_>) -> String {
-    let write = &gate.write.name;
-    let args = sample::arguments(gate.write);
+fn read_first_cases(gate: &ReadFirst<'_, '_>) -> String {
+    let write = gate.write.name;
+    let args = sample::arguments(gate.write.definition);
     let call = json!({"tool": write, "args": args});
-    let ids = || gate.ids().map(|id| (id, args.get(id).cloned().unwrap_or_default()));
-    let fact = |value: Json| {
-        let key: Json = ids().map(|(_, value)| value).collect();
-        ("facts", json!({"lookup": gate.read.lookup, "args": key, "value": value}))
+    let fact = |Existence { lookup, keys }: &Existence<'_, '_>, value: Json| {
+        let key: Json = keys.iter().map(|key| value_of(&args, key.write)).collect();
+        ("facts", json!({"lookup": lookup.name, "args": key, "value": value}))
     };
-    let mut given: Vec<_> =
-        gate.may_create.then(|| fact(sample::fact(gate.read.tool))).into_iter().collect();
+    let existence = gate.existence.as_ref();
+    let mut given =
+        Vec::from_iter(existence.map(|it| fact(it, sample::fact(it.lookup.tool.definition))));
     let mut cases =
         vec![case(&format!("{write} before a read"), &given, &call, &warning(&gate.name))];
-    given.push(("history", json!({"tool": gate.read.tool.name, "args": ids().collect::<Json>()})));
+    given.push(("history", earlier_call(&gate.sighting, &args)));
     cases.push(case(&format!("{write} after a read"), &given, &call, ALLOW));
-    if gate.may_create {
-        cases.push(case(&format!("{write} of something new"), &[fact(Json::Null)], &call, ALLOW));
+    if let Some(existence) = existence {
+        let missing = [fact(existence, Json::Null)];
+        cases.push(case(&format!("{write} of something new"), &missing, &call, ALLOW));
     }
     let cases = cases.join("\n\n");
-    if jsonschema::is_valid(&gate.write.input, &args) {
+    let note = if !gate.write.accepts(&args) {
+        "Give these cases arguments that fit the tool's schema, then uncomment them.".to_owned()
+    } else if gate.doubt.is_some() {
+        format!("Uncomment these cases with the gate {}.", gate.name)
+    } else {
         return cases;
+    };
+    format!("  # {note}\n{}", commented_out(&cases, "  "))
+}
+
+/// A call by which the agent has seen the record of a write with `args`.
+fn earlier_call(Sighting { tool, by }: &Sighting<'_>, args: &Json) -> Json {
+    let value = |key: &Key<'_>| value_of(args, key.write);
+    match by {
+        Match::Arguments(keys) => {
+            let args: Json = keys.iter().map(|key| (key.earlier, value(key))).collect();
+            json!({"tool": tool, "args": args})
+        }
+        Match::List(key) => json!({"tool": tool, "args": {key.earlier: [value(key)]}}),
+        Match::Result(id) => json!({"tool": tool, "result": [value_of(args, id)]}),
     }
-    let note = "  # Give these cases arguments that fit the tool's schema, then uncomment them.";
-    format!("{note}\n{}", commented_out(&cases, "  "))
+}
+
+fn value_of(args: &Json, name: &str) -> Json {
+    args.get(name).cloned().unwrap_or_default()
 }

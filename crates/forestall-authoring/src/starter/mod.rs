@@ -1,20 +1,26 @@
-//! A first policy and its tests, drafted from tool definitions.
+//! A first policy and its tests, drafted from tool definitions and any recordings.
 
 mod cases;
+mod draft;
+mod evidence;
+mod pairing;
 mod plan;
 mod policy;
 mod quoting;
 mod sample;
+mod sighting;
+mod tool;
 mod wording;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use forestall_core::policy::policy_schema;
-use forestall_core::tool_definitions::{ToolDefinitions, ToolsError};
 use serde_json::Value as Json;
 
+pub use self::draft::Draft;
 use self::plan::Plan;
+pub use self::tool::ToolFault;
 
 const POLICY_FILE: &str = "gates.yaml";
 const CASES_FILE: &str = "gates.test.yaml";
@@ -27,10 +33,10 @@ pub struct Starter(Vec<(&'static str, String)>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StarterError {
-    #[error(transparent)]
-    InvalidTools(#[from] ToolsError),
     #[error("the list of tools is empty")]
     NoTools,
+    #[error("no tool is left to gate: `{}` has {fault}", quoting::comment(.tool))]
+    NothingToGate { tool: String, fault: ToolFault },
     #[error("this would overwrite {}: pass `--force`, or another `--dir`", in_backticks(.0))]
     WouldOverwrite(Vec<PathBuf>),
     #[error("cannot write `{file}`: {why}")]
@@ -42,18 +48,14 @@ fn in_backticks(files: &[PathBuf]) -> String {
 }
 
 impl Starter {
-    /// `definitions` is the JSON of the tools, in any shape that a policy's `tools` takes.
-    pub fn for_tools(definitions: &Json) -> Result<Self, StarterError> {
-        let tools = ToolDefinitions::parse(definitions)?;
-        if tools.0.is_empty() {
-            return Err(StarterError::NoTools);
-        }
-        let plan = Plan::new(&tools);
-        Ok(Self::of([
+    /// `definitions` is the JSON that the draft's tools were read from.
+    pub fn for_tools(definitions: &Json, draft: &Draft<'_>) -> Self {
+        let plan = Plan::new(draft);
+        Self::of([
             (TOOLS_FILE, format!("{definitions:#}\n")),
             (POLICY_FILE, policy::draft(&plan)),
             (CASES_FILE, cases::draft(&plan)),
-        ]))
+        ])
     }
 
     /// These files, with the schema that lets an editor complete the policy.

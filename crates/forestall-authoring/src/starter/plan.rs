@@ -1,72 +1,119 @@
-//! Which tools read and which write, and which read belongs before which write.
+//! The gates and lookups of a draft, from what names suggest and what recordings show.
 
 use std::collections::HashSet;
 
-use forestall_core::tool_definitions::{ToolDefinition, ToolDefinitions};
+use super::Draft;
+use super::evidence::Habit;
+use super::pairing::{Doubt, Pairing};
+use super::quoting::identifier;
+use super::sighting::{Key, Sighting};
+use super::tool::Tool;
+use super::wording;
 
-use super::quoting::{identifier, is_plain_name};
-use super::wording::{self, Action, is_id, nouns};
-
-pub(super) struct Plan<'t> {
-    pub(super) reads: Vec<Read<'t>>,
-    pub(super) writes: Vec<&'t ToolDefinition>,
-    pub(super) gates: Vec<ReadFirst<'t>>,
-    /// Tools whose name cannot stand in a gate's `tools`, or whose schema is invalid.
-    pub(super) left_out: Vec<&'t ToolDefinition>,
-    /// Whether the schema gate can cover every name, known or not.
-    pub(super) all_schemas_are_valid: bool,
-}
-
-/// A read tool, and the name of the lookup that it answers.
-#[derive(Clone)]
-pub(super) struct Read<'t> {
-    pub(super) tool: &'t ToolDefinition,
-    pub(super) lookup: String,
+pub(super) struct Plan<'a, 't> {
+    pub(super) draft: &'a Draft<'t>,
+    /// Those in doubt come last.
+    pub(super) gates: Vec<ReadFirst<'a, 't>>,
+    pub(super) lookups: Vec<Lookup<'a, 't>>,
 }
 
 /// A gate that asks for a record to be read before it is written.
-pub(super) struct ReadFirst<'t> {
+pub(super) struct ReadFirst<'a, 't> {
     pub(super) name: String,
-    pub(super) write: &'t ToolDefinition,
-    /// The read that the agent is told to make.
-    pub(super) read: Read<'t>,
-    /// Reads that do as well.
-    pub(super) alternatives: Vec<&'t str>,
-    /// The write may create its record, which cannot be read before it exists.
-    pub(super) may_create: bool,
+    pub(super) write: &'a Tool<'t>,
+    /// What the agent is told to do.
+    pub(super) sighting: Sighting<'t>,
+    /// What does as well.
+    pub(super) alternatives: Vec<Sighting<'t>>,
+    /// Set where the write may create its record, which cannot be read before it exists.
+    pub(super) existence: Option<Existence<'a, 't>>,
+    /// A gate in doubt is commented out.
+    pub(super) doubt: Option<Doubt>,
+    pub(super) support: Option<Support>,
 }
 
-impl<'t> Plan<'t> {
-    pub(super) fn new(tools: &'t ToolDefinitions) -> Self {
-        let has_valid_schema =
-            |tool: &ToolDefinition| jsonschema::validator_for(&tool.input).is_ok();
-        let mut seen = HashSet::new();
-        let (usable, left_out): (Vec<_>, Vec<_>) = (tools.0.iter())
-            .filter(|tool| seen.insert(&tool.name))
-            .partition(|tool| is_plain_name(&tool.name) && has_valid_schema(tool));
-        let (reads, writes): (Vec<_>, Vec<_>) = usable.into_iter().partition(|tool| {
-            tool.read_only.unwrap_or_else(|| wording::action(&tool.name) == Action::Read)
-        });
+/// How a gate asks whether its record exists.
+pub(super) struct Existence<'a, 't> {
+    pub(super) lookup: Lookup<'a, 't>,
+    pub(super) keys: &'a [Key<'t>],
+}
+
+/// What recordings say of a gate.
+#[derive(Clone, Copy)]
+pub(super) struct Support {
+    pub(super) written: usize,
+    /// How many of the written records the gate would have let through.
+    pub(super) seen: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Lookup<'a, 't> {
+    pub(super) name: String,
+    pub(super) tool: &'a Tool<'t>,
+    pub(super) arguments: Vec<&'t str>,
+}
+
+impl<'a, 't> Plan<'a, 't> {
+    pub(super) fn new(draft: &'a Draft<'t>) -> Self {
+        let mut plan = Self { draft, gates: Vec::new(), lookups: Vec::new() };
         let mut taken = HashSet::new();
-        let reads: Vec<_> = (reads.into_iter())
-            .map(|tool| Read { tool, lookup: identifier(&lookup_name(&tool.name), &mut taken) })
-            .collect();
-        let gates = writes.iter().filter_map(|write| ReadFirst::find(write, &reads, &mut taken));
-        Self {
-            gates: gates.collect(),
-            all_schemas_are_valid: tools.0.iter().all(has_valid_schema),
-            reads,
-            writes,
-            left_out,
+        for write in &draft.writes {
+            plan.add_gate(write, &mut taken);
         }
+        plan.gates.sort_by_key(|gate| gate.doubt.is_some());
+        for read in &draft.reads {
+            if plan.lookups.iter().all(|lookup| lookup.tool.name != read.name) {
+                plan.lookup(read, read.definition.required().collect(), &mut taken);
+            }
+        }
+        plan
     }
 
-    pub(super) fn uses(&self, read: &Read<'_>) -> bool {
-        self.gates.iter().any(|gate| gate.may_create && gate.read.lookup == read.lookup)
+    fn add_gate(&mut self, write: &'a Tool<'t>, taken: &mut HashSet<String>) {
+        let draft = self.draft;
+        let pairing = draft.pairings.get(write.name);
+        let Some(Choice { id, sightings, doubt }) = Choice::new(write, pairing, draft) else {
+            return;
+        };
+        let cases = draft.evidence.cases(write.name, id);
+        let support = cases.map(|it| Support { written: it.total(), seen: it.met_by(&sightings) });
+        let is_kept = |pairing: &&Pairing<'t>| sightings.iter().any(|it| it.tool == pairing.read);
+        let existence = pairing.filter(|it| it.may_create).filter(is_kept).and_then(|pairing| {
+            let arguments = pairing.keys.iter().map(|key| key.earlier).collect();
+            let lookup = self.lookup(draft.tool(pairing.read)?, arguments, taken);
+            Some(Existence { lookup, keys: &pairing.keys })
+        });
+        let Some((sighting, alternatives)) = sightings.split_first() else { return };
+        self.gates.push(ReadFirst {
+            name: identifier(&format!("read_before_{}", write.name), taken),
+            write,
+            sighting: sighting.clone(),
+            alternatives: alternatives.to_vec(),
+            existence,
+            doubt,
+            support,
+        });
     }
 
-    pub(super) fn tools(&self) -> impl Iterator<Item = &'t ToolDefinition> {
-        self.reads.iter().map(|read| read.tool).chain(self.writes.iter().copied())
+    /// The lookup that calls `tool` with `arguments`, which is added if there is none yet.
+    fn lookup(
+        &mut self,
+        tool: &'a Tool<'t>,
+        arguments: Vec<&'t str>,
+        taken: &mut HashSet<String>,
+    ) -> Lookup<'a, 't> {
+        let is_same = |it: &&Lookup<'a, 't>| it.tool.name == tool.name && it.arguments == arguments;
+        if let Some(known) = self.lookups.iter().find(is_same) {
+            return known.clone();
+        }
+        let name = identifier(&lookup_name(tool.name), taken);
+        self.lookups.push_mut(Lookup { name, tool, arguments }).clone()
+    }
+
+    /// Whether a gate that is not commented out uses the lookup.
+    pub(super) fn uses(&self, lookup: &Lookup<'_, '_>) -> bool {
+        let sure = self.gates.iter().filter(|gate| gate.doubt.is_none());
+        sure.filter_map(|gate| gate.existence.as_ref()).any(|it| it.lookup.name == lookup.name)
     }
 }
 
@@ -76,77 +123,40 @@ fn lookup_name(tool: &str) -> String {
     if words.len() > 1 { words.join("_") } else { format!("{}_result", words.concat()) }
 }
 
-impl<'t> ReadFirst<'t> {
-    fn find(
-        write: &'t ToolDefinition,
-        reads: &[Read<'t>],
-        taken: &mut HashSet<String>,
-    ) -> Option<Self> {
-        let fits = || reads.iter().filter_map(|read| Some((fit(read.tool, write)?, read)));
-        let best = fits().map(|(fit, _)| fit).max()?;
-        let mut equals: Vec<_> =
-            fits().filter(|(fit, _)| *fit == best).map(|(_, read)| read).collect();
-        let is_equal =
-            |read: &&Read<'_>, other: &Read<'_>| read.tool.required().eq(other.tool.required());
-        equals.sort_by_key(|read| is_deprecated(read.tool));
-        let (&read, others) = equals.split_first()?;
-        // `book_flight(user_id)` creates a record, but not the one that `get_user` reads.
-        let writes_what_is_read = shared(&nouns(&write.name), &nouns(&read.tool.name)) > 0;
-        let may_create = match wording::action(&write.name) {
-            Action::Create if writes_what_is_read => return None,
-            Action::CreateOrReplace => true,
-            _ => false,
+/// What a gate asks for before a write, for the record that `id` names.
+struct Choice<'t> {
+    id: &'t str,
+    sightings: Vec<Sighting<'t>>,
+    doubt: Option<Doubt>,
+}
+
+impl<'t> Choice<'t> {
+    fn new(write: &Tool<'t>, pairing: Option<&Pairing<'t>>, draft: &Draft<'t>) -> Option<Self> {
+        if let Some(sure) = pairing.filter(|pairing| pairing.doubt.is_none()) {
+            return Some(Self::checked(write, sure, draft));
+        }
+        match draft.evidence.habit(write) {
+            Some(Habit { id, sightings, has_enough_cases }) => {
+                Some(Self { id, sightings, doubt: (!has_enough_cases).then_some(Doubt::FewCases) })
+            }
+            None => pairing.map(Self::by_names),
+        }
+    }
+
+    fn by_names(pairing: &Pairing<'t>) -> Self {
+        Self { id: pairing.id, sightings: pairing.sightings(), doubt: pairing.doubt }
+    }
+
+    /// A sure pairing, with the other reads that agents use in its place. Writes that follow no
+    /// read are what the gate is for, so they count against it only if they are the rule.
+    fn checked(write: &Tool<'t>, pairing: &Pairing<'t>, draft: &Draft<'t>) -> Self {
+        let cases = draft.evidence.cases(write.name, pairing.id);
+        let Some(cases) = cases.filter(|cases| cases.are_enough()) else {
+            return Self::by_names(pairing);
         };
-        let alternatives = others.iter().filter(|other| is_equal(other, read));
-        Some(Self {
-            name: identifier(&format!("read_before_{}", write.name), taken),
-            write,
-            read: read.clone(),
-            alternatives: alternatives.map(|other| other.tool.name.as_str()).collect(),
-            may_create,
-        })
+        let sightings = cases.widened(pairing.sightings());
+        // A recording does not tell which of the unread records were new.
+        let is_rare = !pairing.may_create && 2 * cases.met_by(&sightings) < cases.total();
+        Self { id: pairing.id, sightings, doubt: is_rare.then_some(Doubt::RarelyRead) }
     }
-
-    /// The arguments that the read and the write share.
-    pub(super) fn ids(&self) -> impl Iterator<Item = &'t str> {
-        self.read.tool.required()
-    }
-}
-
-/// How well a read shows the record that a write changes. Greater is better, field by field.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
-    /// How many nouns the read's name shares with the write's.
-    by_name: usize,
-    /// How many it shares with its own ids.
-    by_id: usize,
-    shows_content: bool,
-}
-
-/// `None` if `read` cannot show that record at all.
-fn fit(read: &ToolDefinition, write: &ToolDefinition) -> Option<Fit> {
-    let kind = |tool: &ToolDefinition, name: &str| {
-        let is_required = tool.required().any(|required| required == name);
-        let (_, schema) = tool.arguments().find(|(own, _)| is_required && *own == name)?;
-        Some(schema.get("type").cloned())
-    };
-    let is_shared = |name| kind(read, name).is_some_and(|own| Some(own) == kind(write, name));
-    if !read.required().all(is_shared) || !read.required().any(is_id) {
-        return None;
-    }
-    // A bare `id` or `path` may be of anything, so the names must agree on a kind of record.
-    let subject = nouns(&read.name);
-    let of_ids: Vec<_> = read.required().filter(|name| is_id(name)).flat_map(nouns).collect();
-    let by_name = shared(&subject, &nouns(&write.name));
-    let by_id = shared(&subject, &of_ids);
-    let shows_content = wording::words(&read.name).iter().any(|word| word == "read");
-    (by_name + by_id > 0).then_some(Fit { by_name, by_id, shows_content })
-}
-
-fn shared(words: &[String], others: &[String]) -> usize {
-    words.iter().filter(|word| others.contains(word)).count()
-}
-
-fn is_deprecated(tool: &ToolDefinition) -> bool {
-    tool.description.as_ref().is_some_and(|text| text.to_lowercase().contains("deprecated"))
 }

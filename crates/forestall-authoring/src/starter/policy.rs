@@ -4,17 +4,18 @@ use std::collections::HashSet;
 
 use forestall_core::tool_definitions::ToolDefinition;
 
-use super::TOOLS_FILE;
-use super::plan::{Plan, Read, ReadFirst};
-use super::quoting::{
-    argument, comment, commented_out, expression_text, identifier, listed, yaml_text,
-};
+use super::pairing::Doubt;
+use super::plan::{Existence, Lookup, Plan, ReadFirst, Support};
+use super::quoting::{argument, comment, commented_out, identifier, listed, yaml_text};
+use super::sighting::Sighting;
+use super::tool::{Tool, ToolFault};
+use super::{Draft, TOOLS_FILE};
 
 pub(super) const SCHEMA_GATE: &str = "valid_arguments";
 
 const NOT_FOUND: &str = "not found|no such|does not exist";
 
-pub(super) fn draft(plan: &Plan<'_>) -> String {
+pub(super) fn draft(plan: &Plan<'_, '_>) -> String {
     let opening = format!(
         "# A first policy, drafted by `forestall init`. Check each change with `lint` and `test`.
 version: 1
@@ -25,41 +26,46 @@ mode: warn
 
 tools: {TOOLS_FILE}"
     );
-    let sections = [opening, left_out(plan), writes(plan), lookups(plan), schema_gate(plan)];
+    let tools = plan.draft;
+    let sections = [opening, left_out(tools), writes(tools), lookups(plan), schema_gate(tools)];
     let sections = sections.into_iter().chain(plan.gates.iter().map(read_first));
     sections.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
-fn left_out(plan: &Plan<'_>) -> String {
-    let note = |tool: &&ToolDefinition| {
-        format!("# Left out, for an unusual name or an invalid schema: {}", comment(&tool.name))
+fn left_out(draft: &Draft<'_>) -> String {
+    let note = |(tool, fault): &(&ToolDefinition, ToolFault)| {
+        format!("# Left out, for {fault}: {}", comment(&tool.name))
     };
-    plan.left_out.iter().map(note).collect::<Vec<_>>().join("\n")
+    draft.left_out.iter().map(note).collect::<Vec<_>>().join("\n")
 }
 
-fn guess(tool: &ToolDefinition) -> &'static str {
-    if tool.read_only.is_none() { "  # judged by its name" } else { "" }
+fn guess(tool: &Tool<'_>) -> &'static str {
+    match tool.definition.read_only {
+        None => "  # judged by its name",
+        Some(_) if tool.has_wrong_hint() => "  # judged by its name, against its `readOnlyHint`",
+        Some(_) => "",
+    }
 }
 
-fn writes(plan: &Plan<'_>) -> String {
+fn writes(draft: &Draft<'_>) -> String {
     let mut lines = vec!["# The tools that change state.".to_owned()];
-    if plan.tools().any(|tool| tool.read_only.is_none()) {
+    if draft.tools().any(|tool| tool.definition.read_only.is_none()) {
         lines.push(
             "# Tools with no `readOnlyHint` were told apart by their names, so check this list."
                 .to_owned(),
         );
     }
-    lines.push(if plan.writes.is_empty() { "writes: []" } else { "writes:" }.to_owned());
-    let item = |tool: &&ToolDefinition| format!("  - {}{}", yaml_text(&tool.name), guess(tool));
-    lines.extend(plan.writes.iter().map(item));
+    lines.push(if draft.writes.is_empty() { "writes: []" } else { "writes:" }.to_owned());
+    let item = |tool: &Tool<'_>| format!("  - {}{}", yaml_text(tool.name), guess(tool));
+    lines.extend(draft.writes.iter().map(item));
     lines.join("\n")
 }
 
-fn lookups(plan: &Plan<'_>) -> String {
-    if plan.reads.is_empty() {
+fn lookups(plan: &Plan<'_, '_>) -> String {
+    if plan.lookups.is_empty() {
         return String::new();
     }
-    let (used, unused): (Vec<_>, Vec<_>) = plan.reads.iter().partition(|read| plan.uses(read));
+    let (used, unused): (Vec<_>, Vec<_>) = plan.lookups.iter().partition(|it| plan.uses(it));
     let heading = format!(
         "# A lookup lets a rule ask the server for a fact. It gives `null` where the tool's error
 # matches `not_found`. Uncomment one when a rule needs it; `lint` reports those that none uses.
@@ -67,19 +73,20 @@ fn lookups(plan: &Plan<'_>) -> String {
         if used.is_empty() { "# " } else { "" }
     );
     let entries = (used.into_iter().map(lookup))
-        .chain(unused.into_iter().map(|read| commented_out(&lookup(read), "  ")));
+        .chain(unused.into_iter().map(|it| commented_out(&lookup(it), "  ")));
     [heading].into_iter().chain(entries).collect::<Vec<_>>().join("\n")
 }
 
-fn lookup(Read { tool, lookup }: &Read<'_>) -> String {
+fn lookup(Lookup { name: lookup, tool, arguments }: &Lookup<'_, '_>) -> String {
     let mut taken = HashSet::from(["result".to_owned(), "state".to_owned()]);
-    let params: Vec<_> = tool.required().map(|name| (name, identifier(name, &mut taken))).collect();
+    let params: Vec<_> =
+        arguments.iter().map(|&name| (name, identifier(name, &mut taken))).collect();
     let renamed = params.iter().filter(|(name, param)| name != param);
     let renamed = listed(renamed.map(|(name, param)| format!("{}: {param}", yaml_text(name))));
-    let about = tool.description.as_deref().map(|text| format!("  # {}", comment(text)));
+    let about = tool.definition.description.as_deref().map(|text| format!("  # {}", comment(text)));
     let mut lines = vec![
         format!("  {lookup}:{}", about.unwrap_or_default()),
-        format!("    tool: {}{}", yaml_text(&tool.name), guess(tool)),
+        format!("    tool: {}{}", yaml_text(tool.name), guess(tool)),
     ];
     if !params.is_empty() {
         lines.push(format!("    params: [{}]", listed(params.into_iter().map(|(_, param)| param))));
@@ -89,15 +96,12 @@ fn lookup(Read { tool, lookup }: &Read<'_>) -> String {
     lines.join("\n")
 }
 
-fn schema_gate(plan: &Plan<'_>) -> String {
-    let tools = if plan.all_schemas_are_valid {
+fn schema_gate(draft: &Draft<'_>) -> String {
+    let tools = if draft.all_schemas_are_usable() {
         yaml_text("*")
     } else {
-        listed(plan.tools().map(|tool| yaml_text(&tool.name)))
+        listed(draft.tools().map(|tool| yaml_text(tool.name)))
     };
-    if tools.is_empty() {
-        return "gates: []".to_owned();
-    }
     format!(
         "gates:
   - name: {SCHEMA_GATE}
@@ -107,35 +111,72 @@ fn schema_gate(plan: &Plan<'_>) -> String {
     )
 }
 
-fn read_first(gate: &ReadFirst<'_>) -> String {
-    let name = &gate.name;
-    let write = &gate.write.name;
-    let read = gate.read.tool.name.as_str();
-    let ids = listed(gate.ids().map(|id| format!("{}: {}", expression_text(id), argument(id))));
-    let calls = [read].into_iter().chain(gate.alternatives.iter().copied());
-    let calls: Vec<_> =
-        calls.map(|tool| format!("called({}, {{{ids}}})", expression_text(tool))).collect();
-    let record = listed(gate.ids().map(|id| format!("${{{}}}", argument(id))));
-    // The names are plain, so they hold no placeholder.
-    let message = yaml_text(&format!("Call {read} for {record} first, then try {write} again."));
-    let condition = if gate.may_create {
-        let exists = format!("{}({}) != null", gate.read.lookup, listed(gate.ids().map(argument)));
-        format!(
-            "    # It may also create its record, and what does not exist yet cannot be read.
-    when: >-\n      {exists}\n"
-        )
-    } else {
-        String::new()
-    };
-    format!(
+fn read_first(gate: &ReadFirst<'_, '_>) -> String {
+    let sightings = [&gate.sighting].into_iter().chain(&gate.alternatives);
+    let text = format!(
         "  - name: {name}
-    description: The agent has read what it is about to change.
+    description: The agent has read the record that it acts on.
     tools: [{tool}]
 {condition}    rules:
       - require: >-
-          {calls}
+          {sightings}
         message: {message}",
-        tool = yaml_text(write),
-        calls = calls.join("\n          || "),
+        name = gate.name,
+        tool = yaml_text(gate.write.name),
+        condition = gate.existence.as_ref().map(condition).unwrap_or_default(),
+        sightings = sightings.map(Sighting::expression).collect::<Vec<_>>().join("\n          || "),
+        message = yaml_text(&message(gate)),
+    );
+    let mut lines = Vec::from_iter(gate.support.map(evidence));
+    match gate.doubt {
+        Some(doubt) => lines.extend([caution(gate, doubt), commented_out(&text, "  ")]),
+        None => lines.push(text),
+    }
+    lines.join("\n")
+}
+
+fn condition(Existence { lookup, keys }: &Existence<'_, '_>) -> String {
+    format!(
+        "    # It may also create its record, and what does not exist yet cannot be read.
+    when: >-\n      {}({}) != null\n",
+        lookup.name,
+        listed(keys.iter().map(|key| argument(key.write)))
+    )
+}
+
+/// The names of the tools are plain, so they hold no placeholder.
+fn message(gate: &ReadFirst<'_, '_>) -> String {
+    let read = gate.sighting.tool;
+    let write = gate.write.name;
+    let ids = gate.sighting.compared().into_iter();
+    let record = listed(ids.map(|id| format!("${{{}}}", argument(id))));
+    if gate.sighting.is_by_result() {
+        format!("Find {record} with {read} first, then try {write} again.")
+    } else {
+        format!("Call {read} for {record} first, then try {write} again.")
+    }
+}
+
+fn evidence(Support { written, seen }: Support) -> String {
+    format!("  # In the recordings, this held for {seen} of {written} written records.")
+}
+
+fn caution(gate: &ReadFirst<'_, '_>, doubt: Doubt) -> String {
+    let read = gate.sighting.tool;
+    let write = gate.write.name;
+    let why = match doubt {
+        Doubt::MayCreate => format!("{write} may create its record, which cannot be read before"),
+        Doubt::OtherRecord => format!("{write} may act on another record than {read} shows"),
+        Doubt::ReadsMany => {
+            format!("{read} lists records, and the agent may learn of one elsewhere")
+        }
+        Doubt::ReadsOther => format!("{read} may not show what {write} changes"),
+        Doubt::RarelyRead => format!("agents mostly call {write} without it"),
+        Doubt::FewCases => "so few records do not show a habit".to_owned(),
+    };
+    let lookup = gate.existence.as_ref().map(|it| format!(", with the lookup {},", it.lookup.name));
+    format!(
+        "  # Unsure: {why}.\n  # Uncomment this gate{} if it is right.",
+        lookup.unwrap_or_default()
     )
 }

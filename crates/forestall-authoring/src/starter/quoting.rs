@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use forestall_expr::shorten;
+use forestall_expr::{Syntax, shorten};
 use heck::ToSnakeCase;
 use serde_json::Value as Json;
 
@@ -23,7 +23,7 @@ fn is_word(text: &str) -> bool {
 /// A name for expressions that is like `text`, and not yet `taken`.
 pub(super) fn identifier(text: &str, taken: &mut HashSet<String>) -> String {
     let mut stem = text.to_snake_case().replace(|one: char| !one.is_ascii(), "");
-    if !is_word(&stem) {
+    if !is_word(&stem) || !Syntax::is_name(&stem) {
         stem.insert_str(0, "the_");
     }
     let mut name = stem.clone();
@@ -82,7 +82,10 @@ pub(super) fn comment(text: &str) -> String {
 }
 
 pub(super) fn commented_out(lines: &str, indent: &str) -> String {
-    let commented = |line: &str| format!("{indent}# {}", line.strip_prefix(indent).unwrap_or(line));
+    let commented = |line: &str| match line {
+        "" => String::new(),
+        _ => format!("{indent}# {}", line.strip_prefix(indent).unwrap_or(line)),
+    };
     lines.lines().map(commented).collect::<Vec<_>>().join("\n")
 }
 
@@ -92,5 +95,13 @@ pub(super) fn expression_text(text: &str) -> String {
 
 /// The expression for one of the call's arguments.
 pub(super) fn argument(name: &str) -> String {
-    if is_word(name) { format!("args.{name}") } else { format!("args[{}]", expression_text(name)) }
+    field("args", name)
+}
+
+pub(super) fn field(map: &str, name: &str) -> String {
+    if is_word(name) {
+        format!("{map}.{name}")
+    } else {
+        format!("{map}[{}]", expression_text(name))
+    }
 }

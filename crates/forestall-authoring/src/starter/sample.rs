@@ -3,6 +3,8 @@
 use forestall_core::tool_definitions::ToolDefinition;
 use serde_json::{Map, Value as Json, json};
 
+use super::tool::inner;
+
 /// Bounds the work on a schema that refers to itself, or asks for huge lists.
 const MAX_VALUES: usize = 500;
 const MAX_DEPTH: usize = 16;
@@ -44,12 +46,12 @@ impl Sampler<'_> {
         }
         self.values_left -= 1;
         let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| schema.pointer(pointer));
-        if let Some(given) = first(&["/const", "/enum/0", "/examples/0", "/default"]) {
+        // A blank default stands for no value, and would name no record.
+        let usual = first(&["/examples/0", "/default"]).filter(|it| !it.is_null() && *it != "");
+        if let Some(given) = first(&["/const", "/enum/0"]).or(usual) {
             return given.clone();
         }
-        let reference = schema.get("$ref").and_then(Json::as_str);
-        let referred = reference.and_then(|target| self.root.pointer(target.strip_prefix('#')?));
-        if let Some(inner) = referred.or_else(|| first(&["/anyOf/0", "/oneOf/0", "/allOf/0"])) {
+        if let Some(inner) = inner(schema, self.root) {
             return self.value(inner, depth + 1);
         }
         match first(&["/type/0", "/type"]).and_then(Json::as_str) {

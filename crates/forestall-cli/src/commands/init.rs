@@ -5,14 +5,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args};
-use forestall_authoring::starter::Starter;
+use forestall_authoring::starter::{Draft, Starter};
 use forestall_core::diagnostic::read_text;
+use forestall_core::tool_definitions::ToolDefinitions;
 use forestall_server::mcp::stdio;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
+use super::recordings::read_unjudged;
 use crate::exit::Exit;
 use crate::terminal::{self, BOLD, Plain};
 
@@ -38,6 +40,9 @@ pub(crate) struct Init {
     #[arg(long, value_name = "NAME")]
     #[arg(value_parser = PossibleValuesParser::new(EXAMPLES.iter().map(|(name, _)| name)))]
     example: Option<String>,
+    /// Recorded conversations, or folders of them, that show what agents read before each write
+    #[arg(long, value_name = "TRACE", num_args = 1.., conflicts_with = "example")]
+    traces: Vec<PathBuf>,
     /// Overwrite files that exist
     #[arg(long)]
     force: bool,
@@ -94,17 +99,42 @@ impl Init {
             let tools = super::block_on(async {
                 Ok(stdio::list_tools(&self.server, SERVER_TIMEOUT).await?)
             })?;
-            let starter = Starter::for_tools(&json!({"tools": tools}));
-            return starter.map_err(|why| anyhow!("in the server's answer, {why}"));
+            return self.draft(&json!({"tools": tools}), "the server's answer");
         };
         let name = path.display();
         let text = read_text(path).map_err(|why| anyhow!("cannot read `{name}`: {why}"))?;
         let tools =
             serde_json::from_str(&text).with_context(|| format!("`{name}` is not valid JSON"))?;
-        let mut starter =
-            Starter::for_tools(&tools).map_err(|why| anyhow!("in `{name}`, {why}"))?;
+        let mut starter = self.draft(&tools, &format!("`{name}`"))?;
         starter.keep_tools_at(path, folder);
         Ok(starter)
+    }
+
+    /// `source` says where the `definitions` come from.
+    fn draft(&self, definitions: &Json, source: &str) -> Result<Starter> {
+        let tools =
+            ToolDefinitions::parse(definitions).map_err(|why| anyhow!("in {source}, {why}"))?;
+        let mut draft = Draft::new(&tools).map_err(|why| anyhow!("in {source}, {why}"))?;
+        if !self.traces.is_empty() {
+            let calls = self.observe_traces(&mut draft)?;
+            ensure!(calls > 0, "the recordings hold no successful call of a tool in {source}");
+        }
+        Ok(Starter::for_tools(definitions, &draft))
+    }
+
+    /// Gives the number of recorded calls that the draft has learnt from.
+    fn observe_traces(&self, draft: &mut Draft<'_>) -> Result<usize> {
+        let mut observed = 0;
+        let notes = read_unjudged(&self.traces, |replayed| {
+            let not_failed = replayed.calls.iter().filter(|call| call.ok != Some(false));
+            let recorded = not_failed.filter_map(|call| {
+                Some((call.position, replayed.conversation.calls.get(call.position)?))
+            });
+            observed += draft.observe(recorded.filter(|(_, call)| !call.never_ran));
+            Ok(())
+        })?;
+        notes.warnings.iter().for_each(terminal::warn);
+        Ok(observed)
     }
 }
 

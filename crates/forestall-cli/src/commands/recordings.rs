@@ -1,4 +1,4 @@
-//! The arguments and the progress bar that `replay` and `audit` share.
+//! The arguments and the progress bar that `replay`, `audit` and `init` share.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -143,6 +143,21 @@ impl RecordingFlags {
             .with_style(ProgressStyle::with_template(template)?)
             .with_finish(ProgressFinish::AndClear))
     }
+}
+
+/// Gives `each` the conversations in `traces`, read as a replay reads them but judged by no gate.
+pub(super) fn read_unjudged(
+    traces: &[PathBuf],
+    each: impl FnMut(Replayed) -> Result<()>,
+) -> Result<ReplayNotes> {
+    let flags = RecordingFlags {
+        traces: traces.to_vec(),
+        // With a time of its own, a replay has no need to understand the recorded ones.
+        state: StateFlags { state: None, now: Some(Timestamp::UNIX_EPOCH.to_string()) },
+        skip: SkipFlag { skip_tasks: Vec::new() },
+    };
+    let options = ReplayOptions { tasks: None, explain: false, show_progress: true };
+    flags.replay(&Policy::from_yaml("version: 1")?, options, each)
 }
 
 /// Where a call stands in the recordings.

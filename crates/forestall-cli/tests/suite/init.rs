@@ -17,14 +17,78 @@ fn read(folder: &Folder, name: &str) -> String {
     fs::read_to_string(folder.path().join(name)).unwrap()
 }
 
-/// The policy drafted from `tools`, once it has linted clean and passed its own tests.
+/// Tools from their signatures, such as `get(id, page?) read(paths[])`.
+pub(crate) fn tools(signatures: &str) -> Json {
+    let one = |(name, arguments): (&str, &str)| {
+        let arguments = || arguments.split(", ").filter(|it| !it.is_empty());
+        let required = arguments().filter(|it| !it.ends_with('?'));
+        let required: Vec<_> = required.map(|it| it.trim_end_matches("[]")).collect();
+        let mut tool = tool(name.trim(), &required);
+        for argument in arguments() {
+            let kind = if argument.ends_with("[]") { "array" } else { "string" };
+            let name = argument.trim_end_matches(['?', '[', ']']);
+            tool["inputSchema"]["properties"][name] = json!({"type": kind});
+        }
+        tool
+    };
+    signatures.split(')').filter_map(|signature| signature.split_once('(')).map(one).collect()
+}
+
+/// A recording of `calls`, each a tool with its arguments and the text of its result.
+pub(crate) fn conversation(calls: &Json) -> Json {
+    let exchange = |(number, call): (usize, &Json)| {
+        let id = number.to_string();
+        let function = json!({"name": call[0], "arguments": call[1].to_string()});
+        [
+            json!({"role": "assistant", "tool_calls": [{"id": id, "function": function}]}),
+            json!({"role": "tool", "tool_call_id": id, "content": call[2]}),
+        ]
+    };
+    let messages: Json = calls.as_array().unwrap().iter().enumerate().flat_map(exchange).collect();
+    json!({"messages": messages})
+}
+
+/// A draft that has linted clean and passed its own tests.
+pub(crate) struct Drafted {
+    pub(crate) folder: Folder,
+    pub(crate) policy: String,
+}
+
+impl Drafted {
+    #[track_caller]
+    pub(crate) fn from(tools: impl AsRef<[u8]>, flags: &[&str]) -> Self {
+        let folder = Folder::new().with("given.json", tools);
+        let init = [&["init", "given.json"], flags].concat();
+        folder.run(&init).exits(0).prints("forestall test gates.yaml");
+        folder.run(&["lint", "gates.yaml"]).exits(0);
+        folder.run(&["test", "gates.yaml"]).exits(0);
+        Self { policy: read(&folder, "gates.yaml"), folder }
+    }
+
+    /// The writes that have a read-before-write gate.
+    pub(crate) fn gates(&self) -> Vec<&str> {
+        self.policy.lines().filter_map(|it| it.strip_prefix("  - name: read_before_")).collect()
+    }
+
+    /// Those whose gate is commented out.
+    pub(crate) fn unsure_gates(&self) -> Vec<&str> {
+        self.policy.lines().filter_map(|it| it.strip_prefix("  # - name: read_before_")).collect()
+    }
+
+    /// What the gates, once enforced, say to the [`conversation`] of `calls`.
+    pub(crate) fn objections(&self, calls: &Json) -> Vec<String> {
+        let enforced = read(&self.folder, "gates.yaml").replace("\nmode: warn", "");
+        fs::write(self.folder.path().join("enforced.yaml"), enforced).unwrap();
+        let replay = ["replay", "enforced.yaml", "-", "--json"];
+        let lines =
+            self.folder.pipe(&replay, conversation(calls).to_string()).exits(0).json_lines();
+        lines.iter().filter_map(|line| Some(line["message"].as_str()?.to_owned())).collect()
+    }
+}
+
 #[track_caller]
 fn draft(tools: impl AsRef<[u8]>) -> String {
-    let folder = Folder::new().with("given.json", tools);
-    folder.run(&["init", "given.json"]).exits(0).prints("forestall test gates.yaml");
-    folder.run(&["lint", "gates.yaml"]).exits(0);
-    folder.run(&["test", "gates.yaml"]).exits(0);
-    read(&folder, "gates.yaml")
+    Drafted::from(tools, &[]).policy
 }
 
 #[test]
@@ -101,6 +165,8 @@ fn nothing_is_overwritten_without_force() {
 #[test]
 fn a_source_that_gives_no_tools_is_explained() {
     let folder = Folder::new().with("none.json", "[]").with("cut.json", "[{");
+    let folder = folder.with("bad.json", r#"[{"name": "pay", "inputSchema": 5}]"#);
+    folder.run(&["init", "bad.json"]).exits(1).complains("to gate: `pay` has an invalid schema");
     folder.run(&["init"]).exits(1).complains("--example");
     folder
         .run(&["init", "none.json"])

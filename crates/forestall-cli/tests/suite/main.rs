@@ -22,6 +22,8 @@ mod hook_recorded;
 mod html;
 mod include;
 mod init;
+mod init_pairing;
+mod init_traces;
 mod lint;
 mod lookups;
 #[path = "../../../forestall-runtime/tests/suite/postgres_server.rs"]
