@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import inspect
 import json
@@ -16,7 +17,7 @@ from forestall._attempt import Attempt
 from forestall._decision import Decision
 from forestall._dialogue import Question
 from forestall._mailbox import log
-from forestall._native import Engine, PolicyError
+from forestall._native import Engine, PolicyError, close_servers
 from forestall._schemas import of_function
 from forestall._session import Session, entered
 from forestall._store import store_location
@@ -24,6 +25,8 @@ from forestall._values import path_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 Moment: TypeAlias = datetime | str
+
+atexit.register(close_servers)
 
 
 def load(

@@ -31,5 +31,6 @@ fn main() -> ExitCode {
         Err(usage) if usage.print().is_err() || usage.use_stderr() => Exit::CouldNotRun,
         Err(_) => Exit::Clean,
     };
+    forestall_runtime::lookups::close_servers();
     exit.into()
 }

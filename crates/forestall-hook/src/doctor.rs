@@ -5,9 +5,8 @@ use std::env;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use forestall_core::facts::FactKey;
 use forestall_core::policy::Lookup;
-use forestall_core::{Cause, Policy, StatusGate};
+use forestall_core::{Policy, StatusGate};
 use forestall_runtime::LoadedPolicy;
 use forestall_store::Store;
 use serde::Serialize;
@@ -241,7 +240,6 @@ pub fn can_start(program: &Path) -> bool {
     env::split_paths(&folders).any(|folder| folder.join(&program).is_file())
 }
 
-/// Asks the lookup's source once, about a record that need not exist.
 async fn try_lookup(policy: &LoadedPolicy, lookup: &Lookup) -> Result<&'static str, String> {
     if is_local(lookup) {
         if lookup.name.starts_with("git_") && !can_start(Path::new("git")) {
@@ -249,13 +247,12 @@ async fn try_lookup(policy: &LoadedPolicy, lookup: &Lookup) -> Result<&'static s
         }
         return Ok("the hook answers it");
     }
-    if lookup.sql.is_none() && lookup.http.is_none() {
-        return Err("a hook cannot answer it: give it an `sql` or `http` source".to_owned());
+    if !lookup.is_live() {
+        let advice = match lookup.tool {
+            Some(_) => "give its `tool` a `server`",
+            None => "give it an `sql` or `http` source",
+        };
+        return Err(format!("a hook cannot answer it: {advice}"));
     }
-    let args = vec![Json::from("0"); lookup.params.len()];
-    match policy.fetch(&FactKey::new(&lookup.name, &args)).await {
-        // A source that only dislikes the made-up arguments has been reached.
-        Err(error) if error.cause != Cause::Call => Err(error.message),
-        _ => Ok("its source answers"),
-    }
+    policy.probe(lookup).await.map(|()| "its source answers").map_err(|error| error.message)
 }

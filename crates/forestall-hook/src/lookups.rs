@@ -111,8 +111,7 @@ impl<'a> LocalLookups<'a> {
 
 /// Whether the hook answers a lookup. A policy's own source for such a name comes first.
 pub(super) fn is_local(lookup: &Lookup) -> bool {
-    let has_source = lookup.sql.is_some() || lookup.http.is_some();
-    !has_source && LOOKUPS.iter().any(|(name, _)| *name == lookup.name)
+    !lookup.is_live() && LOOKUPS.iter().any(|(name, _)| *name == lookup.name)
 }
 
 fn file(path: &Path) -> Answer {

@@ -5,7 +5,9 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 mod cause;
+mod loopback;
 pub mod postgres;
 pub mod tls;
 
 pub use cause::root_cause;
+pub use loopback::is_loopback;

@@ -82,8 +82,7 @@ impl Engine {
             .iter()
             .map(|gate| json!({"name": gate.name, "description": gate.description}));
         let lookups = policy.lookups().iter().map(|lookup| {
-            let is_live = lookup.sql.is_some() || lookup.http.is_some();
-            json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot(), "is_live": is_live})
+            json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot(), "is_live": lookup.is_live()})
         });
         json!({
             "gates": gates.collect::<Json>(),

@@ -59,6 +59,8 @@ mod _native {
     #[pymodule_export]
     use super::inbox::{Inbox, Post};
     #[pymodule_export]
+    use super::lookups::close_servers;
+    #[pymodule_export]
     use super::plain_json::plain_json;
     #[pymodule_export]
     use super::status::StatusEngine;

@@ -11,10 +11,17 @@ use forestall_core::tool_output::ToolOutput;
 use forestall_runtime::lookups::{HostLookups, through_host_sqlite};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use pyo3::prelude::*;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 
 use crate::inbox::Post;
+
+/// Stops the MCP servers that lookups have started in this process.
+#[pyfunction]
+pub(crate) fn close_servers(python: Python<'_>) {
+    python.detach(forestall_runtime::lookups::close_servers);
+}
 
 pub(crate) struct PythonLookups {
     /// The lookups that a Python function answers.

@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 
 use forestall_core::Policy;
-use forestall_core::facts::{FactKey, Fetched};
+use forestall_core::facts::FactError;
+use forestall_core::policy::Lookup;
 
 use crate::lookups::LiveLookups;
 
@@ -22,9 +23,9 @@ impl LoadedPolicy {
         Self { lookups: LiveLookups::new(&policy), policy, is_stored: AtomicBool::new(false) }
     }
 
-    /// Asks a lookup's `sql` or `http` source, outside any decision.
-    pub async fn fetch(&self, key: &FactKey) -> Fetched {
-        self.lookups.fetch(&self.policy, key, &()).await
+    /// Whether a lookup's live source answers, outside any decision.
+    pub async fn probe(&self, lookup: &Lookup) -> Result<(), FactError> {
+        self.lookups.probe(&self.policy, lookup).await
     }
 }
 

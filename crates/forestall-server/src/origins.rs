@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
+use forestall_net::is_loopback;
 use reqwest::Url;
 
 /// A web origin, such as `https://app.example.com`.
@@ -62,9 +63,4 @@ impl OriginCheck {
         }
         Ok(())
     }
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

@@ -42,7 +42,7 @@ pub(super) fn add(
     }
     if let Some(lookup) = policy.lookups().iter().find(|lookup| lookup.tool.is_some()) {
         terminal::warn(format_args!(
-            "a hook cannot call tools, so the lookup `{}` will fail: put a policy for an MCP server behind `forestall proxy`",
+            "a hook cannot call the agent's tools, so the lookup `{}` will fail: give it a `server`, or put the policy behind `forestall proxy`",
             lookup.name
         ));
     }

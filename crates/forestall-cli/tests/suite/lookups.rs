@@ -209,3 +209,48 @@ fn the_placeholders_of_drivers_are_refused() {
     }
     assert_eq!(check("tags ? :x and tags ?| '{a}' and a = '?' and b = $$ $1 $$ -- = ?"), Ok(()));
 }
+
+#[test]
+fn mistakes_in_a_server_or_a_body_are_found_at_load() {
+    let server = |server: Json| json!({"tool": "get", "server": server});
+    let body = |body: Json| json!({"http": {"url": "${API}", "body": body}});
+    for (lookup, complaint) in [
+        (json!({"server": {"command": ["crm"]}}), "`server` needs a `tool`"),
+        (server(json!({})), "needs a `command` or a `url`"),
+        (server(json!({"command": ["crm"], "url": "${API}"})), "only one of `command` and `url`"),
+        (server(json!({"command": "python crm.py"})), "expected a list"),
+        (server(json!({"command": ["${"]})), "must be followed by a name"),
+        (server(json!({"command": ["crm"], "headers": {"A": "b"}})), "are for a `url`"),
+        (server(json!({"url": "${API}", "env": {"A": "b"}})), "is for a `command`"),
+        (server(json!({"url": "crm/mcp"})), "must start with `http://`"),
+        (body(json!("{\"id\": 1}")), "must be a map or a list"),
+        (body(json!({"id": "{y}"})), "`y` is not a parameter"),
+        (body(json!({"id": {"x": null}})), "put it in double quotes"),
+        (body(json!({"ids": ["order-{x}"]})), "make it the whole value"),
+        (body(json!({"query": "{ order(id: \"{x}\") { id } }"})), "write `$x` there"),
+        (body(json!({"query": "{ order(id: {x}) { id } }"})), "write `$x` there"),
+        (body(json!({"query": "{ order(id: ${x}) { id } }"})), "write `$x` there"),
+        (body(json!([{"query": "{ orders { id } }"}])), "not a batch"),
+    ] {
+        Folder::new()
+            .with("p.yaml", policy(&lookup))
+            .run(&["check", "p.yaml"])
+            .exits(1)
+            .complains(complaint);
+    }
+}
+
+#[test]
+fn a_lookups_meaning_has_its_server_and_its_body() {
+    let meaning = |lookup: Json| {
+        let policy = forestall_core::Policy::from_yaml(&policy(&lookup)).unwrap();
+        policy.lookup("it").unwrap().meaning.clone()
+    };
+    let own = meaning(json!({"tool": "get"}));
+    assert_eq!(own, json!([["x"], "get", null, null, null, null, null, null]));
+    let on = |program| meaning(json!({"tool": "get", "server": {"command": [program]}}));
+    assert_ne!(on("crm"), own);
+    assert_ne!(on("crm"), on("erp"));
+    let posting = |body: Json| meaning(json!({"http": {"url": "${API}", "body": body}}));
+    assert_ne!(posting(json!({"id": "{x}"})), posting(json!({"code": "{x}"})));
+}

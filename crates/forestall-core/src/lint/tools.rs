@@ -45,7 +45,9 @@ impl<'p> Linter<'p> {
         let root = self.policy.document.root();
         let of_gates = root.field("gates").items().map(|gate| gate.field("tools"));
         let of_lookups = root.field("lookups").fields().flat_map(|(_, at)| {
-            [at.field("tool"), at.field("returned_by"), at.field("changed_by")]
+            // The definitions say nothing of another server's tools.
+            let own_tool = at.field("server").json.is_null().then(|| at.field("tool"));
+            own_tool.into_iter().chain([at.field("returned_by"), at.field("changed_by")])
         });
         let of_totals = root.field("totals").fields().map(|(_, total)| total.field("tools"));
         let others = ["writes", "keep_results"].map(|key| root.field(key));

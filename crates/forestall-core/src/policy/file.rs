@@ -136,14 +136,16 @@ pub(crate) struct LookupFile {
     /// The names of its parameters.
     #[serde(default)]
     pub(crate) params: Vec<String>,
-    /// The server's own read tool that answers it.
+    /// The read tool that answers it: the gated server's own, or one of `server`.
     pub(crate) tool: Option<String>,
+    /// Another MCP server, which has the `tool`.
+    pub(crate) server: Option<ServerSource>,
     /// The tool's arguments whose names differ from the parameters', as `argument: parameter`.
     #[serde(default)]
     pub(crate) args: BTreeMap<String, String>,
     /// A query that answers it.
     pub(crate) sql: Option<SqlSource>,
-    /// A GET request that answers it.
+    /// An HTTP request that answers it.
     pub(crate) http: Option<HttpSource>,
     /// How long its live source may take. Default: `5s`.
     pub(crate) timeout: Option<Period>,
@@ -188,13 +190,33 @@ pub struct SqlSource {
     pub many: bool,
 }
 
-/// A GET request. Status 404 means that no such record exists.
+/// A GET request, or with `body` a POST.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpSource {
     /// The URL, with `{name}` for each parameter. `${NAME}` reads an environment variable.
     pub url: String,
     /// Headers to send. `${NAME}` reads an environment variable.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// JSON to POST, such as a GraphQL `query` and its `variables`. A value that is `"{name}"`
+    /// stands for that parameter.
+    pub body: Option<Json>,
+}
+
+/// An MCP server, by its `command` or its `url`. `${NAME}` reads an environment variable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServerSource {
+    /// The program and its arguments. It runs in this file's folder, with no shell.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// The command's environment, besides basics such as `PATH` and `HOME`.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// The server's Streamable HTTP endpoint.
+    pub url: Option<String>,
+    /// Headers to send to `url`.
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
 }

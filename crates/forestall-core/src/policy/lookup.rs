@@ -1,6 +1,7 @@
 //! A lookup: a named question to the system of record, and how each source's answer becomes a fact.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use forestall_expr::{
@@ -9,9 +10,9 @@ use forestall_expr::{
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::file::{Code, HttpSource, LookupFile, SqlSource};
+use super::file::{Code, HttpSource, LookupFile, ServerSource, SqlSource};
 use super::load::Loader;
-use super::placeholders::{SourceError, environment_variable, expand_variables};
+use super::placeholders::check_source;
 use super::{Settings, ToolPatterns};
 use crate::decision::Cause;
 use crate::document::Place;
@@ -24,7 +25,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Lookup {
     pub name: String,
     pub params: Vec<String>,
+    /// What the relative paths in its source start from.
+    pub folder: PathBuf,
+    /// A tool of the gated server. Another server's is `remote`.
     pub tool: Option<String>,
+    pub remote: Option<RemoteTool>,
     pub sql: Option<SqlSource>,
     pub http: Option<HttpSource>,
     pub timeout: Duration,
@@ -40,6 +45,13 @@ pub struct Lookup {
     pub(crate) shape: Option<Json>,
 }
 
+/// A tool of a server other than the gated one, which may have a tool of the same name.
+#[derive(Debug)]
+pub struct RemoteTool {
+    pub name: String,
+    pub server: ServerSource,
+}
+
 impl Lookup {
     pub(super) fn load(
         name: &str,
@@ -47,12 +59,8 @@ impl Lookup {
         place: Place<'_>,
         loader: &mut Loader,
     ) -> Self {
-        let sources = [file.tool.is_some(), file.sql.is_some(), file.http.is_some()];
-        if sources.iter().filter(|&&present| present).count() > 1 {
-            loader.report(place.key_error("a lookup has only one of `tool`, `sql` and `http`"));
-        }
         loader.check_params(&file.params, place.field("params"));
-        check_placeholders(&file, place, loader);
+        check_source(&file, place, loader);
         let tool_params = tool_params(&file.params, &file.args, place.field("args"), loader);
         let mut over = |variable: &str, key: &str, code: Option<Code>| {
             let mut scope = Scope::new(loader.zone.clone());
@@ -61,9 +69,15 @@ impl Lookup {
         };
         let select = over("result", "select", file.select);
         let snapshot = over("state", "snapshot", file.snapshot);
+        let (tool, remote) = match (file.tool, file.server) {
+            (Some(name), Some(server)) => (None, Some(RemoteTool { name, server })),
+            (tool, _) => (tool, None),
+        };
         Self {
             name: name.to_owned(),
-            tool: file.tool,
+            folder: place.document().absolute_folder.clone(),
+            tool,
+            remote,
             sql: file.sql,
             http: file.http,
             timeout: file.timeout.map_or(DEFAULT_TIMEOUT, |period| period.0),
@@ -84,7 +98,13 @@ impl Lookup {
     /// The meaning of the lookup that is written at `place`.
     pub fn meaning_at(place: Place<'_>) -> Json {
         let keys = ["params", "tool", "args", "sql", "http", "select", "not_found", "snapshot"];
-        keys.into_iter().map(|key| place.field(key).json.clone()).collect()
+        let server = place.json.get("server").filter(|server| !server.is_null());
+        keys.into_iter().map(|key| place.field(key).json).chain(server).cloned().collect()
+    }
+
+    /// Whether it has a source that every interface can ask.
+    pub fn is_live(&self) -> bool {
+        self.remote.is_some() || self.sql.is_some() || self.http.is_some()
     }
 
     pub fn has_select(&self) -> bool {
@@ -127,7 +147,7 @@ impl Lookup {
             .map_err(|error| error.reworded(|why| format!("`select` failed: {why}")))
     }
 
-    pub(crate) fn means_not_found(&self, text: &str) -> bool {
+    pub fn means_not_found(&self, text: &str) -> bool {
         self.not_found.as_ref().is_some_and(|pattern| pattern.is_match(text))
     }
 
@@ -181,45 +201,6 @@ fn evaluate(
                 Err(FactError::new(cause, failure.to_string()))
             }
         },
-    }
-}
-
-/// Fills in the source with stand-ins, so that a mistake shows at load and not at the first call.
-fn check_placeholders(file: &LookupFile, place: Place<'_>, loader: &mut Loader) {
-    let argument = |name: &str| {
-        let known = file.params.iter().find(|param| *param == name).cloned();
-        known.ok_or_else(|| SourceError::UnknownParameter(name.to_owned()))
-    };
-    // A variable that is not set may be set where the policy runs, so its name stands in.
-    let variable = |name: &str| Ok(environment_variable(name).unwrap_or_else(|_| name.to_owned()));
-    let mut check = |place: Place<'_>, filled: Result<String, SourceError>| {
-        if let Err(why) = filled {
-            loader.report(place.error(why.to_string()));
-        }
-    };
-    if let Some(sql) = &file.sql {
-        let place = place.field("sql");
-        let database = expand_variables(&sql.database, &variable);
-        check(place.field("database"), database.and_then(|it| check_database(&it)));
-        check(place.field("query"), sql.check_query().map(|()| String::new()));
-        check(place.field("query"), sql.numbered('?').names.into_iter().map(argument).collect());
-    }
-    if let Some(http) = &file.http {
-        let place = place.field("http");
-        let leads = |name: &str| http.url.starts_with(&format!("${{{name}}}"));
-        let stand_in = |name: &str| if leads(name) { "http://host" } else { name }.to_owned();
-        let in_url = |name: &str| environment_variable(name).or_else(|_| Ok(stand_in(name)));
-        check(place.field("url"), http.url_with(&in_url, &argument));
-        for (name, value) in &http.headers {
-            check(place.field("headers").field(name), expand_variables(value, &variable));
-        }
-    }
-}
-
-fn check_database(location: &str) -> Result<String, SourceError> {
-    match location.split_once("://") {
-        None | Some(("postgres" | "postgresql" | "sqlite", _)) => Ok(String::new()),
-        Some(_) => Err(SourceError::UnknownDatabase),
     }
 }
 

@@ -35,7 +35,7 @@ pub use self::gate::Gate;
 pub(crate) use self::gate::{Check, Rule};
 pub use self::json_schema::policy_schema;
 pub(crate) use self::load::compile;
-pub use self::lookup::Lookup;
+pub use self::lookup::{Lookup, RemoteTool};
 pub(crate) use self::names::{CALLED, RETURNED, USER_SAID, Variable, decision_scope};
 use self::read_results::ReadResults;
 use self::routing::Routing;

@@ -10,7 +10,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::{HostLookups, LiveLookups};
 
-/// Finds facts in the snapshot first, then in `sql` and `http` sources.
+/// Finds facts in the snapshot first, then in live sources.
 #[derive(Debug)]
 pub struct BlockingLookups<'a> {
     policy: &'a Policy,
@@ -47,15 +47,14 @@ struct Unanswerable;
 
 impl HostLookups for Unanswerable {
     fn fetch<'a>(&'a self, policy: &'a Policy, key: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
-        let lookup =
-            policy.lookup(&key.lookup).filter(|it| it.sql.is_none() && it.http.is_none())?;
+        let lookup = policy.lookup(&key.lookup).filter(|it| !it.is_live())?;
         let snapshot = if lookup.has_snapshot() {
             "pass `--state`"
         } else {
             "add `snapshot:` and pass `--state`"
         };
         let live = match lookup.tool {
-            Some(_) => "use `forestall proxy`, which `tool:` needs",
+            Some(_) => "give its `tool:` a `server:`, or use `forestall proxy`",
             None => "add `sql:` or `http:`",
         };
         let why = format!("nothing answers the lookup `{}`; {snapshot}, or {live}", lookup.name);

@@ -1,9 +1,10 @@
-//! The ways in which an `sql` or `http` source fails.
+//! The ways in which a live source fails.
 
 use std::time::Duration;
 
 use forestall_core::facts::FactError;
 use forestall_core::policy::placeholders::SourceError;
+use forestall_mcp::UpstreamError;
 use forestall_net::postgres::{ConnectError, UrlError, describe};
 use forestall_net::root_cause;
 
@@ -51,6 +52,18 @@ pub enum LookupError {
     Request(reqwest::Error),
     #[error("the answer's `charset` is unknown")]
     UnknownCharset,
+
+    #[error(transparent)]
+    CannotStart(#[from] std::io::Error),
+    #[error("the lookup's MCP server is still starting")]
+    StillStarting,
+    /// As text, since every lookup that waited for the server gets it.
+    #[error("cannot use the lookup's MCP server: {0}")]
+    NoServer(String),
+    #[error("the lookup's MCP server was lost: {0}")]
+    ServerLost(UpstreamError),
+    #[error("the lookup's MCP server has no tool `{tool}`{help}")]
+    UnknownTool { tool: String, help: String },
 }
 
 /// The URL is left out, since it may hold a secret.

@@ -39,7 +39,7 @@ pub fn through_host_sqlite<'a>(
     let location = expand_variables(&source.database, &variable).ok().filter(|it| !is_url(it))?;
     Some(Box::pin(async move {
         let reply = run(query(&location, source, request)?).await?;
-        request.fact_from_rows(read(reply, source, request), source)
+        request.fact_from_rows(read(reply, source, request))
     }))
 }
 
@@ -53,7 +53,7 @@ fn query(
         let value = sqlite::to_sql_value(&request.argument(name)?);
         Ok((number.to_string(), sqlite::to_json(ValueRef::from(&value))))
     });
-    let file = request.policy.folder().join(sqlite::path(location)?);
+    let file = request.lookup.folder.join(sqlite::path(location)?);
     Ok(json!({
         "file": file.to_string_lossy(),
         "sql": query,

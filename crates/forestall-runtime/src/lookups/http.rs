@@ -1,5 +1,7 @@
 //! `http:` lookups.
 
+use std::collections::BTreeMap;
+
 use encoding_rs::{Encoding, UTF_8};
 use forestall_core::Cause;
 use forestall_core::facts::{FactError, Fetched};
@@ -11,7 +13,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value as Json;
 
-use super::{LookupError, LookupRequest, MAX_BYTES, unquoted_text, variable};
+use super::{LookupError, LookupRequest, MAX_BYTES, graphql, unquoted_text, variable};
 
 pub(super) async fn fetch(
     client: &Client,
@@ -19,14 +21,24 @@ pub(super) async fn fetch(
     request: LookupRequest<'_>,
 ) -> Fetched {
     let url = url(source, request)?;
-    let response =
-        client.get(url).headers(headers(source)?).send().await.map_err(LookupError::from)?;
-    read_fact(response, request).await
+    let argument = |name: &str| request.argument(name);
+    let body = source.body_with(&request.lookup.params, &variable, &argument);
+    let prepared = match body.map_err(LookupError::from)? {
+        Some(body) => {
+            client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string())
+        }
+        None => client.get(url),
+    };
+    let prepared = prepared.header(ACCEPT, "application/json, */*;q=0.5");
+    let response = prepared.headers(header_map(&source.headers)?).send().await;
+    read_fact(response.map_err(LookupError::from)?, source, request).await
 }
 
-async fn read_fact(response: Response, request: LookupRequest<'_>) -> Fetched {
+async fn read_fact(response: Response, source: &HttpSource, request: LookupRequest<'_>) -> Fetched {
     let status = response.status();
-    if status == StatusCode::NOT_FOUND {
+    let is_post = source.body.is_some();
+    // The record of a POST is named in its body, so what is not found may be the URL.
+    if status == StatusCode::NOT_FOUND && !is_post {
         return Ok(Json::Null);
     }
     if status.is_redirection() {
@@ -38,7 +50,11 @@ async fn read_fact(response: Response, request: LookupRequest<'_>) -> Fetched {
     let body = body(response).await?;
     let (text, _, is_malformed) = encoding(media.as_ref())?.decode(&body);
     let text = text.trim();
+    let is_graphql = source.is_graphql(&request.lookup.params);
     if !status.is_success() {
+        if is_graphql {
+            return graphql::fact(status, parse_result(text), request);
+        }
         // `not_found` sees the body. The error does not, as it may repeat the credentials.
         let answered = format!("the server answered {status}");
         return request.fact_from(Err(format!("{answered}: {text}"))).map_err(|_| answered.into());
@@ -53,7 +69,15 @@ async fn read_fact(response: Response, request: LookupRequest<'_>) -> Fetched {
     } else {
         parse_result(text)
     };
-    request.fact_from(Ok(result))
+    if is_graphql {
+        return graphql::fact(status, result, request);
+    }
+    let errors = if is_post { graphql::errors_in(&result) } else { &[] };
+    match errors {
+        [] => request.fact_from(Ok(result)),
+        _ if errors.iter().all(|error| graphql::means_not_found(error, request)) => Ok(Json::Null),
+        _ => Err(graphql::describe(errors).into()),
+    }
 }
 
 fn url(source: &HttpSource, request: LookupRequest<'_>) -> Result<String, FactError> {
@@ -75,10 +99,9 @@ fn encoding(media: Option<&Mime>) -> Result<&'static Encoding, LookupError> {
     Encoding::for_label(charset.as_str().as_bytes()).ok_or(LookupError::UnknownCharset)
 }
 
-fn headers(source: &HttpSource) -> Result<HeaderMap, LookupError> {
-    let accept = HeaderValue::from_static("application/json, */*;q=0.5");
-    let mut headers = HeaderMap::from_iter([(ACCEPT, accept)]);
-    for (name, value) in &source.headers {
+pub(super) fn header_map(templates: &BTreeMap<String, String>) -> Result<HeaderMap, LookupError> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in templates {
         let invalid = || LookupError::InvalidHeader(name.clone());
         let mut value =
             HeaderValue::try_from(expand_variables(value, &variable)?).map_err(|_| invalid())?;

@@ -6,14 +6,12 @@ use std::sync::{Mutex, MutexGuard};
 use forestall_core::Policy;
 use forestall_core::mutex::locked;
 use forestall_expr::did_you_mean;
-use serde_json::{Map, Value as Json};
+use forestall_mcp::listing::{self, name_of, read_page};
+use forestall_mcp::{Upstream, UpstreamError};
+use serde_json::Value as Json;
 
 use super::message::Message;
 use super::tool_lookups::in_name_of;
-use super::upstream::{Upstream, UpstreamError};
-
-/// Guards against a server whose cursor never ends.
-const MAX_PAGES: usize = 1000;
 
 #[derive(Debug, Default)]
 pub(super) struct Catalog(Mutex<Known>);
@@ -27,27 +25,12 @@ struct Known {
     checked_version: String,
 }
 
-/// The tools on a page of `tools/list`, and the cursor of the next page.
-fn read_page(page: &Json) -> (&[Json], Option<&Json>) {
-    let tools = page.get("tools").and_then(Json::as_array).map_or(&[][..], Vec::as_slice);
-    (tools, page.get("nextCursor").filter(|cursor| !cursor.is_null()))
-}
-
 /// Every page of the server's tools, asked for in the name of `caller`.
 pub(super) async fn list_tools(
     upstream: &dyn Upstream,
     caller: &Message,
 ) -> Result<Vec<Json>, UpstreamError> {
-    let mut all = Vec::new();
-    let mut params = Map::new();
-    for _ in 0..MAX_PAGES {
-        let page = upstream.request("tools/list", in_name_of(caller, params.clone())).await?;
-        let (tools, next) = read_page(&page);
-        all.extend_from_slice(tools);
-        let Some(cursor) = next else { return Ok(all) };
-        params.insert("cursor".to_owned(), cursor.clone());
-    }
-    Err(UpstreamError::EndlessList(MAX_PAGES))
+    listing::list_tools(upstream, |params| in_name_of(caller, params)).await
 }
 
 impl Catalog {
@@ -62,9 +45,7 @@ impl Catalog {
 
     pub(super) fn add(&self, tools: &[Json], is_last: bool) {
         let mut known = self.known();
-        let named = tools
-            .iter()
-            .filter_map(|tool| Some((tool.get("name")?.as_str()?.to_owned(), tool.clone())));
+        let named = tools.iter().filter_map(|tool| Some((name_of(tool)?.to_owned(), tool.clone())));
         known.tools.extend(named);
         known.is_complete |= is_last;
     }

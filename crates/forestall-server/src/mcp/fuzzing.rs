@@ -2,8 +2,8 @@
 
 use forestall_core::json::mend_surrogates;
 use forestall_core::tool_output::ToolOutput;
+use forestall_mcp::http::events::Events;
 
-use super::http::events::Events;
 use super::message::{Message, Payload};
 
 /// # Panics

@@ -16,12 +16,12 @@ mod screening;
 mod sessions;
 pub mod stdio;
 mod tool_lookups;
-mod upstream;
 
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 
 use forestall_core::Timestamp;
 use forestall_core::mutex::locked;
+use forestall_mcp::Upstream;
 use forestall_runtime::lookups::missing_databases;
 use forestall_runtime::{Gatekeeper, LoadedPolicy, RELOAD_INTERVAL, SessionId, Watched};
 use serde_json::Value as Json;
@@ -31,12 +31,9 @@ use self::catalog::Catalog;
 use self::elicitation::{Elicitations, ToClient};
 use self::in_flight::{InFlight, Scope};
 pub use self::sessions::SessionSources;
-use self::upstream::Upstream;
 use crate::telemetry::{Telemetry, TraceParent};
 
 pub const DEFAULT_MAX_MESSAGE_BYTES: usize = 16 << 20;
-/// The server is trusted, and its results may be large. This only bounds the proxy's memory.
-const MAX_SERVER_MESSAGE_BYTES: usize = 256 << 20;
 /// How many calls may be waiting for their locks or lookups at once.
 const MAX_JUDGING: usize = 4096;
 

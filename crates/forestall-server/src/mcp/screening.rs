@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use super::confirming::Judged;
 use super::elicitation::Repeated;
 use super::in_flight::{Awaited, Key, Scope};
-use super::message::{self, INTERNAL_ERROR, INVALID_REQUEST, Message};
+use super::message::{self, INTERNAL_ERROR, INVALID_REQUEST, Message, trace_of};
 use super::rejection::rejection;
 use super::tool_lookups::ToolLookups;
 use super::{Caller, MAX_JUDGING, Proxy, catalog};
@@ -157,7 +157,7 @@ impl Proxy {
         message: &Message,
         caller: &Caller,
     ) -> Option<Admitted> {
-        let start = Start::now(message.trace().or(caller.trace));
+        let start = Start::now(trace_of(message).or(caller.trace));
         // An ungated call waits for nothing, so a full queue is no reason to refuse it.
         let _place = call.is_gated().then(|| self.judging.try_acquire()).transpose().ok()?;
         let lookups =

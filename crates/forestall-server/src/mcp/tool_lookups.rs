@@ -5,15 +5,14 @@ use std::time::Duration;
 use forestall_core::Policy;
 use forestall_core::facts::{Answer, FactKey, Fetched};
 use forestall_core::policy::Lookup;
-use forestall_core::tool_output::ToolOutput;
-use forestall_runtime::lookups::HostLookups;
+use forestall_mcp::Upstream;
+use forestall_runtime::lookups::{HostLookups, fact_from_tool};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value as Json, json};
 use tokio::time::timeout;
 
 use super::catalog::Catalog;
 use super::message::Message;
-use super::upstream::Upstream;
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -65,41 +64,8 @@ impl ToolLookups<'_> {
             ("name".to_owned(), tool.into()),
             ("arguments".to_owned(), lookup.tool_arguments(key)),
         ];
-        let fact = |given| lookup.fact_from(key, given, policy.settings());
-        let result = match self
-            .upstream
-            .request("tools/call", in_name_of(self.call, Map::from_iter(params)))
-            .await
-        {
-            Ok(result) => result,
-            Err(why) => return absence(tool, why.to_string(), fact),
-        };
-        if result.get("resultType").is_some_and(|kind| kind != "complete") {
-            return Err(
-                format!("`{tool}` did not answer at once, which a lookup's tool must").into()
-            );
-        }
-        match ToolOutput::read(&result) {
-            ToolOutput { ok: false, value, .. } => {
-                absence(tool, value.as_str().unwrap_or_default().to_owned(), fact)
-            }
-            // A `select` may be written for the plain value, or for the wrapper that is on the wire.
-            ToolOutput { value, wrapped, .. } => {
-                fact(Ok(value)).or_else(|why| wrapped.map_or(Err(why), |whole| fact(Ok(whole))))
-            }
-        }
-    }
-}
-
-/// That the tool itself was not found must not read as "no such record".
-fn absence(tool: &str, why: String, fact: impl Fn(Answer) -> Fetched) -> Fetched {
-    let text = why.to_lowercase().replace(['\'', '"', '`', ':'], "");
-    let tool = tool.to_lowercase();
-    let phrases = [format!("tool {tool} not found"), format!("tool not found {tool}")];
-    let failed = |why| format!("`{tool}` failed: {why}");
-    if phrases.iter().any(|phrase| text.contains(phrase)) {
-        Err(failed(why).into())
-    } else {
-        fact(Err(why)).map_err(|error| error.reworded(failed))
+        let params = in_name_of(self.call, Map::from_iter(params));
+        let outcome = self.upstream.request("tools/call", params).await;
+        fact_from_tool(tool, outcome, |given| lookup.fact_from(key, given, policy.settings()))
     }
 }

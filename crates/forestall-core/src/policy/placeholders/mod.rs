@@ -1,11 +1,15 @@
-//! The placeholders in a lookup's source: `:name` in a query, `{name}` in a URL, and `${NAME}`.
+//! The placeholders in a lookup's source: `:name` in a query, `{name}` in a URL or a body, and
+//! `${NAME}`.
 
+mod body;
+mod check;
 mod sql;
 mod url;
 
+pub(super) use self::check::check_source;
 pub use self::sql::NumberedQuery;
 
-/// A lookup's `sql` or `http` source that cannot be filled in, or used as it is written.
+/// A lookup's source that cannot be filled in, or used as it is written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SourceError {
     #[error("`{{` must be followed by a name and `}}`")]
@@ -26,6 +30,14 @@ pub enum SourceError {
     NotOneSegment(String),
     #[error("`{0}` is not bound; write `:name`, with a name from `params`")]
     DriverPlaceholder(String),
+    #[error("`{{{0}}}` is not filled in within other text; make it the whole value")]
+    WithinText(String),
+    #[error(
+        "nothing is filled in within a GraphQL query; write `${0}` there, and give it in `variables`"
+    )]
+    WithinQuery(String),
+    #[error("YAML reads `{{{0}}}` as a map; put it in double quotes")]
+    Unquoted(String),
     /// The location is not quoted, since it may hold a password.
     #[error("`database` must be a SQLite file's path or a `postgres://` URL")]
     UnknownDatabase,

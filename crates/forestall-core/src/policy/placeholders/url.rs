@@ -34,7 +34,7 @@ impl HttpSource {
     }
 }
 
-fn after_scheme(url: &str) -> Result<&str, SourceError> {
+pub(super) fn after_scheme(url: &str) -> Result<&str, SourceError> {
     let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"));
     let rest = rest.filter(|rest| !rest.starts_with(['/', '\\']));
     rest.ok_or(SourceError::NotHttp)

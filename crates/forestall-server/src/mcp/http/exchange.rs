@@ -5,20 +5,20 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::{HeaderMap, Method, StatusCode};
+use forestall_mcp::UpstreamError;
+use forestall_mcp::http::events::{Events, read_body};
 use reqwest::Response;
 use serde_json::Value as Json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::client::Client;
-use super::events::{Events, read_body};
 use super::headers;
 use super::remote::Remote;
 use crate::mcp::batch::{self, Portion, Screening};
 use crate::mcp::in_flight::Key;
 use crate::mcp::message::{self, INTERNAL_ERROR, Id, Message, Payload};
 use crate::mcp::screening::Screened;
-use crate::mcp::upstream::UpstreamError;
 use crate::mcp::{Caller, Proxy};
 
 pub(super) struct Exchange {

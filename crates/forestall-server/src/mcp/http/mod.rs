@@ -2,7 +2,6 @@
 
 mod body;
 mod client;
-pub(super) mod events;
 mod exchange;
 mod headers;
 mod remote;

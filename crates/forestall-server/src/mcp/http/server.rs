@@ -1,22 +1,15 @@
 //! The upstream server, and how a client's request is addressed to it.
 
 use std::str::FromStr;
-use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, EXPECT, HOST, LOCATION, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method};
-use forestall_net::tls;
+use forestall_mcp::http::client_for;
 use reqwest::{Response, Url};
 
 use super::headers;
-use crate::origins::is_loopback;
-
-/// Only connecting has a deadline. A tool may take as long as it needs.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// Node and Uvicorn close an idle connection after five seconds, and a call sent just then is lost.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// The URL of a server's MCP endpoint.
 #[derive(Clone, Debug)]
@@ -60,10 +53,7 @@ pub(super) struct Route {
 
 impl Server {
     pub(super) fn new(Endpoint(endpoint): Endpoint) -> reqwest::Result<Self> {
-        let builder =
-            tls::client_builder().connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT);
-        let builder = if is_loopback(&endpoint) { builder.no_proxy() } else { builder };
-        Ok(Self { endpoint, client: builder.build()? })
+        Ok(Self { client: client_for(&endpoint)?, endpoint })
     }
 
     pub(super) fn path(&self) -> &str {

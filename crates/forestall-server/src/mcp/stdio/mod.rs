@@ -1,9 +1,7 @@
 //! The proxy over standard input and output, with the server as its child.
 
 mod gathering;
-mod lines;
 mod listing;
-mod server;
 mod streams;
 
 use std::ffi::OsString;
@@ -12,6 +10,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use forestall_core::mutex::locked;
+use forestall_mcp::MAX_SERVER_MESSAGE_BYTES;
+use forestall_mcp::stdio::lines::{self, Line, Outlet};
+use forestall_mcp::stdio::{self, Server};
 use forestall_runtime::SessionId;
 use serde_json::Value as Json;
 use tokio::io::{AsyncBufRead, BufReader};
@@ -20,18 +21,18 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use self::gathering::Gathering;
-use self::lines::{Line, Outlet};
 pub use self::listing::list_tools;
-use self::server::{GRACE, Server};
 use self::streams::Streams;
 use super::batch::{self, Screening};
 use super::in_flight::{Key, Scope};
 use super::message::{self, INVALID_REQUEST, Message, Payload};
 use super::record_answer::RecordAnswer;
 use super::screening::{Received, Screened};
-use super::{Caller, MAX_SERVER_MESSAGE_BYTES, Proxy};
+use super::{Caller, Proxy};
 use crate::shutdown;
 
+/// How long the server gets to exit after its input is closed.
+const GRACE: Duration = Duration::from_secs(2);
 /// After the client's input has ended, how long its last calls may take to be judged.
 const LAST_CALLS: Duration = Duration::from_secs(10);
 
@@ -53,7 +54,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
     let streams = Streams::new();
     let input = BufReader::with_capacity(1 << 16, streams.input()?);
     let client = Outlet::new(streams.output()?);
-    let (server, mut process, output) = server::start(command)?;
+    let (server, mut process, output) = stdio::start(stdio::command(command)?)?;
     let server = Arc::new(server);
     let (to_client, mut own_messages) = mpsc::unbounded_channel();
     let caller = Caller {
@@ -88,7 +89,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
         }
     };
     let (server_ended_first, patience) = tokio::select! {
-        _ = process.exited() => (true, GRACE),
+        () = process.exited() => (true, GRACE),
         () = answers.wait() => (true, GRACE),
         () = requests => (false, GRACE),
         () = questions => (false, GRACE),
@@ -96,7 +97,7 @@ pub async fn run(proxy: Arc<Proxy>, command: &[OsString], session: &str) -> io::
         // Whoever signals the proxy may soon kill it, and the server must be gone by then.
         () = stop => (false, Duration::ZERO),
     };
-    let status = process.stop(&relay.server, patience).await;
+    let status = tokio::task::spawn_blocking(move || process.stop(patience)).await?;
     let _ = timeout(GRACE, answers.wait()).await;
     relay.proxy.in_flight().give_up_all(|_| true);
     relay.judging.close();

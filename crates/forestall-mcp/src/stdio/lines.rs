@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 const EDGE_BYTES: usize = 1024;
 const CHUNK_BYTES: u64 = 1 << 16;
 
-pub(super) enum Line {
+pub enum Line {
     /// With its line end, as it came.
     Whole(Vec<u8>),
     TooLong {
@@ -19,7 +19,7 @@ pub(super) enum Line {
 }
 
 /// `None` at the end of the input.
-pub(super) async fn read(
+pub async fn read(
     input: &mut (impl AsyncBufRead + Unpin),
     limit: usize,
 ) -> io::Result<Option<Line>> {
@@ -40,14 +40,14 @@ pub(super) async fn read(
 }
 
 /// An output that tasks share, a whole line at a time.
-pub(super) struct Outlet(Mutex<Option<Box<dyn AsyncWrite + Send + Unpin>>>);
+pub struct Outlet(Mutex<Option<Box<dyn AsyncWrite + Send + Unpin>>>);
 
 impl Outlet {
-    pub(super) fn new(output: impl AsyncWrite + Send + Unpin + 'static) -> Self {
+    pub fn new(output: impl AsyncWrite + Send + Unpin + 'static) -> Self {
         Self(Mutex::new(Some(Box::new(output))))
     }
 
-    pub(super) async fn send(&self, mut line: Vec<u8>) -> io::Result<()> {
+    pub async fn send(&self, mut line: Vec<u8>) -> io::Result<()> {
         if !line.ends_with(b"\n") {
             line.push(b'\n');
         }
@@ -57,7 +57,10 @@ impl Outlet {
         output.flush().await
     }
 
-    pub(super) async fn close(&self) {
-        self.0.lock().await.take();
+    /// Closes the output, unless a line is being written.
+    pub(super) fn close_if_idle(&self) {
+        if let Ok(mut output) = self.0.try_lock() {
+            output.take();
+        }
     }
 }

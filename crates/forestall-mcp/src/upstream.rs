@@ -1,12 +1,12 @@
-//! The proxy's own requests to the server, and how a request to the server can fail.
+//! Our own requests to a server, and how they can fail.
 
 use forestall_net::root_cause;
 use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
 
 /// The server, as one caller reaches it.
-pub(super) trait Upstream: Send + Sync {
-    /// Makes a request of the proxy's own, which the client never sees, and gives its result.
+pub trait Upstream: Send + Sync {
+    /// Makes a request of our own, which no client of the proxy sees, and gives its result.
     fn request(
         &self,
         method: &'static str,
@@ -15,7 +15,7 @@ pub(super) trait Upstream: Send + Sync {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum UpstreamError {
+pub enum UpstreamError {
     /// The message of the server's own JSON-RPC error.
     #[error("{0}")]
     Refused(String),
@@ -28,6 +28,8 @@ pub(super) enum UpstreamError {
     Status(u16),
     #[error("the server's response, HTTP {0}, holds no answer")]
     NoAnswer(u16),
+    #[error("the answer passes the limit of {} MiB", .0 >> 20)]
+    TooLarge(usize),
     #[error("the request was cancelled")]
     Cancelled,
     #[error("the list of tools goes on past {0} pages")]

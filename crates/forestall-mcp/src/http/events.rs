@@ -1,10 +1,10 @@
 //! Finding the messages in a server's response, as its chunks go by.
 
-use crate::mcp::MAX_SERVER_MESSAGE_BYTES;
+use crate::MAX_SERVER_MESSAGE_BYTES;
 
 /// Reads server-sent events. It only looks: the chunks themselves are what is relayed.
 #[derive(Default)]
-pub(in crate::mcp) struct Events {
+pub struct Events {
     line: Vec<u8>,
     data: Vec<u8>,
     after_return: bool,
@@ -12,7 +12,7 @@ pub(in crate::mcp) struct Events {
 
 impl Events {
     /// The data of each event that `chunk` completes. One past the limit is cut short.
-    pub(in crate::mcp) fn feed(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
+    pub fn feed(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
         let mut completed = Vec::new();
         for &byte in chunk {
             match (byte, std::mem::replace(&mut self.after_return, byte == b'\r')) {
@@ -21,7 +21,7 @@ impl Events {
                 _ if self.line.len() + self.data.len() < MAX_SERVER_MESSAGE_BYTES => {
                     self.line.push(byte);
                 }
-                // The line must not come to look blank.
+                // With nothing kept, the line would look blank and end the event early.
                 _ if self.line.is_empty() => self.line.push(b':'),
                 _ => {}
             }
@@ -44,9 +44,7 @@ impl Events {
 }
 
 /// The body, and whether that is all of it: reading stops past the limit.
-pub(super) async fn read_body(
-    response: &mut reqwest::Response,
-) -> reqwest::Result<(Vec<u8>, bool)> {
+pub async fn read_body(response: &mut reqwest::Response) -> reqwest::Result<(Vec<u8>, bool)> {
     let mut bytes = Vec::new();
     while bytes.len() <= MAX_SERVER_MESSAGE_BYTES {
         let Some(chunk) = response.chunk().await? else { return Ok((bytes, true)) };
