@@ -7,4 +7,5 @@
 pub mod cases;
 pub mod contracts;
 pub mod coverage;
+pub mod mutation;
 pub mod starter;

@@ -45,6 +45,7 @@ pub use rust_decimal::Decimal;
 pub use scope::{Scope, Symbol};
 pub use survey::{Fields, Guess, Subject, Survey};
 pub use syntax::Syntax;
+pub use syntax::mutation::{Mutation, neighbours};
 pub use template::Template;
 pub use time::{parse_duration, parse_timestamp};
 pub use tree::{Expression, Uses};

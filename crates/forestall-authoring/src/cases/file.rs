@@ -9,7 +9,7 @@ use super::expectation::Expectation;
 
 type Fields = Map<String, Json>;
 
-/// Everything but `cases` is a default for each case.
+/// Everything but `cases` and `equivalent` is a default for each case.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CasesFile {
@@ -20,6 +20,21 @@ pub(super) struct CasesFile {
     #[serde(default)]
     pub(super) context: Fields,
     pub(super) cases: Vec<CaseFile>,
+    #[serde(default)]
+    pub(super) equivalent: Vec<MarkFile>,
+}
+
+/// A mutant that no case could notice. YAML may read its texts as numbers or bools.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MarkFile {
+    /// A name, or a list of them.
+    #[serde(rename = "in")]
+    pub(super) owners: Json,
+    pub(super) drop: Option<Json>,
+    pub(super) from: Option<Json>,
+    pub(super) to: Option<Json>,
+    pub(super) reason: String,
 }
 
 #[derive(Deserialize)]

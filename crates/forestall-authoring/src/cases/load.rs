@@ -1,7 +1,7 @@
 //! From a document to cases that can run, collecting every mistake on the way.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use forestall_core::document::{Document, Place};
 use forestall_core::facts::{Fact, FactKey, FactTable, TOOL_SCHEMA};
@@ -14,10 +14,11 @@ use forestall_traces::input::Input;
 use serde_json::Value as Json;
 
 use super::expectation::Expectation;
-use super::file::{CaseFile, CasesFile};
-use super::{Case, line};
+use super::file::{CaseFile, CasesFile, MarkFile};
+use super::{Case, Cases, line};
+use crate::mutation::{Change, Mark};
 
-pub(super) fn cases(policy: &Policy, document: &Document) -> Result<Vec<Case>, LoadError> {
+pub(super) fn cases(policy: &Policy, document: &Document) -> Result<Cases, LoadError> {
     let root = document.root();
     let file: CasesFile = root.parse()?;
     let mut loader = Loader { policy, states: HashMap::new(), mistakes: Vec::new() };
@@ -29,12 +30,14 @@ pub(super) fn cases(policy: &Policy, document: &Document) -> Result<Vec<Case>, L
     };
     let written = file.cases.into_iter().zip(root.field("cases").items());
     let cases = written.map(|(case, place)| loader.case(case, place, &defaults)).collect();
-    LoadError::check(loader.mistakes).map(|()| cases)
+    let written = file.equivalent.iter().zip(root.field("equivalent").items());
+    let marks = written.flat_map(|(mark, place)| loader.marks(mark, place)).collect();
+    LoadError::check(loader.mistakes).map(|()| Cases { cases, marks })
 }
 
 struct Defaults {
     now: Timestamp,
-    state: Option<Rc<Json>>,
+    state: Option<Arc<Json>>,
     facts: FactTable,
     context: Json,
 }
@@ -42,7 +45,7 @@ struct Defaults {
 struct Loader<'p> {
     policy: &'p Policy,
     /// The state files that have been read, which cases often share.
-    states: HashMap<String, Rc<Json>>,
+    states: HashMap<String, Arc<Json>>,
     mistakes: Vec<Diagnostic>,
 }
 
@@ -91,12 +94,12 @@ impl Loader<'_> {
             .ok()
     }
 
-    fn state(&mut self, written: Option<Json>, place: Place<'_>) -> Option<Rc<Json>> {
-        let Some(Json::String(name)) = written else { return written.map(Rc::new) };
+    fn state(&mut self, written: Option<Json>, place: Place<'_>) -> Option<Arc<Json>> {
+        let Some(Json::String(name)) = written else { return written.map(Arc::new) };
         if !self.states.contains_key(&name) {
             let state = Input::File(&place.document().folder.join(&name)).state();
             let state = state.map_err(|why| self.mistakes.push(place.error(why.to_string())));
-            self.states.insert(name.clone(), Rc::new(state.ok()?));
+            self.states.insert(name.clone(), Arc::new(state.ok()?));
         }
         self.states.get(&name).cloned()
     }
@@ -138,6 +141,34 @@ impl Loader<'_> {
         (0..file.rejections).for_each(|_| streak.advance(call, &rejection));
         session.set_streaks([(call.tool.clone(), streak)].into());
         session
+    }
+
+    /// One for each name under `in`.
+    fn marks(&mut self, file: &MarkFile, place: Place<'_>) -> Vec<Mark> {
+        let change = match (&file.drop, &file.from, &file.to) {
+            (Some(dropped), None, None) => Change::of_values(dropped, None),
+            (None, Some(from), Some(to)) => Change::of_values(from, Some(to)),
+            _ => {
+                self.mistakes.push(place.error("a mark has either `drop`, or `from` and `to`"));
+                return Vec::new();
+            }
+        };
+        let reason = file.reason.trim();
+        if reason.is_empty() {
+            self.mistakes.push(place.field("reason").error("say why no case could notice it"));
+        }
+        if file.owners.is_null() || file.owners.as_array().is_some_and(Vec::is_empty) {
+            self.mistakes.push(place.field("in").error("`in` is empty"));
+        }
+        let marks = place.field("in").items().filter_map(|owner| {
+            Some(Mark {
+                line: line(owner),
+                owner: owner.parse().map_err(|mistake| self.mistakes.push(mistake)).ok()?,
+                change: change.clone(),
+                reason: reason.to_owned(),
+            })
+        });
+        marks.collect()
     }
 
     fn check_expectation(&mut self, expect: &Expectation, place: Place<'_>) {

@@ -9,7 +9,7 @@ mod stored;
 mod trial;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use forestall_core::admission::ToolCall;
 use forestall_core::document::{Document, Place};
@@ -26,6 +26,7 @@ pub use self::coverage::Gap;
 use self::expectation::Expectation;
 use self::stored::Flow;
 pub use self::stored::StoredCase;
+use crate::mutation::Mark;
 
 /// `NAME.test.yaml`, beside `NAME.yaml`.
 pub fn beside(policy: &Path) -> PathBuf {
@@ -41,17 +42,34 @@ pub fn policy_beside(cases: &Path) -> Option<PathBuf> {
     })
 }
 
-/// Runs the cases in a file. Lookups are answered by the file's facts and state alone.
-pub fn run(policy: &Policy, path: &Path) -> Result<TestReport, LoadError> {
-    let cases = load::cases(policy, &Document::read(path)?)?;
-    let mut coverage = Coverage::default();
-    for case in &cases {
-        let options = Options { every_gate: true, trace: true, ..Options::default() };
-        coverage.observe(&case.decide(policy, options, &mut FactTable::new()).trace);
+/// The cases of a file. Lookups are answered by its facts and state alone.
+pub struct Cases {
+    cases: Vec<Case>,
+    /// The mutants that the file holds to be equivalent.
+    pub(crate) marks: Vec<Mark>,
+}
+
+impl Cases {
+    pub fn load(policy: &Policy, path: &Path) -> Result<Self, LoadError> {
+        load::cases(policy, &Document::read(path)?)
     }
-    let cases: Vec<_> = cases.into_iter().map(|case| case.judge(policy)).collect();
-    let passed = cases.iter().filter(|case| case.passed).count();
-    Ok(TestReport { passed, failed: cases.len() - passed, cases, uncovered: coverage.gaps(policy) })
+
+    pub fn run(&self, policy: &Policy) -> TestReport {
+        let mut coverage = Coverage::default();
+        for case in &self.cases {
+            let options = Options { every_gate: true, trace: true, ..Options::default() };
+            coverage.observe(&case.decide(policy, options, &mut FactTable::new()).trace);
+        }
+        let cases: Vec<_> = self.cases.iter().map(|case| case.judge(policy)).collect();
+        let passed = cases.iter().filter(|case| case.passed).count();
+        TestReport { passed, failed: cases.len() - passed, cases, uncovered: coverage.gaps(policy) }
+    }
+
+    /// The index of a case that fails. The search begins at `start`, and goes round.
+    pub(crate) fn find_failure(&self, policy: &Policy, start: usize) -> Option<usize> {
+        let mut cases = self.cases.iter().enumerate().cycle().skip(start).take(self.cases.len());
+        cases.find(|(_, case)| !case.passes(policy)).map(|(index, _)| index)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -82,7 +100,7 @@ struct Case {
     call: Call,
     session: Session,
     facts: FactTable,
-    state: Option<Rc<Json>>,
+    state: Option<Arc<Json>>,
     expect: Expectation,
 }
 
@@ -118,8 +136,13 @@ impl Case {
         shares.collect()
     }
 
+    fn passes(&self, policy: &Policy) -> bool {
+        let ruling = self.decide(policy, Options::default(), &mut FactTable::new());
+        self.expect.mismatches(&ruling.decision).is_empty()
+    }
+
     /// Decides as a deployment would: the errors of gates that it never reaches do not count.
-    fn judge(self, policy: &Policy) -> CaseResult {
+    fn judge(&self, policy: &Policy) -> CaseResult {
         let options = Options { trace: true, ..Options::default() };
         let mut totals = FactTable::new();
         let Ruling { decision, trace } = self.decide(policy, options, &mut totals);
@@ -134,7 +157,7 @@ impl Case {
         let gates = policy.gates_for(&self.call).filter(|gate| !passed && matters(&gate.name));
         let rules =
             gates.flat_map(|gate| event.explain_gate(gate, &self.session, &totals)).collect();
-        CaseResult { name: self.name, line: self.line, passed, mismatches, decision, rules }
+        CaseResult { name: self.name.clone(), line: self.line, passed, mismatches, decision, rules }
     }
 }
 

@@ -36,7 +36,7 @@ fn test(case: &str, flags: &[&str]) -> Ran {
     folder.run(&[&["test", "p/gates.yaml"], flags].concat())
 }
 
-fn cases_files(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn cases_files(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let paths = paths.flat_map(|path| if path.is_dir() { cases_files(&path) } else { vec![path] });
     paths.filter(|path| path.to_string_lossy().ends_with(".test.yaml")).collect()
@@ -58,12 +58,13 @@ fn the_manual_prints_what_it_shows() {
     let blocks = page.split("```").skip(1).step_by(2);
     let blocks: Vec<_> = blocks.map(|block| block.split_once('\n').unwrap().1).collect();
     let folder = Folder::new().with("gates.yaml", blocks[0]).with("gates.test.yaml", blocks[1]);
-    for block in &blocks[2..] {
+    for block in blocks.iter().filter(|block| block.starts_with("$ ")) {
         let (command, shown) = block.split_once('\n').unwrap();
         let words = command.split('\'').enumerate().flat_map(|(index, text)| {
             if index % 2 == 0 { text.split_whitespace().collect() } else { vec![text] }
         });
-        assert_eq!(folder.run(&words.skip(2).collect::<Vec<_>>()).exits(0).stdout, shown);
+        let code = if shown.contains("SURVIVED") { 2 } else { 0 };
+        assert_eq!(folder.run(&words.skip(2).collect::<Vec<_>>()).exits(code).stdout, shown);
     }
 }
 

@@ -26,6 +26,7 @@ mod init_pairing;
 mod init_traces;
 mod lint;
 mod lookups;
+mod mutation;
 #[path = "../../../forestall-runtime/tests/suite/postgres_server.rs"]
 mod postgres_server;
 mod proxy_http;

@@ -1,5 +1,6 @@
 //! A YAML or JSON file as plain data, which still knows where each value was written.
 
+mod edit;
 mod node;
 mod typed;
 mod yaml;
@@ -17,7 +18,7 @@ pub(crate) use self::typed::OneOrMany;
 use crate::diagnostic::{Diagnostic, MAX_FILE_BYTES, Source};
 
 /// A parsed file, or several that have been joined.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Document {
     pub source: Source,
     /// What relative paths in the file start from.

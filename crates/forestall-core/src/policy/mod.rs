@@ -187,6 +187,11 @@ impl Policy {
         LoadError::check(mistakes).map(|()| policy)
     }
 
+    /// The policy as it is written, with one value changed.
+    pub fn with_value(&self, place: Place<'_>, value: &Json) -> Result<Self, LoadError> {
+        Self::with_tools(self.document.with_value(place, value), self.tools().cloned())
+    }
+
     pub fn tools(&self) -> Option<&ToolDefinitions> {
         self.tools.as_deref()
     }

@@ -2,6 +2,7 @@
 
 mod literals;
 mod mistakes;
+pub(crate) mod mutation;
 mod parser;
 pub(crate) mod tokens;
 

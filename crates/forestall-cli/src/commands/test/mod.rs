@@ -1,16 +1,24 @@
 //! `forestall test`: a policy against its cases.
 
+mod mutants;
+mod recorded;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use forestall_authoring::cases::{self, CaseResult, Gap, TestReport};
+use forestall_authoring::cases::{self, CaseResult, Cases, Gap, TestReport};
 use forestall_core::Policy;
 use forestall_core::engine::RuleParts;
+use serde::Serialize;
 
+use self::mutants::Outcome;
+use self::recorded::TraceFlags;
 use crate::exit::Exit;
 use crate::terminal::{self, BAD, BOLD, CAUTION, DIM, GOOD, Plain};
+
+const INDENT: &str = "      ";
 
 #[derive(Debug, Args)]
 pub(crate) struct Test {
@@ -21,22 +29,52 @@ pub(crate) struct Test {
     /// Fail unless the cases see every rule both pass and fail
     #[arg(long)]
     require_coverage: bool,
+    /// Change each rule in small ways, and list the changes that no case notices
+    #[arg(long)]
+    mutate: bool,
+    #[command(flatten)]
+    traces: TraceFlags,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Output<'a> {
+    #[serde(flatten)]
+    report: &'a TestReport,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mutation: Option<&'a Outcome>,
+}
+
 impl Test {
     pub(crate) fn run(self) -> Result<Exit> {
-        let (policy, path) = match (self.cases, cases::policy_beside(&self.policy)) {
+        let (policy_path, path) = match (self.cases, cases::policy_beside(&self.policy)) {
             (Some(path), _) => (self.policy, path),
             (None, Some(policy)) => (policy, self.policy),
             (None, None) => (self.policy.clone(), cases::beside(&self.policy)),
         };
-        let report = cases::run(&Policy::load(&policy)?, &path)?;
-        if self.json { terminal::json_line(&report) } else { print(&report, &path) }?;
-        let lacks_coverage = self.require_coverage && !report.uncovered.is_empty();
-        Ok(if report.failed > 0 || lacks_coverage { Exit::Findings } else { Exit::Clean })
+        let policy = Policy::load(&policy_path)?;
+        let cases = Cases::load(&policy, &path)?;
+        let report = cases.run(&policy);
+        if !self.json {
+            print(&report, &path)?;
+        }
+        let mut mutation = None;
+        if self.mutate && report.failed > 0 {
+            terminal::warn("nothing was mutated, because the cases must pass first");
+        } else if self.mutate {
+            mutation = Some(Outcome::run(&policy, &cases, self.traces)?);
+        }
+        if self.json {
+            terminal::json_line(&Output { report: &report, mutation: mutation.as_ref() })?;
+        } else if let Some(mutation) = &mutation {
+            mutation.print(&path)?;
+        }
+        let has_findings = report.failed > 0
+            || self.require_coverage && !report.uncovered.is_empty()
+            || mutation.is_some_and(|mutation| mutation.has_findings());
+        Ok(if has_findings { Exit::Findings } else { Exit::Clean })
     }
 }
 
@@ -66,7 +104,6 @@ fn print(report: &TestReport, cases: &Path) -> io::Result<()> {
 }
 
 fn print_failure(out: &mut impl Write, case: &CaseResult, file: &Path) -> io::Result<()> {
-    const INDENT: &str = "      ";
     let CaseResult { name, line, mismatches, decision, rules, .. } = case;
     writeln!(out, "{BAD}FAIL{BAD:#}  {}  {}", Plain(name), place(file, *line))?;
     let objection = decision.gate.iter().zip(&decision.message);
