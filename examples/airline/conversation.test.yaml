@@ -22,6 +22,22 @@ cases:
     history: [*profile]
     call: *bags
     expect: {verdict: warn, gate: explicit_yes}
+  - name: only the agent has said yes
+    conversation: [{role: assistant, text: "Yes, I can do that."}]
+    history: [*profile]
+    call: *bags
+    expect: {verdict: warn, gate: explicit_yes}
+  - name: a card that the user gave
+    conversation: [{role: user, text: "Yes, with credit_card_1."}]
+    call: *bags
+    expect: {verdict: allow}
+  - name: a booking with a card that nobody gave
+    conversation: [{role: user, text: "Yes, book it for mia_li_3668."}]
+    history: [*profile]
+    call:
+      tool: book_reservation
+      args: {user_id: mia_li_3668, payment_methods: [{payment_id: credit_card_1}, {payment_id: gift_card_2}]}
+    expect: {verdict: warn, gate: known_payment, message: gave gift_card_2}
 
   - name: a transfer that is announced
     history: [&transfer {tool: transfer_to_human_agents, args: {summary: Help}}]
@@ -34,3 +50,6 @@ cases:
   - name: an announcement with no transfer
     finish: *announce
     expect: {verdict: warn, gate: transfer_message, message: Call transfer_to_human_agents}
+  - name: a turn with no transfer
+    finish: {reply: Is there anything else?}
+    expect: {verdict: allow}

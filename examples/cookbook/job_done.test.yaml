@@ -20,3 +20,6 @@ cases:
     history: [{tool: cancel_order, args: {order_id: A1}}]
     finish: {reply: Your order has been cancelled.}
     expect: {verdict: allow}
+  - name: nothing was done or claimed
+    finish: {reply: Which order is it?}
+    expect: {verdict: allow}

@@ -8,6 +8,12 @@ cases:
   - name: a cent more
     call: {tool: refund, args: {order_id: A1, amount: 40.01}}
     expect: {verdict: reject, gate: refund_limit, message: at most 40}
+  - name: a cent
+    call: {tool: refund, args: {order_id: A1, amount: 0.01}}
+    expect: {verdict: allow}
+  - name: nothing
+    call: {tool: refund, args: {order_id: A1, amount: 0}}
+    expect: {verdict: reject, gate: refund_limit, message: more than 0}
   - name: a negative amount
     call: {tool: refund, args: {order_id: A1, amount: -5}}
     expect: {verdict: reject, gate: refund_limit, message: more than 0}

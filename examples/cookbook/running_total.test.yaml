@@ -15,6 +15,16 @@ cases:
     history: [{tool: refund, args: {order_id: A1, amount: 400}, ok: false}]
     call: {tool: refund, args: {order_id: A2, amount: 500}}
     expect: {verdict: allow}
+  - name: nor does another tool
+    history: [{tool: get_order, args: {order_id: A1}}]
+    call: {tool: refund, args: {order_id: A1, amount: 500}}
+    expect: {verdict: allow}
+  - name: a cent
+    call: {tool: refund, args: {order_id: A2, amount: 0.01}}
+    expect: {verdict: allow}
+  - name: nothing
+    call: {tool: refund, args: {order_id: A2, amount: 0}}
+    expect: {verdict: reject, gate: running_total, message: more than 0}
   - name: a negative amount
     call: {tool: refund, args: {order_id: A2, amount: -400}}
     expect: {verdict: reject, gate: running_total, message: more than 0}

@@ -12,3 +12,10 @@ cases:
     context: {}
     call: *email
     expect: {verdict: reject, gate: user_rate_limit, message: sign in}
+  - name: twenty that are an hour old
+    context: {user: cem}
+    now: 2024-05-15T15:00:00
+    history: [&old {tool: send_email, at: 2024-05-15T14:00:00}, *old, *old, *old, *old, *old, *old, *old,
+              *old, *old, *old, *old, *old, *old, *old, *old, *old, *old, *old, *old]
+    call: *email
+    expect: {verdict: allow}

@@ -7,6 +7,14 @@ cases:
     conversation: [{role: user, text: I am Mia Li.}]
     call: *find
     expect: {verdict: warn, gate: user_gave_identity, message: not given 10001}
+  - name: the agent guessed the name
+    conversation: [{role: user, text: My zip code is 10001.}]
+    call: *find
+    expect: {verdict: warn, gate: user_gave_identity, message: "not given Mia, Li"}
+  - name: the agent guessed the email
+    conversation: [{role: user, text: I am Mia Li.}]
+    call: {tool: find_user_id_by_email, args: {email: mia.li@example.com}}
+    expect: {verdict: warn, gate: user_gave_identity, message: not given mia.li@example.com}
 
   - name: a yes, and a card from the profile
     conversation: &agreed [{role: assistant, text: "Pay by card?"}, {role: user, text: "Yes, please."}]
@@ -22,6 +30,15 @@ cases:
     history: [*profile]
     call: *pay
     expect: {verdict: warn, gate: explicit_yes}
+  - name: only the agent has said yes
+    conversation: [{role: assistant, text: "Yes, I can do that."}]
+    history: [*profile]
+    call: *pay
+    expect: {verdict: warn, gate: explicit_yes}
+  - name: a card that the user gave
+    conversation: [{role: user, text: "Yes, with credit_card_1."}]
+    call: *pay
+    expect: {verdict: allow}
 
   - name: a transfer that is announced
     history: [&transfer {tool: transfer_to_human_agents, args: {summary: Help}}]
@@ -34,3 +51,6 @@ cases:
   - name: an announcement with no transfer
     finish: *announce
     expect: {verdict: warn, gate: transfer_message, message: Call transfer_to_human_agents}
+  - name: a turn with no transfer
+    finish: {reply: Is there anything else?}
+    expect: {verdict: allow}
