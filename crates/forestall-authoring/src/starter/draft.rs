@@ -86,7 +86,7 @@ impl<'t> Draft<'t> {
 
     /// Whether the schema gate can cover every name, known or not.
     pub(super) fn all_schemas_are_usable(&self) -> bool {
-        self.left_out.iter().all(|(_, fault)| *fault == ToolFault::UnusualName)
+        self.left_out.iter().all(|(_, fault)| *fault != ToolFault::NoObjectFits)
     }
 }
 

@@ -1,8 +1,8 @@
 //! A tool, as its name, hints and schema describe it.
 
 use forestall_core::tool_definitions::ToolDefinition;
+use forestall_core::tool_schema::Validator;
 use forestall_expr::Value;
-use jsonschema::Validator;
 use serde_json::Value as Json;
 
 use super::quoting::is_plain_name;
@@ -40,11 +40,9 @@ pub(super) enum Kind {
 /// Why a tool is left out of the draft.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ToolFault {
-    #[error("an invalid schema")]
-    InvalidSchema,
     #[error("a schema that no object of arguments fits")]
     NoObjectFits,
-    #[error("two definitions that differ")]
+    #[error("two definitions that differ on whether it writes")]
     Redefined,
     #[error("a name that reads as a glob or a list")]
     UnusualName,
@@ -57,13 +55,10 @@ impl<'t> Tool<'t> {
         all: &[ToolDefinition],
     ) -> Result<Self, ToolFault> {
         let ToolDefinition { name, input, read_only, .. } = definition;
-        let validator = jsonschema::validator_for(input).map_err(|_| ToolFault::InvalidSchema)?;
         if !takes_an_object(input) {
             return Err(ToolFault::NoObjectFits);
         }
-        let differs =
-            |other: &ToolDefinition| (&other.input, &other.read_only) != (input, read_only);
-        if all.iter().any(|other| other.name == *name && differs(other)) {
+        if all.iter().any(|other| other.name == *name && other.read_only != *read_only) {
             return Err(ToolFault::Redefined);
         }
         if !is_plain_name(name) {
@@ -83,6 +78,7 @@ impl<'t> Tool<'t> {
         let mut arguments: Vec<_> = arguments.collect();
         // Some servers sort `properties` by name, but `required` keeps its author's order.
         arguments.sort_by_key(|it| definition.required().position(|name| name == it.name));
+        let validator = Validator::new(input);
         Ok(Self { definition, name, wording: ToolName::new(name), arguments, validator })
     }
 
@@ -96,7 +92,7 @@ impl<'t> Tool<'t> {
     }
 
     pub(super) fn accepts(&self, args: &Json) -> bool {
-        self.validator.is_valid(args) && is_readable(args)
+        self.validator.accepts(args) && is_readable(args)
     }
 
     pub(super) fn required(&self) -> impl Iterator<Item = &Argument<'t>> {

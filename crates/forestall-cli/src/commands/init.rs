@@ -31,7 +31,7 @@ const SERVER_TIMEOUT: Duration = Duration::from_mins(1);
 #[command(group = ArgGroup::new("source").required(true).args(["tools_file", "example", "server"]))]
 #[command(override_usage = "forestall init [OPTIONS] <TOOLS_FILE | --example NAME | -- SERVER...>")]
 pub(crate) struct Init {
-    #[arg(help = "Tool definitions as JSON, in the MCP, OpenAI or Anthropic shape")]
+    /// Tool definitions as JSON, as an MCP server lists them or a model's API takes them
     tools_file: Option<PathBuf>,
     /// The folder to write to [default: the current one]
     #[arg(long)]

@@ -135,7 +135,7 @@ fn names_and_descriptions_stay_text() {
     tools[0]["description"] = json!("One\rmode: off\u{2028}mode: off\n\u{1b}[31m");
     let policy = draft(tools.to_string());
     assert!(policy.contains("name: read_before_docs_save_page"), "{policy}");
-    assert!(policy.contains("invalid schema: broken"), "{policy}");
+    assert!(policy.contains("- broken"), "{policy}");
     assert!(!policy.contains("\nmode: off") && !policy.contains(['\r', '\u{1b}', '\u{2028}']));
 }
 
@@ -165,8 +165,8 @@ fn nothing_is_overwritten_without_force() {
 #[test]
 fn a_source_that_gives_no_tools_is_explained() {
     let folder = Folder::new().with("none.json", "[]").with("cut.json", "[{");
-    let folder = folder.with("bad.json", r#"[{"name": "pay", "inputSchema": 5}]"#);
-    folder.run(&["init", "bad.json"]).exits(1).complains("to gate: `pay` has an invalid schema");
+    let folder = folder.with("bad.json", r#"[{"name": "pay", "inputSchema": false}]"#);
+    folder.run(&["init", "bad.json"]).exits(1).complains("to gate: `pay` has a schema that no");
     folder.run(&["init"]).exits(1).complains("--example");
     folder
         .run(&["init", "none.json"])

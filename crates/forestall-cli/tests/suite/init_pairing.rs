@@ -163,12 +163,13 @@ fn a_badly_listed_tool_leaves_the_others_gated() {
         (json!({"name": "odd"}), None),
         (listed(Json::Null), None),
         (listed(json!({"required": ["unnamed"]})), None),
-        (listed(json!("object")), Some("an invalid schema: odd")),
-        (listed(json!({"$ref": "#/$defs/absent"})), Some("an invalid schema: odd")),
+        (listed(json!("object")), None),
+        (listed(json!({"$ref": "#/$defs/absent"})), None),
         (listed(json!({"type": "string"})), Some("no object of arguments fits: odd")),
         (listed(json!(false)), Some("no object of arguments fits: odd")),
         (tools("ping()")[0].take(), None),
-        (tools("ping(host)")[0].take(), Some("two definitions that differ: ping")),
+        (tools("ping(host)")[0].take(), None),
+        (json!({"name": "ping", "annotations": {"readOnlyHint": true}}), Some("writes: ping")),
         (json!({"name": "odd *"}), Some("a glob or a list: odd *")),
     ];
     for (odd, note) in cases {
