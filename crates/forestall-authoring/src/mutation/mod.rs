@@ -76,7 +76,8 @@ pub fn run(policy: &Policy, cases: &Cases) -> MutationReport {
 }
 
 fn fate(mutant: &Mutant<'_>, original: &Policy, cases: &Cases, likely_case: &mut usize) -> Fate {
-    let Some(policy) = mutant.policy(original).filter(|policy| decides_otherwise(policy, original)) else {
+    let Some(policy) = mutant.policy(original).filter(|policy| decides_otherwise(policy, original))
+    else {
         return Fate::NoMutant;
     };
     if let Some(case) = cases.find_failure(&policy, *likely_case) {
