@@ -20,3 +20,8 @@ cases:
     conversation: *agreed
     call: *cancel
     expect: {verdict: warn, gate: must_read_before_write}
+  - name: a reservation that does not exist has no holder to ask for
+    conversation: *agreed
+    history: [*read]
+    call: {tool: cancel_reservation, args: {reservation_id: ZZZZZZ}}
+    expect: {verdict: reject, gate: active_reservation}

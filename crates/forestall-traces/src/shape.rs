@@ -154,7 +154,7 @@ fn conversation(json: &Json, place: String, tasks: &Tasks) -> Result<Conversatio
     let mut reader = MessageReader::default();
     if let Some(messages) = json.as_array() {
         reader.read_all(messages)?;
-        return Ok(reader.finish(place));
+        return Ok(Conversation { is_unnamed: true, ..reader.finish(place) });
     }
     reader.note_time(json);
     let field = |key| json.get(key).unwrap_or(&Json::Null);

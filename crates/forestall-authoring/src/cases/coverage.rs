@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use forestall_core::engine::{Finding, Trace};
-use forestall_core::policy::include::is_pack;
 use forestall_core::{Mode, Policy};
 use serde::Serialize;
 
@@ -41,7 +40,7 @@ impl Coverage {
         }
     }
 
-    /// A gate that is off never runs, and one in a pack has its own cases, so both are left out.
+    /// A gate that is off never runs, so it is left out.
     pub(super) fn gaps(mut self, policy: &Policy) -> Vec<Gap> {
         let mut gaps = Vec::new();
         for gate in policy.gates().iter().filter(|gate| gate.mode != Mode::Off) {
@@ -54,7 +53,7 @@ impl Coverage {
                 let never_seen: Vec<_> = unseen.into_iter().flatten().collect();
                 let place = policy.place_of(gate, rule);
                 let file = place.document().source.name.to_string();
-                if !never_seen.is_empty() && !is_pack(&file) {
+                if !never_seen.is_empty() && !super::is_tested_elsewhere(policy, &file) {
                     let line = super::line(place);
                     gaps.push(Gap { gate: gate.name.clone(), rule, file, line, never_seen });
                 }

@@ -15,6 +15,7 @@ use forestall_core::admission::ToolCall;
 use forestall_core::document::{Document, Place};
 use forestall_core::engine::{Options, RuleParts, Ruling};
 use forestall_core::facts::{FactKey, FactTable, Fetched, KnownFacts};
+use forestall_core::policy::include::is_pack;
 use forestall_core::totals::{Moment, RecordedTotals};
 use forestall_core::{Call, Decision, LoadError, Policy, Session};
 use serde::Serialize;
@@ -40,6 +41,11 @@ pub fn policy_beside(cases: &Path) -> Option<PathBuf> {
         let mut candidates = ["yaml", "yml", "json"].into_iter().map(|it| stem.with_extension(it));
         candidates.find(|path| path.exists()).unwrap_or_else(|| stem.with_extension("yaml"))
     })
+}
+
+/// Whether `file` is a part of `policy` that has cases of its own, as each pack does.
+pub(crate) fn is_tested_elsewhere(policy: &Policy, file: &str) -> bool {
+    is_pack(file) || *file != *policy.source().name && beside(Path::new(file)).exists()
 }
 
 /// The cases of a file. Lookups are answered by its facts and state alone.

@@ -6,14 +6,13 @@ mod mutant;
 mod sites;
 
 use forestall_core::Policy;
-use forestall_core::policy::include::is_pack;
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::change::{Change, Mark};
 use self::enums::Enums;
 use self::mutant::Mutant;
-use crate::cases::Cases;
+use crate::cases::{Cases, is_tested_elsewhere};
 
 #[derive(Debug)]
 pub struct MutationReport {
@@ -54,8 +53,7 @@ pub fn run(policy: &Policy, cases: &Cases) -> MutationReport {
     let sites = sites::of(policy.root());
     let enums = Enums::of(policy, &sites);
     let mut candidates: Vec<_> = sites.iter().flat_map(|it| Mutant::all_at(it, &enums)).collect();
-    // A pack has cases of its own.
-    candidates.retain(|mutant| !is_pack(mutant.place().file()));
+    candidates.retain(|mutant| !is_tested_elsewhere(policy, mutant.place().file()));
     // Neighbouring mutants are mostly noticed by the same case, so that one is tried first.
     let fates = candidates
         .par_iter()

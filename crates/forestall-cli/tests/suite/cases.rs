@@ -109,8 +109,8 @@ fn coverage_fails_the_run_only_when_required() {
     test(case, &[]).exits(0).prints("no case sees gate `limit`, rule 1 pass or fail");
     let report = test(case, &["--require-coverage", "--json"]).exits(2).json_lines();
     let uncovered = json!([
-        {"gate": "limit", "rule": 1, "line": 8, "never_seen": ["pass", "fail"]},
-        {"gate": "read", "rule": 1, "line": 10, "never_seen": ["pass"]},
+        {"gate": "limit", "rule": 1, "file": "p/gates.yaml", "line": 8, "never_seen": ["pass", "fail"]},
+        {"gate": "read", "rule": 1, "file": "p/gates.yaml", "line": 10, "never_seen": ["pass"]},
     ]);
     assert_eq!(report[0]["uncovered"], uncovered);
 }

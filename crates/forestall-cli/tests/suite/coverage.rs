@@ -120,9 +120,9 @@ fn each_file_cites_its_own_document() {
 fn the_examples_quote_their_documents() {
     let Some(data) = shared_data() else { return };
     for (name, file, counts) in [
-        ("airline", "all.yaml", [0, 0, 0, 0]),
-        ("retail", "all.yaml", [0, 0, 0, 0]),
-        ("telecom", "gates.yaml", [0, 0, 0, 0]),
+        ("airline", "all.yaml", [38, 9, 51, 0]),
+        ("retail", "all.yaml", [26, 3, 47, 1]),
+        ("telecom", "gates.yaml", [8, 0, 92, 5]),
     ] {
         let paths = [
             repository().join("examples").join(name).join(file),

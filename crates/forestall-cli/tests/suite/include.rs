@@ -196,3 +196,15 @@ fn the_names_in_packs_are_those_that_were_promised() {
     let promised = fs::read_to_string(repository().join("tests/surface/packs.txt")).unwrap();
     assert_eq!(names, promised.lines().collect::<Vec<_>>());
 }
+
+#[test]
+fn an_included_file_with_cases_of_its_own_is_left_to_them() {
+    let team = "version: 1\ngates: [{name: cap, tools: pay, rules: [{require: args.sum < 9}]}]";
+    let folder = Folder::new()
+        .with("gates.yaml", "version: 1\ninclude: team.yaml")
+        .with("gates.test.yaml", "cases: [{name: a, call: {tool: ship}, expect: {verdict: allow}}]")
+        .with("team.yaml", team);
+    let test = ["test", "gates.yaml", "--require-coverage", "--mutate"];
+    folder.run(&test).exits(2).prints("not covered").prints("SURVIVED in cap");
+    folder.with("team.test.yaml", "cases: []").run(&test).exits(0).prints("0 mutants");
+}

@@ -61,7 +61,6 @@ fn a_pairing_is_a_gate_only_where_the_names_leave_no_doubt() {
     ];
     let unsure = [
         "get_file_blame(path) delete_file(path)",
-        "get_bills_for_customer(customer_id) enable_roaming(customer_id, line_id)",
         "get_customer(customer_id) suspend_line(customer_id, line_id)",
         "list_orders(order_id) cancel_order(order_id)",
         "get_user(id) delete_user_session(id)",
@@ -73,6 +72,7 @@ fn a_pairing_is_a_gate_only_where_the_names_leave_no_doubt() {
         "get_file_blame(path) write_file(path)",
     ];
     let none = [
+        "get_bills_for_customer(customer_id) enable_roaming(customer_id, line_id)",
         "get_user(id) delete_pet(id)",
         "get_order(order_id) create_order(order_id)",
         "jira_get_page(page_id) wiki_delete_page(page_id)",

@@ -57,7 +57,8 @@ fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 fn shop() -> Folder {
-    Folder::new().with("tools.json", read("crates/forestall-cli/tests/fixtures/lint/tools.json"))
+    let fixture = |name: &str| read(format!("crates/forestall-cli/tests/fixtures/lint/{name}"));
+    Folder::new().with("tools.json", fixture("tools.json")).with("desk.md", fixture("desk.md"))
 }
 
 fn findings(folder: &Folder, flags: &[&str]) -> Vec<Json> {
