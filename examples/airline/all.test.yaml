@@ -20,8 +20,7 @@ cases:
     conversation: *agreed
     call: *cancel
     expect: {verdict: warn, gate: must_read_before_write}
-  - name: a reservation that does not exist has no holder to ask for
-    conversation: *agreed
-    history: [*read]
-    call: {tool: cancel_reservation, args: {reservation_id: ZZZZZZ}}
-    expect: {verdict: reject, gate: active_reservation}
+equivalent:
+  - in: own_reservation
+    drop: booking != null
+    reason: active_reservation has already rejected a reservation that does not exist.
