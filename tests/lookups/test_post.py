@@ -10,7 +10,8 @@ def graphql(probe, shop_api):
     def start(query, variable="id", path="/graphql", **lookup):
         body = {"query": query, "variables": {variable: "{x}"}}
         http = {"url": shop_api + path, "headers": {"X-Key": "${SECRET}"}, "body": body}
-        return probe({"http": http, "not_found": "not found", "timeout": "1m", **lookup})
+        defaults = {"not_found": "not found", "timeout": "1m", "select": "result.data"}
+        return probe({"http": http, **defaults, **lookup})
 
     return start
 
@@ -19,16 +20,16 @@ def graphql(probe, shop_api):
 def reply(probe, shop_api):
     """The argument is the status and the body of the answer."""
 
-    def start(**body):
+    def start(select=None, **body):
         http = {"url": f"{shop_api}/reply", "body": {"reply": "{x}", **body}}
-        return probe({"http": http, "not_found": "not.?found", "timeout": "1m"})
+        return probe({"http": http, "not_found": "not.?found", "timeout": "1m", "select": select})
 
     return start
 
 
 def test_a_record_that_is_null_or_not_found_is_absent(graphql):
     whole = graphql(ORDER)
-    assert whole("o1") == {"data": {"order": {"status": "paid"}}}
+    assert whole("o1") == {"order": {"status": "paid"}}
     assert whole("o9") is None
     status = graphql(ORDER, select="result.data.order.status")
     assert [status(id) for id in ["o2", "o9", "archived"]] == ["refunded", None, None]
@@ -58,12 +59,12 @@ def test_an_argument_stays_a_value(graphql):
 
 
 def test_only_an_error_about_the_record_reads_as_its_absence(reply):
-    fact = reply(query="{x {x}}")
+    fact = reply("result.data", query="{x {x}}")
     missing = {"message": "Not found"}
     coded = {"message": "no", "path": ["x"], "extensions": {"code": "NOT_FOUND"}}
     assert fact([200, {"errors": [missing]}]) is None
     assert fact([404, {"data": None, "errors": [coded]}]) is None
-    assert fact([200, {"data": {"x": 1}, "errors": []}])["data"] == {"x": 1}
+    assert fact([200, {"data": {"x": 1}, "errors": []}]) == {"x": 1}
     for errors in [
         [missing, {"message": "the database is down"}],
         [{"message": "PersistedQueryNotFound"}],

@@ -68,7 +68,15 @@ impl Cases {
         }
         let cases: Vec<_> = self.cases.iter().map(|case| case.judge(policy)).collect();
         let passed = cases.iter().filter(|case| case.passed).count();
-        TestReport { passed, failed: cases.len() - passed, cases, uncovered: coverage.gaps(policy) }
+        let included = policy.included().iter().map(|file| file.name.to_string());
+        let left_out = included.filter(|file| !is_pack(file) && is_tested_elsewhere(policy, file));
+        TestReport {
+            passed,
+            failed: cases.len() - passed,
+            cases,
+            uncovered: coverage.gaps(policy),
+            left_out: left_out.collect(),
+        }
     }
 
     /// The index of a case that fails. The search begins at `start`, and goes round.
@@ -85,6 +93,8 @@ pub struct TestReport {
     pub cases: Vec<CaseResult>,
     /// The rules that no case has seen both pass and fail.
     pub uncovered: Vec<Gap>,
+    /// The included files that have cases of their own.
+    pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]

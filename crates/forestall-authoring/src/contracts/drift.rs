@@ -12,6 +12,10 @@ use forestall_expr::{did_you_mean, shorten};
 use super::prompt::StatusFinder;
 use super::{ContractReport, allowances, listed, schema, similar_agent};
 
+/// An event in quotes, or one with a dot. Anything else after these words may be prose.
+const RALPH_EMIT: &str =
+    r#"ralph emit +(?:\\?["']([\w.-]+)\\?["']|([\w-]+(?:\.[\w-]+)+)(?:[\s`]|$))"#;
+
 /// A status, and where a prompt teaches it or a schema offers it.
 #[derive(Clone, Debug)]
 pub(super) struct TaughtStatus {
@@ -44,7 +48,9 @@ pub(super) fn check(
     let place = gate.settings_place();
     let finder = StatusFinder::new(settings.status_pattern.as_deref())
         .map_err(|why| place.field("status_pattern").error(why.to_string()))?;
-    if settings.agents.is_empty() {
+    if gate.registry().ralph.is_some() {
+        check_instructions(gate, now, report)?;
+    } else if settings.agents.is_empty() {
         report.notes.push("no `agents` are configured, so no prompt or schema was read".to_owned());
     }
     let mut mistakes = Vec::new();
@@ -68,6 +74,26 @@ pub(super) fn check(
         report.taught.entry(id.clone()).or_default().extend(prompts.into_iter().chain(schemas));
     }
     LoadError::check(mistakes)
+}
+
+/// A Ralph hat has its prompt in the registry.
+fn check_instructions(
+    gate: &StatusGate,
+    now: Timestamp,
+    report: &mut ContractReport,
+) -> Result<(), Diagnostic> {
+    let hats = gate.registry().document.root().field("hats");
+    let finder = StatusFinder::new(Some(RALPH_EMIT)).map_err(|why| hats.error(why.to_string()))?;
+    let all = finder.statuses(&hats.document().source);
+    for (id, hat) in hats.fields().filter(|(id, _)| !gate.is_exempt(id)) {
+        let text = hat.field("instructions");
+        let is_own =
+            |it: &&TaughtStatus| text.json.is_string() && text.span().contains(&it.span.start);
+        let taught: Vec<_> = all.iter().filter(is_own).cloned().collect();
+        report_drift(gate, now, id, FileKind::Prompt, &taught, report);
+        report.taught.entry(id.to_owned()).or_default().extend(taught);
+    }
+    Ok(())
 }
 
 fn read_prompt(

@@ -27,10 +27,8 @@ pub(super) fn check(
             let message = format!("no hat takes the starting event `{}`", start.name);
             report.add("unconsumed-event", registry.at(start, message), "make it a hat's trigger");
         }
-        _ if registry.entry_events.iter().all(|start| falls_to_ralph(gate, &start.name)) => {
-            return note_first_events(gate, &events, report);
-        }
-        _ => {}
+        Some(start) if !falls_to_ralph(gate, &start.name) => {}
+        _ => return note_first_events(gate, &events, report),
     }
     routing::unpublished_subscriptions(gate, now, report);
     routing::unreachable_agents(gate, now, report);

@@ -142,12 +142,17 @@ fn missing(citation: Place<'_>, documents: Vec<&SourceDocument>) -> Diagnostic {
     }
     let names: Vec<_> = documents.iter().map(|document| document.name.as_str()).collect();
     let mistake = citation.error(format!("these words are not in `{}`", names.join("` or `")));
+    let lacking: Option<Vec<_>> =
+        documents.iter().map(|it| it.text.lacks_heading(text(citation))).collect();
+    let no_heading = lacking.and_then(|mut all| all.pop()).map(|heading| {
+        format!("no heading is `{heading}`: one starts with `#`, or is underlined with `=` or `-`")
+    });
     let help = documents.into_iter().find_map(|document| {
         let nearest = document.text.nearest(text(citation))?;
         let words = shorten(&nearest.text, 300);
         Some(format!("check the rule against {}:{}: {words}", document.name, nearest.line))
     });
-    mistake.with_help(help).with_code(MISSING)
+    mistake.with_help(help.or(no_heading)).with_code(MISSING)
 }
 
 fn written(policy: Place<'_>) -> Vec<(Citer<'_>, Place<'_>)> {

@@ -79,6 +79,12 @@ impl Searchable {
         self.passages.iter().enumerate().filter_map(section).collect()
     }
 
+    /// The heading that a citation names, if there is none like it.
+    pub(super) fn lacks_heading<'c>(&self, citation: &'c str) -> Option<&'c str> {
+        let (heading, _) = citation.split_once(UNDER)?;
+        self.sections(heading).is_empty().then_some(heading)
+    }
+
     /// The sentence that an edit has most likely made of the quoted one.
     pub(super) fn nearest(&self, citation: &str) -> Option<&Passage> {
         let words = spaced_words(citation.split_once(UNDER).map_or(citation, |(_, rest)| rest));
@@ -95,7 +101,16 @@ impl Searchable {
 
 /// A number such as `5,000` is one word, so `5` is not found in it.
 fn spaced_words(text: &str) -> String {
-    let text = text.to_lowercase().replace('’', "'");
-    let counts = |word: &&str| word.chars().any(|it| it.is_alphanumeric() || SIGNS.contains(it));
-    text.split_word_bounds().filter(counts).flat_map(|word| [" ", word]).collect()
+    let text = text.to_lowercase().replace('’', "'").replace('−', "-");
+    let counts = |&(at, word): &(usize, &str)| {
+        let (before, rest) = text.split_at(at);
+        let is_minus = !before.ends_with(char::is_alphanumeric)
+            && rest.strip_prefix('-').is_some_and(|it| it.starts_with(starts_amount));
+        is_minus || word.chars().any(|it| it.is_alphanumeric() || SIGNS.contains(it))
+    };
+    text.split_word_bound_indices().filter(counts).flat_map(|(_, word)| [" ", word]).collect()
+}
+
+fn starts_amount(first: char) -> bool {
+    first.is_numeric() || SIGNS.contains(first)
 }

@@ -57,12 +57,18 @@ impl<'t> Pairing<'t> {
             by_same_id.or_else(|| best.batch(read)).or_else(|| best.search(read))
         };
         let other_reads = reads.iter().filter(|read| read.name != best.read.name);
+        // It may take a title in place of the id.
+        let by_other_key = best.search(best.read);
         let creators = writes.iter().filter_map(|creator| best.creator(creator));
         Some(Self {
             read: best.read.name,
             keys: best.keys.clone(),
             id: best.id.write,
-            alternatives: other_reads.filter_map(other_read).chain(creators).collect(),
+            alternatives: other_reads
+                .filter_map(other_read)
+                .chain(by_other_key)
+                .chain(creators)
+                .collect(),
             may_create,
             doubt,
         })
@@ -222,24 +228,41 @@ impl<'a, 't> Fit<'a, 't> {
 
     /// `other`, if it finds such records without their id, as `list_orders` does.
     fn search(&self, other: &Tool<'t>) -> Option<Sighting<'t>> {
+        let name = &other.wording;
         let takes_id = other.required().any(|own| picks_out_record(own.name, other));
-        (is_about(other, self.read) && is_issued_id(self.id.write) && !takes_id)
-            .then_some(Sighting { tool: other.name, by: Match::Result(self.id.write) })
+        let finds_anything = name.action == Action::List && self.has_words(other, &[]);
+        let is_of_children =
+            self.has_words(other, &[self.subject(), &["children".to_owned()]].concat());
+        let finds = is_about(other, self.read) && !takes_id || finds_anything || is_of_children;
+        self.by_result(other).filter(|_| finds)
+    }
+
+    /// An id that the system gives out is known only to whoever has been shown its record.
+    fn by_result(&self, other: &Tool<'t>) -> Option<Sighting<'t>> {
+        let id = self.id.write;
+        let is_key = !is_bare_id(id) && words(id).last().is_some_and(|word| word == "key");
+        (is_issued_id(id) || is_key).then_some(Sighting { tool: other.name, by: Match::Result(id) })
+    }
+
+    /// Whether a name has only the read's prefix and these nouns, besides a verb or HTTP's `post`.
+    fn has_words(&self, other: &Tool<'t>, nouns: &[String]) -> bool {
+        let own = other.wording.prefix.iter().chain(&other.wording.nouns);
+        own.filter(|word| *word != "post").eq(self.read.wording.prefix.iter().chain(nouns))
     }
 
     /// `other`, if it makes such a record. An agent knows what it has just made.
     fn creator(&self, other: &Tool<'t>) -> Option<Sighting<'t>> {
         let creates = matches!(other.wording.action, Action::Create | Action::CreateOrReplace);
-        if !creates || !is_about(other, self.read) {
+        let posts =
+            other.wording.mentions(&"post".to_owned()) && self.has_words(other, self.subject());
+        if !(creates && is_about(other, self.read) || posts) {
             return None;
         }
         let takes = |key: &Key<'t>| other.required().any(|own| own.name == key.earlier);
-        let by = if self.keys.iter().all(takes) {
-            Match::Arguments(self.keys.clone())
-        } else {
-            is_issued_id(self.id.write).then_some(Match::Result(self.id.write))?
-        };
-        Some(Sighting { tool: other.name, by })
+        if self.keys.iter().all(takes) {
+            return Some(Sighting { tool: other.name, by: Match::Arguments(self.keys.clone()) });
+        }
+        self.by_result(other)
     }
 }
 

@@ -23,8 +23,8 @@ const VERBS: [(Action, &str); 6] = [
     (Action::CreateOrReplace, "add write put save set store upload upsert import"),
     (
         Action::Change,
-        "archive cancel clear close delete disable drop edit enable mark merge modify move patch \
-         refresh remove rename reset update",
+        "archive assign cancel clear close delete disable drop edit enable mark merge modify move \
+         patch refresh remove rename reset transition update",
     ),
     (Action::Unknown, "execute run send trigger"),
 ];

@@ -85,7 +85,10 @@ impl Init {
         if self.example.is_none() {
             // The server's own command may hold a secret, so it is not repeated.
             writeln!(out, "  forestall proxy {policy} -- SERVER...")?;
-            writeln!(out, "The gates only warn until you set `mode: enforce`.")?;
+            writeln!(
+                out,
+                "The gates only warn until you set `mode: enforce`, and `reject` in their cases."
+            )?;
         }
         Ok(())
     }

@@ -135,3 +135,55 @@ fn the_examples_quote_their_documents() {
         assert_eq!(found, counts, "{name}");
     }
 }
+
+#[test]
+fn a_document_is_cut_as_a_reader_would_cut_it() {
+    let document = "---
+title: Desk
+---
+Ask Dr. Lee, as Sec. 4 says. Sell in the U.S. Never abroad.
+
+Never pay over $900 unless:
+(a) once only;
+b. with a receipt; and
+(iii) not for food.
+• Be brief. <!-- Be long. --> ~~Be loud.~~
+
+<!--
+Be rude.
+-->
+";
+    let folder =
+        Folder::new().with("gates.yaml", "version: 1\nsource: d.txt").with("d.txt", document);
+    let coverage =
+        folder.run(&["coverage", "gates.yaml", "--json"]).exits(0).json_lines().remove(0);
+    let passages = coverage["documents"][0]["passages"].as_array().unwrap();
+    let expected = [
+        "Ask Dr. Lee, as Sec. 4 says.",
+        "Sell in the U.S.",
+        "Never abroad.",
+        "Never pay over $900 unless:",
+        "(a) once only;",
+        "b. with a receipt; and",
+        "(iii) not for food.",
+        "• Be brief.",
+    ];
+    assert_eq!(passages.iter().map(|it| &it["text"]).collect::<Vec<_>>(), expected);
+    assert_eq!(coverage["uncovered"], expected.len());
+}
+
+#[test]
+fn a_sign_a_strike_or_a_comment_changes_a_quotation() {
+    let policy = "version: 1\nsource: d.md\nwaived: [{cites: go to -50, reason: None.}]";
+    let lint = |document: &str| {
+        Folder::new().with("gates.yaml", policy).with("d.md", document).run(&["lint", "gates.yaml"])
+    };
+    lint("It may go to −50.").exits(0);
+    for edited in
+        ["It may go to 50.", "It may ~~go to -50~~ not.", "No. <!-- It may go to -50. -->"]
+    {
+        lint(edited).exits(2).prints("missing-citation");
+    }
+    let folder = desk(DOCUMENT).with("gates.yaml", POLICY.replace("Background", "History"));
+    folder.run(&["lint", "gates.yaml"]).prints("no heading is `History`");
+}

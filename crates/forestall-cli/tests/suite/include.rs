@@ -206,5 +206,35 @@ fn an_included_file_with_cases_of_its_own_is_left_to_them() {
         .with("team.yaml", team);
     let test = ["test", "gates.yaml", "--require-coverage", "--mutate"];
     folder.run(&test).exits(2).prints("not covered").prints("SURVIVED in cap");
-    folder.with("team.test.yaml", "cases: []").run(&test).exits(0).prints("0 mutants");
+    let ran = folder.with("team.test.yaml", "cases: []").run(&test).exits(0);
+    ran.prints("0 mutants").prints("`team.yaml` is left to its own cases, which were not run");
+}
+
+#[test]
+fn a_constant_is_set_only_to_a_value_of_its_kind() {
+    for (value, kind) in [("", "nothing"), ("'250'", "text"), ("[1]", "a list"), ("$120", "text")] {
+        let folder =
+            teams(&format!("include: {{file: teams/billing.yaml, set: {{cap: {value}}}}}"));
+        let mistake = format!("`cap` takes a number, and this is {kind}");
+        pay(&folder, 150, "b").exits(1).complains(&mistake).complains("gates.yaml:2");
+    }
+}
+
+#[test]
+fn a_shared_constant_is_changed_only_where_that_is_plain() {
+    let on_one_team = "include: [{file: teams/billing.yaml, set: {most: 5}}, teams/risk.yaml]";
+    pay(&teams(on_one_team), 1, "b").exits(1).complains("`most` is shared");
+    let for_all =
+        "include: [teams/billing.yaml, teams/risk.yaml, {file: common.yaml, set: {most: 5}}]";
+    assert_eq!(outcome(&teams(for_all), 7, "b"), json!(["reject", "risky"]));
+    let alone = "include: {file: teams/risk.yaml, set: {most: 5}}";
+    assert_eq!(outcome(&teams(alone), 7, "b"), json!(["reject", "risky"]));
+}
+
+#[test]
+fn leaving_a_gate_out_makes_no_finding_of_its_lookup() {
+    let team =
+        "version: 1\nlookups: {open: {}}\ngates: [{name: g, tools: t, rules: [{require: open()}]}]";
+    let folder = teams("include: {file: team.yaml, without: g}").with("team.yaml", team);
+    folder.run(&["lint", "gates.yaml"]).exits(0);
 }

@@ -201,3 +201,29 @@ fn hundreds_of_tools_are_drafted() {
     let pair = |number| format!("get_kind{number}(id) delete_kind{number}(id)");
     assert_eq!(drafted(&(0..200).map(pair).collect::<Vec<_>>().join(" ")).gates().len(), 200);
 }
+
+#[test]
+fn a_record_is_known_from_a_general_search_its_parent_or_its_title() {
+    let draft = drafted(
+        "jira_get_issue(issue_key) jira_search(jql) jira_create_issue(summary)
+         jira_delete_issue(issue_key) wiki_get_page(page_id?, title?) wiki_delete_page(page_id)
+         API-retrieve-a-block(block_id) API-get-block-children(block_id) API-post-search(query?)
+         API-post-block(text) API-delete-a-block(block_id)",
+    );
+    let issue = json!(["jira_delete_issue", {"issue_key": "A-7"}, "Done"]);
+    let page = json!(["wiki_delete_page", {"page_id": "A-7"}, "Done"]);
+    let block = json!(["API-delete-a-block", {"block_id": "A-7"}, "Done"]);
+    let cases = [
+        ("jira_search", json!({"jql": "open"}), &issue, 0),
+        ("jira_create_issue", json!({"summary": "Bug"}), &issue, 0),
+        ("jira_search", json!({"jql": "open"}), &page, 1),
+        ("wiki_get_page", json!({"title": "Home"}), &page, 0),
+        ("API-get-block-children", json!({"block_id": "P"}), &block, 0),
+        ("API-post-search", json!({}), &block, 0),
+        ("API-post-block", json!({"text": "a"}), &block, 0),
+    ];
+    for (tool, args, write, objections) in cases {
+        let calls = json!([[tool, args, "Here is A-7."], write]);
+        assert_eq!(draft.objections(&calls).len(), objections, "{calls}");
+    }
+}

@@ -231,6 +231,7 @@ fn mistakes_in_a_server_or_a_body_are_found_at_load() {
         (body(json!({"query": "{ order(id: {x}) { id } }"})), "write `$x` there"),
         (body(json!({"query": "{ order(id: ${x}) { id } }"})), "write `$x` there"),
         (body(json!([{"query": "{ orders { id } }"}])), "not a batch"),
+        (body(json!({"query": "{ orders { id } }"})), "has its fields under `data`"),
     ] {
         Folder::new()
             .with("p.yaml", policy(&lookup))

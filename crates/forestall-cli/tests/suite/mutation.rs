@@ -122,7 +122,7 @@ fn each_kind_of_expression_has_its_changes() {
     let table: &[(&str, &[&str])] = &[
         ("args.n <= 5", &["args.n < 5", "args.n <= 6"]),
         ("0 <= (args.n)", &["-1 <= (args.n)", "0 < (args.n)"]),
-        ("(args.n) > 0.5", &["(args.n) >= 0.5", "(args.n) > 1.5"]),
+        ("(args.n) > 0.5", &["(args.n) >= 0.5", "(args.n) > 0.6"]),
         ("args.n == 2u", &["args.n != 2u", "args.n == 3u"]),
         ("args.a[0] - 1", &["args.a[1]", "args.a[0] + 1", "args.a[0] - 0", "args.a[0] - 2"]),
         ("args.a * args.b", &["args.a / args.b"]),
@@ -183,8 +183,8 @@ gates:
         "table.cabin: high",
         "table.ids: drop a",
         r#"table.ids: drop {"n":1.5}"#,
-        "table.ids.n: 0.5",
-        "table.ids.n: 2.5",
+        "table.ids.n: 1.4",
+        "table.ids.n: 1.6",
         "is_shut: order().state != 'shut'",
         "is_shut: order().state == 'open'",
         "spent: args.a / args.b",
@@ -285,4 +285,20 @@ fn only_equivalent_mutants_survive_in_the_examples() {
             Folder::new().run(&["test", file.to_str().unwrap(), "--mutate"]).exits(0);
         }
     }
+}
+
+#[test]
+fn a_rate_moves_in_its_last_digit() {
+    let rule = "gates: [{name: g, tools: t, rules: [{require: args.fee == args.amount * 0.25}]}]";
+    let all = mutants(rule).join("\n");
+    assert!(all.contains("0.24") && all.contains("0.26") && !all.contains("1.25"), "{all}");
+}
+
+#[test]
+fn recordings_that_lack_facts_do_not_reassure() {
+    let policy = "version: 1
+lookups: {limit: {snapshot: state.limit}}
+gates: [{name: g, tools: refund, rules: [{require: args.amount <= limit()}]}]";
+    let folder = folder(policy, "cases: []").with("a.json", recording(&[5]));
+    mutate(&folder, &["--traces", "a.json"]).complains("may go unseen on 1 recorded call");
 }

@@ -100,3 +100,22 @@ fn ralphs_own_pipelines_are_clean() {
         assert_eq!(findings(&contracts(&folder, &["--json"])), [""; 0]);
     }
 }
+
+#[test]
+fn a_hats_instructions_are_its_prompt() {
+    let hats = "\
+hats:
+  packer:
+    triggers: [job.new]
+    publishes: [pack.done]
+    instructions: |
+      Use ralph emit to answer: `ralph emit \"pack.done\"`, or else `ralph emit pack.torn`.
+  shipper:
+    triggers: [pack.done]
+    publishes: [LOOP_COMPLETE]
+    instructions: ralph emit 'LOOP_COMPLETE'
+";
+    let ran = pipeline(hats).run(&["contracts", "--config", "config.yaml"]).exits(2);
+    let ran = ran.prints("`pack.torn`, which the gate would reject from `packer`");
+    assert_eq!(ran.stdout.matches("prompt-drift").count(), 1);
+}

@@ -79,7 +79,7 @@ impl Lint {
             linter.check_total_keys();
         }
         let Linter { mut findings, notes, .. } = linter;
-        findings.retain(|finding| !is_spare_part_of_pack(finding));
+        findings.retain(|finding| !is_spare_part(finding, &policy));
         let mut lint = Self { findings: Vec::new(), notes };
         lint.add(findings);
         lint
@@ -94,10 +94,13 @@ impl Lint {
     }
 }
 
-/// A pack serves many policies, so it has tools and lookups that some do not need.
-fn is_spare_part_of_pack(finding: &Diagnostic) -> bool {
-    is_pack(finding.file())
-        && matches!(finding.code(), Some("unknown-tool" | "unused-lookup" | "unused-total"))
+/// What is included serves many policies, so it has parts that some do not need.
+fn is_spare_part(finding: &Diagnostic, policy: &Policy) -> bool {
+    match finding.code() {
+        Some("unused-lookup" | "unused-total") => *finding.file() != *policy.source().name,
+        Some("unknown-tool") => is_pack(finding.file()),
+        _ => false,
+    }
 }
 
 /// The constants such as `1,000` that a rule uses as numbers. They keep a policy from loading.

@@ -63,12 +63,13 @@ pub fn neighbours(text: &str) -> Vec<String> {
     both.filter(|other| text.starts_with('-') || !other.starts_with('-')).collect()
 }
 
-/// A duration moves by one of its last unit, as from `1h30m` to `1h31m`.
+/// It moves by one in its last digit, as from `0.25` to `0.26`, or from `1h30m` to `1h31m`.
 fn moved(text: &str, step: Decimal) -> Option<String> {
     let through_number = text.trim_end_matches(char::is_alphabetic);
     let unit = text.strip_prefix(through_number)?;
     let larger_units = through_number.trim_end_matches(|last: char| !last.is_alphabetic());
     let number: Decimal = through_number.strip_prefix(larger_units)?.parse().ok()?;
+    let step = step * Decimal::new(1, number.scale());
     let other = format!("{larger_units}{}{unit}", number.checked_add(step)?);
     let is_number = larger_units.is_empty() && ["", "u", "U"].contains(&unit);
     (is_number || parse_duration(&other).is_ok()).then_some(other)

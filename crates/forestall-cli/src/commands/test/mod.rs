@@ -95,6 +95,9 @@ fn print(report: &TestReport, cases: &Path) -> io::Result<()> {
         write!(out, "{CAUTION}not covered{CAUTION:#}: ")?;
         writeln!(out, "no case sees gate `{gate}`, rule {rule} {unseen}  {at}")?;
     }
+    for file in &report.left_out {
+        writeln!(out, "`{}` is left to its own cases, which were not run", Plain(file))?;
+    }
     let coverage = match report.uncovered.len() {
         0 => "every rule is covered".to_owned(),
         1 => "1 rule is not covered".to_owned(),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use forestall_audit::Replayed;
+use forestall_audit::wording::counted;
 use forestall_core::{Policy, Verdict};
 use forestall_traces::input::Input;
 use serde::Serialize;
@@ -71,11 +72,20 @@ impl Baseline {
         let state = StateFlags { state, now };
         let recordings = RecordingFlags { traces, state, skip: SkipFlag { skip_tasks: vec![] } };
         let mut verdicts = Vec::new();
+        let mut unjudged = 0;
         let notes = recordings.replay(policy, OPTIONS, |replayed| {
+            unjudged += replayed.in_order().filter(|(_, call)| !call.lacked.is_empty()).count();
             verdicts.extend(replayed.in_order().map(|(_, call)| call.decision.verdict));
             Ok(())
         })?;
         notes.warnings.iter().for_each(terminal::warn);
+        if unjudged > 0 {
+            terminal::warn(format!(
+                "for want of facts, a change may go unseen on {}; `--state` gives them, and \
+                 `forestall replay` lists them",
+                counted(unjudged, "recorded call")
+            ));
+        }
         Ok(Some(Self { recordings, verdicts }))
     }
 

@@ -34,9 +34,11 @@ pub fn join(document: Document, reader: Reader<'_>) -> Result<Document, Diagnost
         reader,
         parts: Parts::new(&main),
         sources: Vec::new(),
+        entries: Vec::new(),
         seen: HashMap::from([(identity(&main.source.name), Visit::Open)]),
     };
     joiner.add(&main)?;
+    joiner.check_shared_constants()?;
     let mut whole = joiner.parts.into_document()?;
     whole.included = joiner.sources.split_off(1);
     Ok(whole)
@@ -47,6 +49,16 @@ struct Joiner<'r> {
     parts: Parts,
     sources: Vec<Source>,
     seen: HashMap<PathBuf, Visit>,
+    entries: Vec<Followed>,
+}
+
+/// An entry of some file's `include`.
+struct Followed {
+    entry: Node,
+    /// The file that has it.
+    from: usize,
+    /// The file that it names, and all that that includes.
+    files: Files,
 }
 
 enum Visit {
@@ -73,10 +85,48 @@ impl Joiner<'_> {
             let included = self.follow(entry, file)?;
             self.parts.change_constants(entry, file, number, &included)?;
             self.parts.change_gates(entry, file, first_of_entry)?;
-            files.extend(included);
+            files.extend(&included);
+            self.entries.push(Followed {
+                entry: Node::of(entry, file),
+                from: number,
+                files: included,
+            });
         }
         self.parts.add(file, number, first_gate)?;
         Ok(files)
+    }
+
+    /// A change that is written on one team's entry must not reach another's gates unseen.
+    fn check_shared_constants(&self) -> Result<(), Diagnostic> {
+        for own in &self.entries {
+            let entry = own.entry.place();
+            for (name, change) in entry.field("set").fields().chain(entry.field("add").fields()) {
+                let Some(defining) = self.parts.file_of(name) else { continue };
+                let reaches = |other: &&Followed| other.files.contains(&defining);
+                let (within, beside): (Vec<_>, Vec<_>) = self
+                    .entries
+                    .iter()
+                    .filter(reaches)
+                    .partition(|it| own.files.contains(&it.from));
+                let is_sibling =
+                    |it: &&Followed| !std::ptr::eq(*it, own) && !it.files.contains(&own.from);
+                // With nothing in between, the entry names the defining file itself.
+                if let Some(other) =
+                    beside.into_iter().find(is_sibling).filter(|_| !within.is_empty())
+                {
+                    let source = self.sources.get(defining).map_or("", |it| &it.name);
+                    return Err(change
+                        .key_error(format!(
+                            "`{name}` is shared, so this would change it for others too"
+                        ))
+                        .with_related(other.entry.place().error("this has it as well"))
+                        .with_help(format!(
+                            "to do so, include `{source}` itself, and change it there"
+                        )));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn follow(&mut self, entry: Place<'_>, from: &Arc<Document>) -> Result<Files, Diagnostic> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use forestall_expr::did_you_mean;
+use serde_json::Value as Json;
 
 use super::Files;
 use crate::diagnostic::Diagnostic;
@@ -171,6 +172,7 @@ impl Parts {
                 let mistake = value.key_error(format!("`{name}` is changed in two places"));
                 return Err(mistake.with_related(other.place().key_error("the other is here")));
             }
+            check_kind(name, constant.value().place(), value)?;
             constant.changed = Some(if constant.value().place().json.is_array() {
                 with_items(Node::list_at(value, file), value, file)
             } else {
@@ -191,6 +193,11 @@ impl Parts {
             constant.changes.push((number, Node::of(items, file)));
         }
         Ok(())
+    }
+
+    /// The number of the file that defines a constant.
+    pub(super) fn file_of(&self, name: &str) -> Option<usize> {
+        self.names.iter().find(|it| it.section == "constants" && it.name == name).map(|it| it.file)
     }
 
     fn constant(
@@ -260,6 +267,24 @@ fn check_names(names: &[Binding], gates: &[Node]) -> Result<(), Diagnostic> {
     let mut lets = gates.iter().flat_map(|gate| gate.place().field("let").fields());
     let hiding = lets.find_map(|(name, place)| Some(clash(name, defined.get(name)?, place)));
     hiding.map_or(Ok(()), Err)
+}
+
+/// A rule that meets a value of another kind cannot be evaluated, and would let calls through.
+fn check_kind(name: &str, old: Place<'_>, new: Place<'_>) -> Result<(), Diagnostic> {
+    let kind = |place: Place<'_>| match place.json {
+        Json::Null => "nothing",
+        Json::Bool(_) => "a bool",
+        Json::Number(_) => "a number",
+        Json::String(_) => "text",
+        Json::Array(_) => "a list",
+        Json::Object(_) => "a map",
+    };
+    let is_one_item = old.json.is_array() && !new.json.is_null();
+    if old.json.is_null() || is_one_item || kind(old) == kind(new) {
+        return Ok(());
+    }
+    let mistake = new.error(format!("`{name}` takes {}, and this is {}", kind(old), kind(new)));
+    Err(mistake.with_related(old.key_error("it is defined here")))
 }
 
 fn with_items(mut list: Node, items: Place<'_>, file: &Arc<Document>) -> Node {

@@ -25,6 +25,16 @@ pub(in crate::policy) fn check_source(file: &LookupFile, place: Place<'_>, loade
     if file.server.is_some() && file.tool.is_none() {
         loader.report(place.field("server").key_error("`server` needs a `tool` to call"));
     }
+    // Every rule that read the fact would fail, and so let its call through.
+    let select = place.field("select");
+    if file.http.as_ref().is_some_and(|http| http.is_graphql(&file.params))
+        && !select.json.as_str().is_some_and(|code| code.contains("data"))
+    {
+        let mistake = select.error("a GraphQL answer has its fields under `data`");
+        loader.report(
+            mistake.with_help("pick the record, as in `select: result.data.order`".to_owned()),
+        );
+    }
     let mut checker = Checker { params: &file.params, loader };
     if let Some(server) = &file.server {
         checker.server(server, place.field("server"));
