@@ -12,6 +12,7 @@ from . import (
     replay,
     replicas,
     report,
+    search,
     service,
     sessions,
     spans,
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "totals": totals.run,
     "sessions": sessions.run,
     "report": report.run,
+    "search": search.run,
     "replicas": replicas.run,
 }
 

@@ -17,6 +17,8 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# The service trusts loopback origins, so the test of a proxy gives loopback another name.
+NAMED_HOST = ["--host-resolver-rules=MAP gates.test 127.0.0.1", "--no-proxy-server"]
 
 
 # Playwright holds the thread's event loop, so it must end before other modules' async tests.
@@ -27,7 +29,7 @@ def browser():
         pytest.fail("there is no browser; run `scripts/install-programs`")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield playwright.chromium.launch(executable_path=path, args=QUIET + NAMED_HOST)
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def policy():
 
 @pytest.fixture
 def service(binary, policy):
-    with Service(binary, policy) as running:
+    with Service(binary, policy, "--operator", "Ann=ann-token,Bob=bob-token") as running:
         yield running
 
 
@@ -57,8 +59,8 @@ def visitor(browser, service):
 
 @pytest.fixture
 def page(visitor, service):
-    """The page, signed in."""
-    visitor.get_by_label("Operator token").fill(service.operator_token)
+    """The page, with Ann signed in."""
+    visitor.get_by_label("Operator token").fill("ann-token")
     visitor.keyboard.press("Enter")
     expect(visitor.get_by_role("heading", name="Gates")).to_be_visible()
     return visitor

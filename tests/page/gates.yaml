@@ -20,3 +20,19 @@ gates:
       - require: "false"
         otherwise: ask
         message: Closing ${args.account} needs approval.
+  - name: unusual_transfer
+    tools: transfer
+    mode: warn
+    rules:
+      - require: args.amount <= 10
+        message: ${args.amount} is unusual.
+  - name: transfer_cap
+    tools: transfer
+    rules:
+      - require: args.amount <= 100
+        message: Transfer less.
+  - name: known_payee
+    tools: transfer
+    rules:
+      - require: args.?to.orValue('') != 'stranger'
+        message: The payee is unknown.

@@ -122,6 +122,7 @@ impl StoredSession<'_> {
             session: Some(self.id.clone()),
             entry: Entry::Tool(entry),
             result: None,
+            approval_requests: Vec::new(),
         };
         self.store.import(record, &self.policy.whole_text()).await?;
         Ok(objections)

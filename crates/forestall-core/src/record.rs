@@ -40,6 +40,39 @@ pub struct Record {
     pub entry: Entry,
     /// What the tool answered, once it has.
     pub result: Option<ToolResult>,
+    /// The requests to approve this very call in its session, up to this decision. Oldest first.
+    pub approval_requests: Vec<ApprovalRequest>,
+}
+
+/// A request for a person's approval, as it stands now.
+#[derive(Clone, Debug, Serialize)]
+pub struct ApprovalRequest {
+    /// The decision that made it.
+    pub decision: i64,
+    pub state: RequestState,
+    /// When the request lapses, or else its answer.
+    pub expires_at: Timestamp,
+    pub answer: Option<Answer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RequestState {
+    Waiting,
+    /// Nobody answered in time.
+    Lapsed,
+    Refused,
+    Approved,
+    /// It was approved, and the call has gone ahead.
+    Used,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Answer {
+    /// The operator's name, if they have one.
+    pub by: Option<String>,
+    pub at: Timestamp,
+    pub note: Option<String>,
 }
 
 /// The stored format of a decision's body. A field may be added, with a default; none may change.
@@ -69,6 +102,9 @@ pub struct ToolEntry {
     pub revision: Option<i64>,
     pub decision: Decision,
     pub trace: Trace,
+    /// For a call that needed approval, what the requests for it are kept under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_subject: Option<String>,
     /// Set for a call from a recording, which is stored with warnings alone, since it did run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replayed: Option<Box<ReplayedRuling>>,
@@ -186,6 +222,17 @@ impl Entry {
             Self::Status(entry) => entry.decision.message.as_deref(),
         }
     }
+
+    /// Each gate that objected, in its own words.
+    pub fn objections(&self) -> Vec<(&str, &str)> {
+        match self {
+            Self::Tool(entry) => {
+                let gates = entry.trace.gates.iter();
+                gates.filter_map(|it| Some((it.gate.as_str(), it.message.as_deref()?))).collect()
+            }
+            Self::Status(_) => self.gate().zip(self.message()).into_iter().collect(),
+        }
+    }
 }
 
 impl Record {
@@ -211,6 +258,7 @@ impl Record {
                 "policy_version": entry.policy_version,
                 "gates": entry.trace.gates,
                 "approved": entry.trace.waived_rules().collect::<Vec<_>>(),
+                "approval_requests": self.approval_requests,
                 "facts": entry.trace.facts,
                 "shares": entry.trace.shares,
                 "result": self.result,

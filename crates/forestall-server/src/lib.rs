@@ -4,6 +4,7 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+pub mod alerts;
 pub mod api;
 pub mod mcp;
 mod origins;
@@ -12,4 +13,4 @@ mod serving;
 mod shutdown;
 pub mod telemetry;
 
-pub use self::origins::Origin;
+pub use self::origins::{Origin, PageUrl};

@@ -1,5 +1,6 @@
 //! Keeping web pages away from a local server, also through DNS rebinding.
 
+use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
@@ -24,6 +25,36 @@ impl FromStr for Origin {
 impl Origin {
     fn is(&self, other: &Url) -> bool {
         self.0.scheme() == other.scheme() && self.0.authority() == other.authority()
+    }
+}
+
+/// Where people reach the page, such as `https://example.com/gates/`.
+#[derive(Clone, Debug)]
+pub struct PageUrl(Url);
+
+impl FromStr for PageUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // The page finds its files relative to the last slash.
+        let url = Url::parse(&format!("{}/", text.trim_end_matches('/'))).ok().filter(|url| {
+            let has_more =
+                url.query().or(url.fragment()).is_some() || url.authority().contains('@');
+            matches!(url.scheme(), "http" | "https") && !has_more
+        });
+        url.map(Self).ok_or("expected an address such as `https://example.com/gates/`")
+    }
+}
+
+impl fmt::Display for PageUrl {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl PageUrl {
+    pub(crate) fn origin(&self) -> Origin {
+        Origin(self.0.clone())
     }
 }
 

@@ -6,8 +6,9 @@ use std::time::Duration;
 use forestall_core::Timestamp;
 use forestall_core::admission::{ApprovalChange, ApprovalState, Prompt};
 use forestall_core::engine::RuleId;
+use forestall_core::record::{Answer, ApprovalRequest, Entry, Record, RequestState};
 
-use super::statement::{Statement, to_json};
+use super::statement::{Row, Statement, to_json};
 use super::{Store, StoreError};
 
 /// About a century, which keeps every expiry a time that can be written.
@@ -114,14 +115,61 @@ impl Store {
         &self,
         decision: i64,
         approve: bool,
+        operator: Option<&str>,
         note: Option<&str>,
     ) -> Result<bool, StoreError> {
-        let update = "UPDATE approvals SET state = ?2, note = ?3, expires_at = ?4 + term
+        let update = "UPDATE approvals
+                      SET state = ?2, note = ?3, expires_at = ?4 + term, answered_by = ?5
                       WHERE decision = ?1 AND state = 'pending' AND expires_at > ?4 RETURNING decision";
         let state = if approve { "approved" } else { "refused" };
-        Ok(!self
-            .rows([Statement::new(update).bind(decision).bind(state).bind(note).bind(self.now())])
-            .await?
-            .is_empty())
+        let update = Statement::new(update).bind(decision).bind(state).bind(note);
+        Ok(!self.rows([update.bind(self.now()).bind(operator)]).await?.is_empty())
     }
+
+    /// Gives each decision that needed approval the last requests for its call, up to its own.
+    pub(crate) async fn add_approval_requests(
+        &self,
+        records: &mut [Record],
+    ) -> Result<(), StoreError> {
+        // An answer starts the term anew, which is how its time is known.
+        let select = "SELECT decision, state, expires_at, expires_at - term, answered_by, note
+                      FROM approvals WHERE decision <= ?1 AND confirmation IS NULL
+                      AND subject = coalesce((SELECT subject FROM approvals WHERE decision = ?1), ?2)
+                      ORDER BY decision DESC LIMIT 10";
+        let mut held = Vec::new();
+        let mut selects = Vec::new();
+        for record in records {
+            if let Entry::Tool(entry) = &record.entry
+                && entry.trace.needs_approval()
+            {
+                let subject = entry.approval_subject.as_deref();
+                selects.push(Statement::new(select).bind(record.id).bind(subject));
+                held.push(record);
+            }
+        }
+        if held.is_empty() {
+            return Ok(());
+        }
+        for (record, rows) in held.into_iter().zip(self.run(selects).await?) {
+            let requests = rows.into_iter().rev().map(|row| request(row, self.now()));
+            record.approval_requests = requests.collect::<Result<_, _>>()?;
+        }
+        Ok(())
+    }
+}
+
+fn request(mut row: Row, now: Timestamp) -> Result<ApprovalRequest, StoreError> {
+    let decision = row.integer()?;
+    let stored_state = row.text()?;
+    let expires_at = row.time()?;
+    let answer = Answer { at: row.time()?, by: row.maybe_text()?, note: row.maybe_text()? };
+    let state = match stored_state.as_str() {
+        "pending" if expires_at > now => RequestState::Waiting,
+        "pending" => RequestState::Lapsed,
+        "refused" => RequestState::Refused,
+        "used" => RequestState::Used,
+        _ => RequestState::Approved,
+    };
+    let answer = (stored_state != "pending").then_some(answer);
+    Ok(ApprovalRequest { decision, state, expires_at, answer })
 }

@@ -91,7 +91,10 @@ impl Store {
         call: &NewCall,
     ) -> Result<(), StoreError> {
         let advance = sessions::touch(session, self.now());
-        self.run(vec![advance, insert(call_id, Some(session), server, call)?]).await.map(drop)
+        let insert = insert(call_id, Some(session), server, call)?;
+        let number =
+            Statement::new("INSERT INTO ungated_calls (call_id) VALUES (?1)").bind(call_id);
+        self.run(vec![advance, insert, number]).await.map(drop)
     }
 
     /// Records a result and frees the call's locks, both at once. A call that has failed gives back

@@ -4,6 +4,7 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+mod alerts;
 mod approvals;
 mod calls;
 mod commit;
@@ -23,6 +24,7 @@ mod ran;
 mod redaction_key;
 mod redefined;
 mod rewind;
+mod search;
 mod sessions;
 mod settled;
 mod sqlite;
@@ -40,6 +42,7 @@ use std::sync::{Arc, OnceLock};
 use forestall_core::Timestamp;
 use forestall_core::redaction::RedactionKey;
 
+pub use self::alerts::{Alert, Delivery, Watch};
 pub use self::approvals::Waiting;
 pub use self::commit::Commit;
 pub use self::evidence::{AfterRejection, Endings, Evidence, GateEvidence, LabelCounts};
@@ -53,6 +56,7 @@ pub use self::prune::Pruned;
 pub use self::ran::{Ran, RanPage};
 pub use self::redefined::Redefined;
 pub use self::rewind::Rewind;
+pub use self::search::{Search, SearchError};
 pub use self::sessions::{Readers, SessionCopy, SessionRef};
 use self::sqlite::Sqlite;
 use self::statement::{Row, Statement};

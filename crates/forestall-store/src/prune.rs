@@ -6,7 +6,8 @@ use forestall_core::Timestamp;
 use forestall_core::record::Kind;
 use serde::Serialize;
 
-use super::statement::Statement;
+use super::search::Source;
+use super::statement::{Statement, id_list};
 use super::{Store, StoreError};
 
 /// A session that was active this lately is live, whatever the cutoff.
@@ -41,6 +42,8 @@ impl Store {
                         (SELECT version FROM policies p WHERE NOT EXISTS
                          (SELECT 1 FROM decisions WHERE policy = p.version) LIMIT ?1) RETURNING version";
         let calls = session_calls + self.prune_lone_calls(cutoff).await?;
+        self.forget_removed_calls().await?;
+        self.prune_alerts(live_since).await?;
         if calls + decisions > 0 {
             let note = "INSERT INTO pruned (id, cutoff) VALUES (1, ?1) ON CONFLICT (id)
                         DO UPDATE SET cutoff = excluded.cutoff WHERE pruned.cutoff < excluded.cutoff";
@@ -100,7 +103,7 @@ impl Store {
         if ids.is_empty() {
             return Ok(0);
         }
-        let list = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
+        let list = id_list(ids.iter().copied());
         let mut statements = vec![
             Statement::new(format!("DELETE FROM decisions WHERE id IN ({list}) RETURNING id")),
             Statement::new(format!("DELETE FROM outcomes WHERE decision IN ({list})")),
@@ -110,6 +113,7 @@ impl Store {
             )),
         ];
         statements.extend(self.uncount(&list).await?);
+        statements.extend(Source::Decisions.forget(ids));
         Ok(self.run(statements).await?.first().map_or(0, Vec::len))
     }
 
@@ -165,6 +169,30 @@ impl Store {
                 return Ok(removed);
             }
             removed += self.run(deletions).await?.iter().map(Vec::len).sum::<usize>();
+        }
+    }
+
+    /// Takes the words of calls that are gone out of the index.
+    async fn forget_removed_calls(&self) -> Result<(), StoreError> {
+        let next = "SELECT u.id, (SELECT 1 FROM calls WHERE id = u.call_id) FROM ungated_calls u
+                    WHERE u.id > ?1 ORDER BY u.id LIMIT ?2";
+        let mut last = 0_i64;
+        loop {
+            let rows = self.search(Statement::new(next).bind(last).bind(ROWS_AT_ONCE)).await?;
+            if rows.is_empty() {
+                return Ok(());
+            }
+            let mut gone = Vec::new();
+            for mut row in rows {
+                last = row.integer()?;
+                gone.extend(row.maybe_integer()?.is_none().then_some(last));
+            }
+            if !gone.is_empty() {
+                let mut statements = Source::UngatedCalls.forget(&gone);
+                let delete = format!("DELETE FROM ungated_calls WHERE id IN ({})", id_list(gone));
+                statements.push(Statement::new(delete));
+                self.run(statements).await?;
+            }
         }
     }
 

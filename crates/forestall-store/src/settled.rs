@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::search::Source;
 use super::statement::{Row, Statement};
 use super::{Database, Store, StoreError};
 
@@ -32,9 +33,24 @@ impl Store {
             // SQLite has one writer at a time.
             return Ok(i64::MAX);
         }
+        self.last_settled_within(Source::Decisions, patience).await
+    }
+
+    /// The last id of a table, once no earlier one can appear.
+    pub(crate) async fn last_settled(&self, source: Source) -> Result<i64, StoreError> {
+        self.last_settled_within(source, PATIENCE).await
+    }
+
+    async fn last_settled_within(
+        &self,
+        source: Source,
+        patience: Duration,
+    ) -> Result<i64, StoreError> {
+        let last = Statement::new(format!("SELECT coalesce(max(id), 0) FROM {}", source.table()));
+        let is_postgres = matches!(self.database, Database::Postgres(_));
         // In this order: whoever has yet to commit an earlier id took the lock before drawing it.
-        let last = Statement::new("SELECT coalesce(max(id), 0) FROM decisions");
-        let mut results = self.run(vec![last, Statement::new(WRITERS)]).await?.into_iter();
+        let selects = [last].into_iter().chain(is_postgres.then(|| Statement::new(WRITERS)));
+        let mut results = self.run(selects.collect()).await?.into_iter();
         let last = Row::only(results.next())?.integer()?;
         self.wait_for(names(results.next().unwrap_or_default())?, patience).await?;
         Ok(last)

@@ -162,3 +162,9 @@ fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
 pub(crate) fn to_json(value: &impl serde::Serialize) -> Result<String, StoreError> {
     serde_json::to_string(value).map_err(StoreError::damaged)
 }
+
+/// What stands in `IN (…)`. An empty list matches nothing.
+pub(crate) fn id_list(ids: impl IntoIterator<Item = i64>) -> String {
+    let ids: Vec<_> = ids.into_iter().map(|id| id.to_string()).collect();
+    if ids.is_empty() { "NULL".to_owned() } else { ids.join(", ") }
+}

@@ -3,7 +3,7 @@
 use forestall_core::{Mode, Timestamp};
 use forestall_store::{AfterRejection, Endings, LabelCounts};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Which gates deserve to be enforced. It advises; only the policy file changes a mode.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -64,7 +64,7 @@ pub struct GateReport {
 }
 
 /// What to do with a gate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Advice {
     /// Its precision is shown to be above the threshold.

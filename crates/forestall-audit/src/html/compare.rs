@@ -53,14 +53,18 @@ impl<'a> ComparisonPage<'a> {
         Curves::new(&self.report.arms.iter().map(|arm| arm.pass_k.as_slice()).collect::<Vec<_>>())
     }
 
-    fn whisker(&self, estimate: &Estimate) -> Whisker {
+    /// Red marks what does harm, as in an audit: an arm that loses, or a gate whose removal gains.
+    fn whisker(&self, estimate: &Estimate, is_removal: bool) -> Whisker {
         if !estimate.has_enough_tasks() {
             return self.scale.whisker(estimate.delta, [estimate.delta; 2], "note");
         }
-        let tone = match estimate.ci {
-            [low, _] if low > 0.0 => "",
-            [_, high] if high < 0.0 => "bad",
-            _ => "note",
+        let [low, high] = estimate.ci;
+        let tone = if low <= 0.0 && high >= 0.0 {
+            "note"
+        } else if (low > 0.0) == is_removal {
+            "bad"
+        } else {
+            ""
         };
         self.scale.whisker(estimate.delta, estimate.ci, tone)
     }

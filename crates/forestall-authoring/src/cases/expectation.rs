@@ -1,12 +1,17 @@
 //! What a case expects of its decision.
 
+use forestall_core::engine::Ruling;
 use forestall_core::{Cause, Decision, Verdict};
 use serde::{Deserialize, Serialize};
 
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Expectation {
-    pub(super) verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) verdict: Option<Verdict>,
+    /// Gates that do not object, whatever the others do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) passes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) gate: Option<String>,
     /// Text that the message contains.
@@ -22,9 +27,22 @@ pub(super) struct Expectation {
 
 impl Expectation {
     pub(super) fn mismatches(&self, decision: &Decision) -> Vec<String> {
-        let mut mismatches: Vec<_> = self.wrong_outcome(decision).into_iter().collect();
+        let Some(verdict) = self.verdict else { return Vec::new() };
+        let mut mismatches: Vec<_> = self.wrong_outcome(verdict, decision).into_iter().collect();
         mismatches.extend(self.wrong_errors(decision));
         mismatches
+    }
+
+    /// `ruling` is that of every gate, so that none passes for not being reached.
+    pub(super) fn gates_not_passed(&self, Ruling { decision, trace }: &Ruling) -> Vec<String> {
+        let mismatch = |gate: &String| {
+            let error = decision.errors.iter().find(|error| error.gate == *gate);
+            let objection = trace.fired().find(|fired| fired.gate == *gate);
+            let said = objection.and_then(|it| it.message.as_ref());
+            let why = said.or(error.map(|error| &error.message))?.trim();
+            Some(format!("expected gate `{gate}` to pass, got: {why}"))
+        };
+        self.passes.iter().filter_map(mismatch).collect()
     }
 
     fn wrong_errors(&self, Decision { errors, .. }: &Decision) -> Option<String> {
@@ -38,9 +56,9 @@ impl Expectation {
     }
 
     /// The first to differ of the verdict, the gate and the message. The rest follow from it.
-    fn wrong_outcome(&self, decision: &Decision) -> Option<String> {
-        if self.verdict != decision.verdict {
-            return Some(format!("expected `{}`, got `{}`", self.verdict, decision.verdict));
+    fn wrong_outcome(&self, verdict: Verdict, decision: &Decision) -> Option<String> {
+        if verdict != decision.verdict {
+            return Some(format!("expected `{verdict}`, got `{}`", decision.verdict));
         }
         let mut objections = objections(decision);
         if let Some(expected) = &self.gate {

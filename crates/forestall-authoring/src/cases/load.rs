@@ -173,12 +173,18 @@ impl Loader<'_> {
 
     fn check_expectation(&mut self, expect: &Expectation, place: Place<'_>) {
         let gates: Vec<_> = self.policy.gate_names().collect();
-        if let Some(name) = expect.gate.as_deref().filter(|name| !gates.contains(name)) {
-            let error = place.field("gate").error(format!("no gate is named `{name}`"));
-            self.mistakes.push(error.with_help(did_you_mean(name, gates)));
+        for at in [place.field("gate")].into_iter().chain(place.field("passes").items()) {
+            if let Some(name) = at.json.as_str().filter(|name| !gates.contains(name)) {
+                let error = at.error(format!("no gate is named `{name}`"));
+                self.mistakes.push(error.with_help(did_you_mean(name, gates.iter().copied())));
+            }
+        }
+        let has_only_passes = place.fields().all(|(key, _)| key == "passes");
+        if expect.verdict.is_none() && (expect.passes.is_empty() || !has_only_passes) {
+            self.mistakes.push(place.key_error("missing key `verdict`"));
         }
         for (key, text) in [("gate", &expect.gate), ("message", &expect.message)] {
-            if expect.verdict == Verdict::Allow && text.is_some() {
+            if expect.verdict == Some(Verdict::Allow) && text.is_some() {
                 let message = format!("a call that is allowed has no `{key}`");
                 self.mistakes.push(place.field(key).key_error(message));
             }

@@ -154,7 +154,17 @@ impl Case {
 
     fn passes(&self, policy: &Policy) -> bool {
         let ruling = self.decide(policy, Options::default(), &mut FactTable::new());
-        self.expect.mismatches(&ruling.decision).is_empty()
+        self.mismatches(policy, &ruling.decision).is_empty()
+    }
+
+    fn mismatches(&self, policy: &Policy, decision: &Decision) -> Vec<String> {
+        let mut mismatches = self.expect.mismatches(decision);
+        if !self.expect.passes.is_empty() {
+            let options = Options { every_gate: true, trace: true, ..Options::default() };
+            let ruling = self.decide(policy, options, &mut FactTable::new());
+            mismatches.extend(self.expect.gates_not_passed(&ruling));
+        }
+        mismatches
     }
 
     /// Decides as a deployment would: the errors of gates that it never reaches do not count.
@@ -162,10 +172,11 @@ impl Case {
         let options = Options { trace: true, ..Options::default() };
         let mut totals = FactTable::new();
         let Ruling { decision, trace } = self.decide(policy, options, &mut totals);
-        let mismatches = self.expect.mismatches(&decision);
+        let mismatches = self.mismatches(policy, &decision);
         let passed = mismatches.is_empty();
         let matters = |name: &String| {
             self.expect.gate.as_ref() == Some(name)
+                || self.expect.passes.contains(name)
                 || trace.fired().any(|fired| fired.gate == *name)
                 || decision.errors.iter().any(|error| error.gate == *name)
         };

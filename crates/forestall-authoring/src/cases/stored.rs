@@ -21,8 +21,8 @@ pub struct StoredCase<'d> {
     /// The messages that it read, if those were kept.
     pub conversation: Option<&'d [Message]>,
     pub entry: &'d ToolEntry,
-    /// Expects `allow` in place of the stored verdict, for a call that was wrongly stopped.
-    pub corrected: bool,
+    /// The gates whose objections were wrong. If there are any, it expects only that they pass.
+    pub wrong_gates: &'d [String],
 }
 
 impl Display for StoredCase<'_> {
@@ -78,14 +78,8 @@ impl StoredCase<'_> {
     }
 
     fn expectation(&self) -> Expectation {
-        if self.corrected {
-            return Expectation {
-                verdict: Verdict::Allow,
-                gate: None,
-                message: None,
-                errors: Some(0),
-                cause: None,
-            };
+        if !self.wrong_gates.is_empty() {
+            return Expectation { passes: self.wrong_gates.to_vec(), ..Expectation::default() };
         }
         let ToolEntry { decision, trace, .. } = &*self.entry.as_ruled();
         let enforced = trial::if_enforced(decision, trace);
@@ -99,11 +93,10 @@ impl StoredCase<'_> {
             // Nor does it have the error of finding that nobody can be asked.
             let errors = Some(decision.errors.iter().filter(|error| error.rule.is_some()).count());
             return Expectation {
-                verdict: Verdict::Hold,
+                verdict: Some(Verdict::Hold),
                 gate,
-                message: None,
                 errors,
-                cause: None,
+                ..Expectation::default()
             };
         }
         // An escalation's own message adds the hand-over to the gate's.
@@ -117,11 +110,11 @@ impl StoredCase<'_> {
             .filter(|_| is_certain);
         let unredacted = message.and_then(|text| text.split(REDACTED).max_by_key(|it| it.len()));
         Expectation {
-            verdict: decision.verdict,
+            verdict: Some(decision.verdict),
             gate: decision.gate.clone(),
             message: unredacted.map(|text| text.trim().to_owned()),
             errors: Some(decision.errors.len()),
-            cause: None,
+            ..Expectation::default()
         }
     }
 }

@@ -33,10 +33,11 @@ async fn answer_each(store: &Store) -> Result<()> {
     if waiting.is_empty() {
         writeln!(terminal::out(), "No call waits for approval.")?;
     }
+    let user = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
     for id in waiting.iter().rev().map(|request| request.decision) {
         let Some(record) = store.decision(id).await? else { continue };
         let Some(approves) = ask(&record)? else { continue };
-        let outcome = match (store.answer(id, approves, None).await?, approves) {
+        let outcome = match (store.answer(id, approves, user.as_deref(), None).await?, approves) {
             (false, _) => "It has lapsed, or somebody else has answered.",
             (true, true) => "Approved. Tell the agent to repeat the call.",
             (true, false) => "Refused.",

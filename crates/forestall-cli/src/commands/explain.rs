@@ -73,7 +73,7 @@ async fn write_case(record: &Record, store: &Store, file: Option<&Path>) -> Resu
         seen: &seen,
         conversation: conversation.as_deref(),
         entry,
-        corrected: false,
+        wrong_gates: &[],
     };
     let Some(file) = file else { return Ok(write!(terminal::out(), "{case}")?) };
     case.append_to(file)?;
@@ -89,6 +89,10 @@ fn print(record: &Record) -> io::Result<()> {
         terminal::verdict(record.entry.verdict())
     )?;
     row(out, "time", &record.at.to_string())?;
+    for request in &record.approval_requests {
+        let described = super::log::describe_request(request);
+        row(out, "approval", &format!("{described} (decision {})", request.decision))?;
+    }
     let session = record.session.as_deref();
     match &record.entry {
         Entry::Tool(entry) => print_call(out, entry, session, record.result.as_ref()),

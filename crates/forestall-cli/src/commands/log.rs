@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use forestall_core::record::{Entry, Kind, Record};
+use forestall_core::record::{ApprovalRequest, Entry, Kind, Record, RequestState};
 use forestall_core::{Reason, Timestamp, Verdict};
 use forestall_expr::{parse_duration, shorten};
-use forestall_store::{Filter, Pruned, Store};
+use forestall_store::{Filter, Pruned, Search, Store, UngatedCall};
 
 use crate::exit::Exit;
 use crate::flags::StoreFlags;
@@ -22,6 +22,9 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 pub(crate) struct Log {
     #[command(flatten)]
     store: StoreFlags,
+    /// Only where each of these words starts one in the arguments, a message or the session's id
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    search: Option<Search>,
     /// Only this session or run
     #[arg(long, visible_alias = "run", value_name = "ID")]
     session: Option<String>,
@@ -51,7 +54,7 @@ pub(crate) struct Log {
     follow: bool,
     /// Remove what is older than an age, such as 30d, or a time. Live sessions are kept whole
     #[arg(long, value_name = "AGE_OR_TIME", value_parser = age_or_time, conflicts_with_all = [
-        "session", "tool", "agent", "gate", "verdict", "errors", "since", "limit", "follow",
+        "search", "session", "tool", "agent", "gate", "verdict", "errors", "since", "limit", "follow",
     ])]
     prune: Option<Timestamp>,
     /// Print a line of JSON for each decision
@@ -110,12 +113,18 @@ impl Log {
             verdict: self.verdict,
             errored: self.errors,
             since: self.since,
+            search: self.search.clone(),
             ..Filter::default()
         }
     }
 
     async fn print_all(&self, store: &Store) -> Result<()> {
         let mut filter = self.filter();
+        for call in
+            store.sessions_matching(&filter, self.limit.unwrap_or(u32::MAX)).await?.iter().rev()
+        {
+            if self.json { terminal::json_line(&call.to_json()) } else { print_ungated(call) }?;
+        }
         if let Some(limit) = self.limit {
             filter.after_id = store.newest(&filter, limit).await?.last().map(|first| first.id - 1);
         }
@@ -152,8 +161,11 @@ pub(super) fn print(record: &Record) -> std::io::Result<()> {
         Plain(&shorten(&detail, 80)),
         Plain(&shorten(record.session.as_deref().unwrap_or_default(), 40)),
     )?;
-    if let Some((gate, message)) = record.entry.gate().zip(record.entry.message()) {
+    for (gate, message) in objections(&record.entry) {
         writeln!(out, "       {}: {}", Plain(gate), Plain(message))?;
+    }
+    if let Some(request) = record.approval_requests.last() {
+        writeln!(out, "       {}", Plain(&describe_request(request)))?;
     }
     if let Entry::Tool(entry) = &record.entry {
         for error in &entry.decision.errors {
@@ -165,4 +177,43 @@ pub(super) fn print(record: &Record) -> std::io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Every gate that objected. The one that blocked the call has the words that the agent was given.
+fn objections(entry: &Entry) -> Vec<(&str, &str)> {
+    let mut all = entry.objections();
+    if let Some((gate, message)) = entry.gate().zip(entry.message()) {
+        match all.iter_mut().find(|(name, _)| *name == gate) {
+            // Those of a hold say that it is pending, which may no longer be so.
+            Some(_) if entry.verdict() == Verdict::Hold => {}
+            Some(own) => own.1 = message,
+            None => all.push((gate, message)),
+        }
+    }
+    all
+}
+
+pub(super) fn describe_request(request: &ApprovalRequest) -> String {
+    let ApprovalRequest { state, expires_at, answer, .. } = request;
+    let Some(answer) = answer else {
+        let words =
+            if *state == RequestState::Waiting { "waits for approval until" } else { "lapsed at" };
+        return format!("{words} {expires_at:.0}");
+    };
+    let verb = if *state == RequestState::Refused { "refused" } else { "approved" };
+    let name = answer.by.as_deref().unwrap_or("an operator");
+    let note = answer.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+    format!("{verb} by {name} at {:.0}{note}", answer.at)
+}
+
+fn print_ungated(call: &UngatedCall) -> std::io::Result<()> {
+    writeln!(
+        terminal::out(),
+        "{:>5}  {DIM}{}{DIM:#}  ungated  {BOLD}{}{BOLD:#} {}  {DIM}{}{DIM:#}",
+        "-",
+        call.at.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        Plain(&shorten(&call.tool, 60)),
+        Plain(&shorten(&call.args.to_string(), 80)),
+        Plain(&call.session),
+    )
 }

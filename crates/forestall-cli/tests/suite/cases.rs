@@ -148,7 +148,7 @@ fn every_stored_decision_becomes_a_case_that_passes() {
 }
 
 #[tokio::test]
-async fn a_corrected_case_expects_allow_and_keeps_any_text() {
+async fn a_corrected_case_expects_its_gate_to_pass_and_keeps_any_text() {
     let folder = tokio::task::spawn_blocking(store::stored).await.unwrap();
     let store = Store::existing(folder.path().join("s.db").to_str()).unwrap();
     let record = store.decision(1).await.unwrap().unwrap();
@@ -161,12 +161,35 @@ async fn a_corrected_case_expects_allow_and_keeps_any_text() {
         seen: &forestall_core::Session::default(),
         conversation: None,
         entry,
-        corrected: true,
+        wrong_gates: &["limit".to_owned()],
     };
     let folder = folder.with("g.yaml", store::POLICY).with("g.test.yaml", case.to_string());
     let report = folder.run(&["test", "g.yaml", "--json"]).exits(2).json_lines();
     assert_eq!(report[0]["cases"][0]["name"], name);
-    assert_eq!(report[0]["cases"][0]["mismatches"], json!(["expected `allow`, got `reject`"]));
+    let mismatch = "expected gate `limit` to pass, got: Refund at most 40.";
+    assert_eq!(report[0]["cases"][0]["mismatches"], json!([mismatch]));
+}
+
+#[test]
+fn a_gate_passes_or_not_whatever_the_others_do() {
+    let policy = "version: 1
+gates:
+  - {name: first, tools: pay, rules: [{require: args.n < 10}]}
+  - {name: second, tools: pay, rules: [{require: args.n < 100}]}
+  - {name: broken, tools: pay, rules: [{require: args.misspelt > 0}]}";
+    let test = |expect: &str| {
+        let case = format!("{{name: a, call: {{tool: pay, args: {{n: 50}}}}, expect: {expect}}}");
+        let folder = Folder::new().with("g.yaml", policy);
+        folder.with("g.test.yaml", format!("cases: [{case}]")).run(&["test", "g.yaml"])
+    };
+    test("{passes: [second]}").exits(0);
+    test("{passes: [second], verdict: reject, gate: first}").exits(0);
+    test("{passes: [first, second]}").exits(2).prints("expected gate `first` to pass");
+    test("{passes: [broken]}").exits(2).prints("expected gate `broken` to pass");
+    test("{passes: [secund]}").exits(1).complains("did you mean `second`");
+    for incomplete in ["{}", "{passes: []}", "{passes: [second], errors: 0}"] {
+        test(incomplete).exits(1).complains("missing key `verdict`");
+    }
 }
 
 #[test]

@@ -138,6 +138,11 @@ fn a_leave_one_out_arm_is_compared_with_its_whole_arm() {
         |at: usize| json!(["gate", "whole", "delta"].map(|key| &report["removals"][at][key]));
     assert_eq!([brief(0), brief(1)], [json!(["x", "on", -0.5]), json!(["y", "half", 0.5])]);
     folder.run(&[&["compare"], &names[..]].concat()).prints("x from on").prints("-50.0 to -50.0");
+    folder.run(&[&["compare", "--html", "page.html"], &names[..]].concat()).exits(0);
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    let rows = page.split_once("Leaving one gate out").unwrap().1.split("<li>").skip(1).take(2);
+    let is_red = |row: &str| row.contains("whisker bad");
+    assert_eq!(rows.map(is_red).collect::<Vec<_>>(), [false, true], "x helps, and y does harm");
     folder.run(&["compare", "a", "without-x=b"]).exits(0).complains("`without-x` has no whole arm");
 }
 

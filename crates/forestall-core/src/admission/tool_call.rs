@@ -243,6 +243,8 @@ impl Event for ToolCall<'_> {
             revision: session.revision(),
             decision: ruling.decision.clone(),
             trace: ruling.trace.clone(),
+            approval_subject: (inputs.approvals.is_some() && ruling.trace.needs_approval())
+                .then(|| self.approval_subject(session, self.server)),
             replayed: None,
         };
         let quotes = |name: &str| {

@@ -9,7 +9,7 @@ const ASKS: &str = "{version: 1, redact: pin, gates: [{name: g, tools: wire, rul
 
 async fn approve(desk: &Desk, pin: &str) {
     let held = desk.admit(&request("a", "wire", json!({"pin": pin}))).await.unwrap();
-    assert!(desk.keeper.store().answer(held.id.unwrap(), true, None).await.unwrap());
+    assert!(desk.keeper.store().answer(held.id.unwrap(), true, None, None).await.unwrap());
 }
 
 async fn a_call_that_is_withdrawn_gives_its_approval_back(location: &str) {

@@ -73,7 +73,7 @@ async fn an_operator_comes_first_and_stands_in_where_the_user_cannot_be_asked(lo
     let store = desk.keeper.store();
     let held = ask(&desk, "s", 99, "k").await;
     assert_eq!((held.decision.verdict, held.decision.prompt), (Hold, None));
-    assert!(store.answer(held.id.unwrap(), true, None).await.unwrap());
+    assert!(store.answer(held.id.unwrap(), true, None, None).await.unwrap());
     assert!(ask(&desk, "s", 99, "k").await.decision.prompt.is_some());
     assert_eq!(desk.verdict(&refund("s", 99, "k", Some(true))).await, Allow);
 
@@ -84,7 +84,7 @@ async fn an_operator_comes_first_and_stands_in_where_the_user_cannot_be_asked(lo
     };
     let held = desk.admit(&plain("Refund it.")).await.unwrap();
     assert_eq!((held.decision.verdict, held.decision.prompt), (Hold, None));
-    assert!(store.answer(held.id.unwrap(), true, None).await.unwrap());
+    assert!(store.answer(held.id.unwrap(), true, None, None).await.unwrap());
     assert_eq!(desk.verdict(&plain("Any news?")).await, Allow);
 }
 

@@ -21,6 +21,7 @@ macro_rules! on_both_stores {
     )+};
 }
 
+mod alerts;
 mod approvals;
 mod commit_order;
 mod conversation;
@@ -39,6 +40,7 @@ mod record_text;
 mod recount;
 mod redaction;
 mod reloading;
+mod search;
 mod servers;
 mod simulation;
 mod store_failure;

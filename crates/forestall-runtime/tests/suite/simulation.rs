@@ -186,7 +186,8 @@ impl World {
             let store = self.replicas[rng.usize(..3)].keeper.store();
             if let Some(request) = store.waiting(1).await.unwrap_or_default().pop() {
                 // An answer that fails may have been committed.
-                let is_given = store.answer(request.decision, true, None).await.unwrap_or(true);
+                let is_given =
+                    store.answer(request.decision, true, None, None).await.unwrap_or(true);
                 self.ledger().approvals += u64::from(is_given);
             }
         }

@@ -1,11 +1,11 @@
 //! Calls that wait for a person.
 
 use forestall_core::Timestamp;
+use forestall_store::Filter;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::decisions;
 use super::error::{ApiError, Reply};
 use super::health::NoInput;
 use super::results::Recorded;
@@ -42,21 +42,25 @@ pub(super) struct Answer {
 }
 
 pub(super) async fn list(Context { service, .. }: Context, _: NoInput) -> Reply<Approvals> {
-    let mut approvals = Vec::new();
-    for waiting in service.gatekeeper.store().waiting(LISTED).await? {
-        let decision = decisions::find(&service, waiting.decision).await?.to_json();
-        approvals.push(Approval { decision, expires_at: waiting.expires_at });
-    }
-    Ok(Approvals { approvals })
+    let store = service.gatekeeper.store();
+    let waiting = store.waiting(LISTED).await?;
+    let ids = Some(waiting.iter().map(|request| request.decision).collect());
+    let held = store.oldest(&Filter { ids, ..Filter::default() }, LISTED).await?;
+    let approvals = held.iter().filter_map(|record| {
+        let request = waiting.iter().find(|request| request.decision == record.id)?;
+        Some(Approval { decision: record.to_json(), expires_at: request.expires_at })
+    });
+    Ok(Approvals { approvals: approvals.collect() })
 }
 
-pub(super) async fn answer(Context { service, .. }: Context, input: Answer) -> Reply<Recorded> {
-    if service
-        .gatekeeper
-        .store()
-        .answer(input.decision, input.approve, checked_note(input.note.as_deref())?)
-        .await?
-    {
+pub(super) async fn answer(
+    Context { service, headers }: Context,
+    input: Answer,
+) -> Reply<Recorded> {
+    let operator = service.settings.tokens.operator_name(&headers);
+    let note = checked_note(input.note.as_deref())?;
+    let store = service.gatekeeper.store();
+    if store.answer(input.decision, input.approve, operator.as_deref(), note).await? {
         return Ok(Recorded { recorded: true });
     }
     Err(ApiError::conflict(format!(

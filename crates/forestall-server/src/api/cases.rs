@@ -13,8 +13,8 @@ use super::routes::Context;
 /// A file for `forestall test`.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(super) struct Case {
-    /// It expects `allow` if every objection in the decision is marked wrong, and else the
-    /// policy's verdict, which is `hold` for a call that needed approval.
+    /// It expects the gates that are marked wrong to pass. With none, it expects the policy's
+    /// verdict, which is `hold` for a call that needed approval.
     yaml: String,
 }
 
@@ -32,11 +32,8 @@ pub(super) async fn of_decision(
     let labels = store.labels_on(id).await?;
     let seen = store.seen_by(&record).await?;
     let conversation = store.conversation_of(&record).await?;
-    let is_wrong = |gate: &str| {
-        labels.iter().any(|label| label.gate == gate && label.judgement == Judgement::Wrong)
-    };
-    let corrected =
-        !labels.is_empty() && entry.trace.fired().all(|outcome| is_wrong(&outcome.gate));
+    let wrong = labels.into_iter().filter(|label| label.judgement == Judgement::Wrong);
+    let wrong_gates: Vec<_> = wrong.map(|label| label.gate).collect();
     let name = &format!("decision {id}");
     let session = record.session.as_deref();
     Ok(Case {
@@ -47,7 +44,7 @@ pub(super) async fn of_decision(
             seen: &seen,
             conversation: conversation.as_deref(),
             entry,
-            corrected,
+            wrong_gates: &wrong_gates,
         }
         .to_string(),
     })

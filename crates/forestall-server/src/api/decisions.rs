@@ -2,7 +2,7 @@
 
 use forestall_core::Verdict;
 use forestall_core::record::{Kind, Record};
-use forestall_store::Filter;
+use forestall_store::{Filter, Search, UngatedCall};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -13,10 +13,13 @@ use super::routes::Context;
 
 const DEFAULT_LIMIT: u32 = 100;
 const MAX_LIMIT: u32 = 1000;
+const SESSIONS_FOUND: u32 = 20;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct DecisionsQuery {
+    /// Only where each of these words starts one in the arguments, a message or the session's id.
+    search: Option<String>,
     /// Only this session or run.
     session: Option<String>,
     /// Another name for `session`, as statuses have it.
@@ -43,6 +46,8 @@ pub(super) struct DecisionsQuery {
 pub(super) struct Decisions {
     /// Each as `forestall log --json` prints it.
     decisions: Vec<Json>,
+    /// On a search's first page: the last ungated call that matches, in each of up to 20 sessions.
+    ungated: Vec<Json>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -69,7 +74,9 @@ pub(super) async fn list(
             tool.map(|tool| (Kind::Tool, tool)).or(agent.map(|agent| (Kind::Status, agent))).unzip()
         }
     };
+    let search = query.search.as_deref().map(str::parse::<Search>).transpose();
     let filter = Filter {
+        search: search.map_err(|why| ApiError::invalid(why.to_string()))?,
         kind,
         subject,
         session: query.session.or(query.run),
@@ -79,8 +86,16 @@ pub(super) async fn list(
         before_id: query.before,
         ..Filter::default()
     };
-    let records = service.gatekeeper.store().newest(&filter, limit).await?;
-    Ok(Decisions { decisions: records.iter().map(Record::to_json).collect() })
+    let store = service.gatekeeper.store();
+    let records = store.newest(&filter, limit).await?;
+    let ungated = match query.before {
+        None => store.sessions_matching(&filter, SESSIONS_FOUND).await?,
+        Some(_) => Vec::new(),
+    };
+    Ok(Decisions {
+        decisions: records.iter().map(Record::to_json).collect(),
+        ungated: ungated.iter().map(UngatedCall::to_json).collect(),
+    })
 }
 
 pub(super) async fn one(Context { service, .. }: Context, ById { id }: ById) -> Reply<Json> {

@@ -37,7 +37,8 @@ pub(super) async fn add(Context { service, .. }: Context, input: HookDecision) -
     }
     let session = session.as_deref().map(session_key);
     let call_id = scoped_id(session.as_deref(), &format!("imported {call_id}"));
-    let record = Record { id: 0, call_id, at, session, entry, result: None };
+    let record =
+        Record { id: 0, call_id, at, session, entry, result: None, approval_requests: Vec::new() };
     match service.gatekeeper.store().import(record, &policy).await {
         Err(StoreError::Conflict) => Ok(Recorded { recorded: false }),
         imported => Ok(imported.map(|_| Recorded { recorded: true })?),

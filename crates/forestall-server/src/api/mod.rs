@@ -19,31 +19,39 @@ mod timeline;
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
+pub use axum::http::HeaderName;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use forestall_core::{StatusGate, Timestamp};
 use forestall_runtime::{Gatekeeper, LoadedPolicy, RELOAD_INTERVAL, Watched};
+use forestall_store::Store;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::access::Role;
 pub use self::access::Tokens;
 use self::error::{ApiError, Reply};
 use self::routes::Routes;
-use crate::origins::{Origin, OriginCheck};
+use crate::alerts::{self, Destination};
+use crate::origins::{Origin, OriginCheck, PageUrl};
 use crate::serving;
 use crate::telemetry::Telemetry;
 
 pub const DEFAULT_MAX_BODY_BYTES: usize = 16 << 20;
 pub const DEFAULT_MAX_REQUESTS: u16 = 1024;
+const INDEX_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Settings {
     pub listen: String,
     pub tokens: Tokens,
     pub origins: Vec<Origin>,
+    /// Where people reach the page, if not at the address that it listens on.
+    pub public_url: Option<PageUrl>,
+    pub destinations: Vec<Destination>,
     /// A fixed time in place of the clock.
     pub now: Option<Timestamp>,
     pub max_body_bytes: usize,
@@ -113,6 +121,13 @@ fn routes() -> Routes {
             approvals::list,
         )
         .on(Post, "/v1/approvals", Operator, "Approve or refuse a held call", approvals::answer)
+        .on(
+            Get,
+            "/v1/operator",
+            Operator,
+            "Read the name that answers are given under",
+            access::operator,
+        )
         .on(Get, "/healthz", Anyone, "Whether the service is running", health::live)
         .on(Get, "/readyz", Anyone, "Whether it can reach its store", health::ready)
 }
@@ -156,7 +171,21 @@ pub async fn run(
         )));
     }
     let listener = serving::bind(&settings.listen).await?;
-    let origins = OriginCheck::new(settings.origins.clone(), listener.local_addr()?.ip());
+    let address = listener.local_addr()?;
+    let origins = settings.origins.iter().cloned();
+    let origins = origins.chain(settings.public_url.as_ref().map(PageUrl::origin));
+    let origins = OriginCheck::new(origins.collect(), address.ip());
+    for destination in &settings.destinations {
+        let page = settings.public_url.as_ref().map(PageUrl::to_string);
+        if page.is_none() && !address.ip().is_loopback() {
+            return Err(io::Error::other(
+                "alerts link to the page: give its address as `--public-url`",
+            ));
+        }
+        let page = page.unwrap_or_else(|| format!("http://{address}/"));
+        alerts::start(gatekeeper.store(), destination, page, settings.threshold)?;
+    }
+    tokio::spawn(keep_searchable(gatekeeper.store().clone()));
     let places = Semaphore::new(settings.max_requests.into());
     let service = Arc::new(Service { gatekeeper, policy, status_gate, settings, origins, places });
     if let Err(failure) = service.gatekeeper.store().ping().await {
@@ -165,6 +194,16 @@ pub async fn run(
     tokio::select! {
         served = serving::serve(listener, "/", router(Arc::clone(&service))) => served,
         () = service.watch_files() => Ok(()),
+    }
+}
+
+/// Whatever is left is indexed by the next search, which also reports a store that fails.
+async fn keep_searchable(store: Store) {
+    loop {
+        tokio::time::sleep(INDEX_INTERVAL).await;
+        if let Err(failure) = store.update_search_index().await {
+            tracing::debug!("the search index is behind: {failure}");
+        }
     }
 }
 

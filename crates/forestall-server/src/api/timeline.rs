@@ -4,7 +4,7 @@ use forestall_core::record::{Entry, Record};
 use forestall_store::{Filter, Store, UngatedCall, session_key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::error::Reply;
 use super::routes::Context;
@@ -44,7 +44,7 @@ pub(super) async fn of_session(
     let filter = Filter { session: Some(session.clone()), ..Filter::default() };
     let decisions = store.newest(&filter, MAX_EVENTS + 1).await?;
     let mut events =
-        merge(&decisions, store.ungated_calls(&session, i64::MAX, MAX_EVENTS + 1).await?);
+        merge(&decisions, &store.ungated_calls(&session, i64::MAX, MAX_EVENTS + 1).await?);
     let earlier = events.len().saturating_sub(MAX_EVENTS as usize);
     Ok(Timeline {
         events: events.split_off(earlier),
@@ -65,7 +65,7 @@ pub(super) async fn around(store: &Store, record: &Record) -> Reply<Vec<Event>> 
     let calls = store
         .ungated_calls(session, position(record).saturating_add(2 * i64::from(AROUND)), 4 * AROUND)
         .await?;
-    let events = merge(&decisions, calls);
+    let events = merge(&decisions, &calls);
     let at = events
         .iter()
         .position(|event| event.0.get("id") == Some(&record.id.into()))
@@ -85,16 +85,9 @@ fn position(record: &Record) -> i64 {
     }
 }
 
-fn merge(decisions: &[Record], calls: Vec<UngatedCall>) -> Vec<Event> {
+fn merge(decisions: &[Record], calls: &[UngatedCall]) -> Vec<Event> {
     let decided = decisions.iter().map(|record| ((position(record), record.id), record.to_json()));
-    let ungated = calls.into_iter().map(|call| {
-        let result = call.ok.map(|ok| match call.result {
-            Some(value) => json!({"ok": ok, "value": value}),
-            None => json!({"ok": ok, "value": null, "kept": false}),
-        });
-        let event = json!({"id": null, "kind": "tool", "at": call.at, "tool": call.tool, "args": call.args, "result": result});
-        ((call.began, 0), event)
-    });
+    let ungated = calls.iter().map(|call| ((call.began, 0), call.to_json()));
     let mut all: Vec<_> = decided.chain(ungated).collect();
     all.sort_by_key(|(order, _)| *order);
     all.into_iter().map(|(_, event)| Event(event)).collect()

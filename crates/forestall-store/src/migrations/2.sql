@@ -31,6 +31,8 @@ CREATE INDEX locks_by_call ON locks (call_id);
 ALTER TABLE approvals ADD COLUMN used_by TEXT;
 -- For a question to the user, whose state is 'confirming': a hash of the key that answers it.
 ALTER TABLE approvals ADD COLUMN confirmation TEXT;
+-- The operator's name, if they have one.
+ALTER TABLE approvals ADD COLUMN answered_by TEXT;
 CREATE INDEX approvals_by_use ON approvals (used_by) WHERE used_by IS NOT NULL;
 
 -- The messages that decisions have read, each once, and those that a hook has been told of.
@@ -124,3 +126,66 @@ CREATE INDEX sessions_to_recount ON sessions (counted_succeeded)
 
 -- Every view of the page asks for the requests that wait, which are few among those ever made.
 CREATE INDEX approvals_waiting ON approvals (expires_at) WHERE state = 'pending';
+
+-- The calls with no decision, numbered so that they can be indexed in order.
+CREATE TABLE ungated_calls (
+    id $GENERATED_ID,
+    call_id TEXT NOT NULL
+);
+INSERT INTO ungated_calls (call_id)
+    SELECT id FROM calls c WHERE session IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM decisions WHERE call_id = c.id) ORDER BY at, began;
+
+-- The index of the search. The source is 0 for decisions, and 1 for ungated calls.
+CREATE TABLE search_progress (
+    source BIGINT PRIMARY KEY,
+    -- Grows with each change. Words are added only if they saw the latest one.
+    revision BIGINT NOT NULL,
+    indexed_to BIGINT NOT NULL
+);
+INSERT INTO search_progress VALUES (0, 0, 0), (1, 0, 0);
+
+CREATE TABLE search_segments (
+    source BIGINT NOT NULL,
+    segment BIGINT NOT NULL,
+    PRIMARY KEY (source, segment)
+);
+
+CREATE TABLE search_words (
+    source BIGINT NOT NULL,
+    segment BIGINT NOT NULL,
+    word TEXT $IN_BYTE_ORDER NOT NULL,
+    entry BIGINT NOT NULL,
+    PRIMARY KEY (source, segment, word, entry)
+) $ONLY_ITS_KEY;
+
+-- What each destination of alerts has been told. A destination is a hash of its URL.
+CREATE TABLE watches (
+    destination TEXT NOT NULL,
+    name TEXT NOT NULL,
+    revision BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    PRIMARY KEY (destination, name)
+);
+
+-- Alerts that have yet to be delivered.
+CREATE TABLE alerts (
+    id $GENERATED_ID,
+    destination TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    data TEXT NOT NULL
+);
+CREATE INDEX alerts_by_kind ON alerts (destination, kind, id);
+
+CREATE TABLE deliveries (
+    destination TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    -- The id of the message under way, which holds the alerts up to `last_alert`.
+    message TEXT,
+    last_alert BIGINT,
+    attempts BIGINT NOT NULL,
+    -- Nothing of this kind is sent before then. Whoever sends puts it off meanwhile.
+    due_at BIGINT NOT NULL,
+    PRIMARY KEY (destination, kind)
+);

@@ -11,3 +11,5 @@ BEGIN
 END $$;
 CREATE TRIGGER writers_are_seen BEFORE INSERT ON decisions
     FOR EACH STATEMENT EXECUTE FUNCTION announce_writer();
+CREATE TRIGGER writers_are_seen BEFORE INSERT ON ungated_calls
+    FOR EACH STATEMENT EXECUTE FUNCTION announce_writer();

@@ -68,7 +68,10 @@ async fn migrate(client: &Client) -> Result<(), Failure> {
     let extras = EXTRAS.iter().skip(latest - pending.len());
     let script: String =
         pending.iter().zip(extras).flat_map(|(&ours, &extra)| [ours, extra]).collect();
-    let script = script.replace("$GENERATED_ID", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
+    let script = script
+        .replace("$GENERATED_ID", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
+        .replace("$IN_BYTE_ORDER", r#"COLLATE "C""#)
+        .replace("$ONLY_ITS_KEY", "");
     let script = format!("{script} UPDATE forestall_version SET version = {latest}; COMMIT");
     Ok(client.batch_execute(&script).await?)
 }

@@ -141,9 +141,11 @@ fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
 fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for migration in pending_migrations(version(&transaction)?)? {
-        transaction.execute_batch(
-            &migration.replace("$GENERATED_ID", "INTEGER PRIMARY KEY AUTOINCREMENT"),
-        )?;
+        let script = migration
+            .replace("$GENERATED_ID", "INTEGER PRIMARY KEY AUTOINCREMENT")
+            .replace("$IN_BYTE_ORDER", "")
+            .replace("$ONLY_ITS_KEY", "WITHOUT ROWID");
+        transaction.execute_batch(&script)?;
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
     transaction.execute_batch(&format!("PRAGMA user_version = {}", MIGRATIONS.len()))?;

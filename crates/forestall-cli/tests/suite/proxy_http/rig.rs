@@ -66,7 +66,7 @@ impl Rig {
 
     pub(super) fn approve(&self, decision: i64) {
         let store = Store::existing(self.folder.path().join("s.db").to_str()).unwrap();
-        let answering = store.answer(decision, true, None);
+        let answering = store.answer(decision, true, None, None);
         assert!(tokio::runtime::Runtime::new().unwrap().block_on(answering).unwrap());
     }
 

@@ -1,8 +1,16 @@
 // The service's API. The token lasts as long as the tab, and is never a cookie.
 
-const KEY = "forestall-token";
+// Several services may stand behind one proxy, each under its own path.
+const KEY = `forestall-token ${location.pathname}`;
+const TIMEOUT_MILLISECONDS = 60_000;
 
 export class SignedOut extends Error {}
+
+/** The service has not answered, though something in front of it may have. */
+export class Unreachable extends Error {}
+
+/** What was to be changed has changed meanwhile. */
+export class Conflict extends Error {}
 
 export const token = {
   get: () => sessionStorage.getItem(KEY),
@@ -20,13 +28,30 @@ export function search(query = {}) {
 }
 
 async function request(path, options) {
-  const headers = { authorization: `Bearer ${token.get()}`, "content-type": "application/json" };
-  const response = await fetch(`v1/${path}`, { ...options, headers });
-  const body = JSON.parse(await response.text(), keepDigits);
-  if (response.status === 401) throw new SignedOut("That is not the operator's token.");
-  if (response.status === 403) throw new SignedOut(body.error);
-  if (!response.ok) throw new Error(body.error);
-  return body;
+  const { response, body } = await exchange(path, options);
+  if (response.ok) return body;
+  if (response.status === 401) throw new SignedOut(token.get() ? "That is not the operator's token." : "");
+  const sentence = `${body.error[0].toUpperCase()}${body.error.slice(1)}.`;
+  if (response.status === 403 && path === "operator") throw new SignedOut(sentence);
+  if (response.status === 409) throw new Conflict(sentence);
+  // That is the store, and it too may come back.
+  throw response.status === 503 ? new Unreachable(sentence) : new Error(sentence);
+}
+
+async function exchange(path, options) {
+  const headers = { "content-type": "application/json" };
+  // A sign-in proxy sends the token itself.
+  if (token.get()) headers.authorization = `Bearer ${token.get()}`;
+  let response;
+  try {
+    response = await fetch(`v1/${path}`, { ...options, headers, signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) });
+    const body = JSON.parse(await response.text(), keepDigits);
+    if (response.ok || typeof body.error === "string") return { response, body };
+  } catch {
+    // What a proxy or the browser says is of no use to an operator.
+  }
+  if (response?.status < 500) throw new Unreachable("Something other than the service answered. Reload the page to sign in again.");
+  throw new Unreachable(`The service cannot be reached${response ? ` (error ${response.status})` : ""}.`);
 }
 
 // Whoever approves a call must see its id as it was sent, not rounded to a double.

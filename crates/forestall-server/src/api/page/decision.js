@@ -15,7 +15,7 @@ function brief(value) {
   return text.length > LINE ? `${text.slice(0, LINE)}…` : text;
 }
 
-const json = (value) => el("pre", spelt(value, 2));
+const json = (value) => el("pre", { tabindex: 0 }, spelt(value, 2));
 
 const folded = (summary, value) => el("details", el("summary", summary), json(value));
 
@@ -29,6 +29,24 @@ export const sessionLink = (session) =>
 export function objections(decision) {
   if (decision.kind === "tool") return decision.gates.filter((gate) => gate.message != null);
   return decision.gate ? [{ gate: decision.gate, message: decision.message }] : [];
+}
+
+/** Every gate that objected, and what became of a call that was held. */
+export const summary = (event) => event.id != null && [
+  objections(event).map(({ gate, message }) => el("p.said", el("strong", gate), " ", message)),
+  event.approval_requests?.slice(-1).map(request),
+];
+
+/** A request for approval as it stands: who answered, when and why. */
+export function request({ decision, state, expires_at: expiry, answer }) {
+  if (state === "waiting") {
+    return el("p.request", el("a", { href: `#/approvals?id=${decision}` }, "Waits for approval"), " until ", time(expiry));
+  }
+  if (state === "lapsed") return el("p.request", badge("lapsed"), " with no answer, ", time(expiry));
+  return el("p.request",
+    badge(state === "refused" ? "refused" : "approved"), " by ", el("strong", answer.by ?? "an operator"), ", ", time(answer.at),
+    answer.note && [": ", el("q", answer.note)],
+    state === "used" && el("span.muted", " · The call went ahead."));
 }
 
 export const title = (decision) =>
@@ -55,9 +73,11 @@ export function evidence(decision) {
   if (decision.kind === "status") {
     return [section("Status", json(decision.status)), section("Vocabulary", el("p", decision.allowed.join(", ")))];
   }
-  const { approved, args, context, facts, errors, result } = decision;
+  const { approved, approval_requests: requests, args, context, facts, errors, result } = decision;
   return [
-    approved.length > 0 && section("Approved", approved.map(({ gate, rule }) => el("p", `${gate}: rule ${rule} was waived by a person.`))),
+    approved.length + requests.length > 0 && section("Approval",
+      requests.map(request),
+      approved.map(({ gate, rule }) => el("p", `${gate}: rule ${rule} was waived by a person.`))),
     section("Arguments", json(args)),
     Object.keys(context ?? {}).length > 0 && section("Context", json(context)),
     facts.length > 0 && section("Facts", facts.map(fact)),
@@ -82,4 +102,4 @@ export const timeline = (events, current) =>
         event.result?.ok === false && badge("failed"),
         el("span.muted", time(event.at))),
       folded(el("code", attempt(event)), event.kind === "status" ? event.status : { args: event.args, result: event.result?.kept === false ? "(not kept: no rule reads it)" : event.result?.value }),
-      event.gate && event.id !== current && el("p.muted", `${event.gate}: ${event.message}`))));
+      event.id !== current && summary(event))));

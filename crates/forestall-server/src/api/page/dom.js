@@ -1,5 +1,7 @@
 // Building the page. Data only ever becomes text nodes, never markup.
 
+import { SignedOut } from "./api.js";
+
 const SVG_TAGS = new Set(["svg", "rect", "line", "circle", "title"]);
 
 /** An element from "tag.class.class", optional attributes, and children. */
@@ -29,19 +31,23 @@ export const reporting = (handler) => async (event) => {
 
 export const refresh = () => dispatchEvent(new Event("hashchange"));
 
-/** A handler that saves and then redraws. The screen takes no other input meanwhile. */
-export const saving = (save) => async (event) => {
-  // The second half of a double click may land on the next item.
-  if (event.detail > 1) return;
-  const main = document.querySelector("main");
-  main.inert = true;
+/** Puts children into a node, as `el` takes them. */
+export const fill = (node, ...content) => node.replaceChildren(...el("div", content).childNodes);
+
+/** Says beside `controls` that `save` has failed, if it does. Gives whether it succeeded. */
+export async function saveBeside(controls, save) {
+  controls.querySelector(".unsaved")?.remove();
   try {
     await save();
-  } finally {
-    main.inert = false;
+    return true;
+  } catch (error) {
+    if (error instanceof SignedOut) throw error;
+    const words = el("p.unsaved", { role: "alert" }, `Not saved. ${error.message}`);
+    controls.append(words);
+    words.scrollIntoView({ block: "nearest" });
+    return false;
   }
-  refresh();
-};
+}
 
 export const count = (number) => number.toLocaleString();
 

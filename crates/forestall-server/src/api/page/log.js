@@ -1,42 +1,54 @@
 // The decision log, and one session's timeline.
 
 import { get, search } from "./api.js";
-import { attempt, sessionLink, subject, timeline } from "./decision.js";
-import { badge, el, empty, heading, time } from "./dom.js";
+import { attempt, sessionLink, subject, summary, timeline } from "./decision.js";
+import { badge, el, empty, heading, refresh, time } from "./dom.js";
 
 const PAGE = 50;
 const VERDICTS = ["allow", "warn", "reject", "escalate", "hold"];
 
-export async function log({ gate, session, verdict, before }) {
-  const filter = { gate, session, verdict };
-  const { decisions } = await get("decisions", { ...filter, before, limit: PAGE });
+export async function log({ search: words, gate, session, verdict, before }) {
+  const filter = { search: words?.trim(), gate, session, verdict };
+  const top = [heading("Log", "Every gated decision, newest first."), filters(filter)];
+  if (filter.search && !/[\p{L}\p{N}]/u.test(filter.search)) return [top, empty("No decisions", "A search needs a letter or a digit.")];
+  const { decisions, ungated } = await get("decisions", { ...filter, before, limit: PAGE });
   const older = `#/log${search({ ...filter, before: decisions.at(-1)?.id })}`;
   return [
-    heading("Log", "Every gated decision, newest first.", filters(filter)),
-    decisions.length === 0 ? empty("No decisions", "None is stored that matches.") : el("div.scroll", el("table.log",
-      el("tr", ["Time", "Verdict", "Call", "Gate", "Session"].map((name) => el("th", name))),
-      decisions.map((decision) => el("tr",
-        el("td.muted", time(decision.at)),
-        el("td", badge(decision.verdict)),
-        el("td.call", el("a", { href: `#/decision?id=${decision.id}` }, subject(decision)), " ", el("code.muted", attempt(decision))),
-        el("td", decision.gate),
-        el("td", sessionLink(decision.session)))))),
+    top,
+    decisions.length + ungated.length === 0 && empty("No decisions", "None is stored that matches."),
+    decisions.length > 0 && table(decisions),
     decisions.length === PAGE && el("p", el("a.button", { href: older }, "Older")),
+    ungated.length > 0 && el("section.past", el("h2", "Calls that no gate looked at"),
+      el("p.muted", "The last one that matches in each session."), table(ungated)),
   ];
 }
 
-function filters({ gate, session, verdict }) {
+const table = (events) =>
+  el("table.log",
+    el("thead", el("tr", ["Time", "Verdict", "Call", "Session"].map((name) => el("th", name)))),
+    el("tbody", events.map((event) => el("tr",
+      el("td.muted.when", time(event.at)),
+      el("td", badge(event.verdict ?? "ungated")),
+      el("td.what", el("p.call", name(event), " ", el("code.muted", attempt(event))), summary(event)),
+      el("td.where", sessionLink(event.session))))));
+
+const name = (event) => (event.id == null ? subject(event) : el("a", { href: `#/decision?id=${event.id}` }, subject(event)));
+
+function filters({ search: words, gate, session, verdict }) {
   const apply = (event) => {
     event.preventDefault();
-    location.hash = `#/log${search(Object.fromEntries(new FormData(event.currentTarget)))}`;
+    const hash = `#/log${search(Object.fromEntries(new FormData(event.currentTarget)))}`;
+    if (hash === location.hash) refresh();
+    else location.hash = hash;
   };
-  return el("form.actions", { onsubmit: apply },
-    el("input", { name: "session", value: session, placeholder: "Session", "aria-label": "Session" }),
+  return el("form.actions.filters", { role: "search", onsubmit: apply },
+    el("input", { type: "search", name: "search", value: words, placeholder: "An order, a user, a session or any word", "aria-label": "Search", "data-key": "/" }),
+    el("input", { name: "session", value: session, placeholder: "Exact session", "aria-label": "Session" }),
     el("input", { name: "gate", value: gate, placeholder: "Gate", "aria-label": "Gate" }),
     el("select", { name: "verdict", "aria-label": "Verdict" },
       el("option", { value: "" }, "Any verdict"),
       VERDICTS.map((word) => el("option", { selected: word === verdict }, word))),
-    el("button", "Filter"));
+    el("button.primary", "Find"));
 }
 
 export async function session({ session: id }) {

@@ -1,50 +1,79 @@
 // Signing in, moving between screens, and the keyboard.
 
-import { SignedOut, get, token } from "./api.js";
+import { SignedOut, Unreachable, get, token } from "./api.js";
 import { approvals } from "./approvals.js";
-import { el, refresh, reporting } from "./dom.js";
+import { el, fill, refresh, reporting } from "./dom.js";
 import { log, session } from "./log.js";
 import { overview } from "./overview.js";
 import { one, queue } from "./review.js";
+import { poll, showCount } from "./waiting.js";
 
 const SCREENS = { "/review": queue, "/decision": one, "/approvals": approvals, "/log": log, "/session": session };
-const POLL_MILLISECONDS = 10_000;
+const POLL_MILLISECONDS = 2000;
 
-const [main, nav, alert, waiting] = ["main", "nav", "#alert", "#waiting"].map((name) => document.querySelector(name));
+const [main, nav, alert, account, name, signOutButton] =
+  ["main", "nav", "#alert", "#account", "#name", "#sign-out"].map((selector) => document.querySelector(selector));
 
-/** Counts renderings, so that a slow one does not replace a later one. */
-let latest = 0;
+/** Ends when another screen is asked for, so that a slow one does not replace it. */
+let visit = new AbortController();
+let isSignedIn = false;
+/** What the screen could not be shown for, and what the alert says. */
+let screenFailure = null;
+let shownFailure = null;
 
 async function render() {
-  const turn = ++latest;
-  nav.hidden = !token.get();
-  if (nav.hidden) return signIn();
+  visit.abort();
+  const { signal: leaving } = (visit = new AbortController());
   const [path, query] = location.hash.slice(1).split("?");
   for (const link of nav.querySelectorAll("a")) link.ariaCurrent = link.hash === `#${path || "/"}` ? "page" : null;
   // Until the next item is on the screen, a second key press must not judge it or the last one.
   main.inert = true;
+  let content;
+  let failure = null;
   try {
-    const content = await (SCREENS[path] ?? overview)(Object.fromEntries(new URLSearchParams(query)));
-    if (turn !== latest) return;
-    alert.hidden = true;
-    main.replaceChildren(el("div", content));
-    scrollTo(0, 0);
+    if (!isSignedIn) await identify();
+    content = await (SCREENS[path] ?? overview)(Object.fromEntries(new URLSearchParams(query)), leaving);
   } catch (error) {
-    if (turn !== latest) return;
-    main.replaceChildren();
-    throw error;
-  } finally {
-    if (turn === latest) main.inert = false;
+    failure = error;
   }
-  await countWaiting();
+  if (leaving.aborted) return;
+  main.inert = false;
+  if (failure instanceof SignedOut) throw failure;
+  screenFailure = failure;
+  showFailure(null);
+  fill(main, failure ? failed(failure) : content);
+  scrollTo(0, 0);
 }
 
-async function countWaiting() {
-  if (!token.get()) return;
-  const { length } = (await get("approvals")).approvals;
-  Object.assign(waiting, { hidden: length === 0, textContent: length });
-  // A list in use is left alone, so that no call moves under the pointer.
-  if (length > 0 && location.hash === "#/approvals" && !main.inert && main.querySelector(".empty")) refresh();
+async function identify() {
+  name.textContent = (await get("operator")).name;
+  isSignedIn = true;
+  nav.hidden = account.hidden = false;
+  signOutButton.hidden = !token.get();
+  reporting(poll)();
+}
+
+const failed = (error) =>
+  el("div.empty",
+    el("h1", "This could not be shown"),
+    el("p.failed", { role: "alert" }, error.message),
+    el("p.footer", el("button", { onclick: refresh }, "Try again")));
+
+function showFailure(error) {
+  shownFailure = error;
+  Object.assign(alert, { hidden: !error?.message, textContent: error?.message ?? "" });
+}
+
+/** It also tells when the service is back. */
+async function keepPolling() {
+  if (isSignedIn) await reporting(recover)();
+  setTimeout(keepPolling, POLL_MILLISECONDS);
+}
+
+async function recover() {
+  await poll();
+  if (shownFailure instanceof Unreachable) showFailure(null);
+  if (screenFailure instanceof Unreachable && !main.inert) refresh();
 }
 
 function signIn() {
@@ -59,19 +88,24 @@ function signIn() {
     el("h1", "Sign in"),
     el("label", { for: "token" }, "Operator token"),
     input,
-    el("p.muted", "It is ", el("code", "FORESTALL_OPERATOR_TOKEN"), ", or the one that the service printed at start."),
+    el("p.muted", "It is your own, ", el("code", "FORESTALL_OPERATOR_TOKEN"), ", or the one that the service printed at start."),
     el("button.primary", "Sign in")));
   input.focus();
 }
 
 function signOut() {
   token.forget();
-  refresh();
+  visit.abort();
+  isSignedIn = false;
+  nav.hidden = account.hidden = true;
+  showCount(0);
+  signIn();
 }
 
 addEventListener("failure", ({ detail: error }) => {
   if (error instanceof SignedOut) signOut();
-  Object.assign(alert, { hidden: false, textContent: error.message });
+  // A screen that failed says so itself.
+  if (!(error instanceof Unreachable && screenFailure)) showFailure(error);
 });
 
 addEventListener("keydown", (event) => {
@@ -89,6 +123,6 @@ addEventListener("keydown", (event) => {
 
 addEventListener("hashchange", reporting(render));
 nav.addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && refresh());
-document.querySelector("#sign-out").addEventListener("click", signOut);
-setInterval(reporting(countWaiting), POLL_MILLISECONDS);
+signOutButton.addEventListener("click", signOut);
 refresh();
+keepPolling();

@@ -11,7 +11,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 const CSS: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const FILES: [(&str, &str, &str); 11] = [
+const FILES: [(&str, &str, &str); 13] = [
     ("/", "text/html; charset=utf-8", include_str!("index.html")),
     ("/page/tokens.css", CSS, forestall_audit::html::TOKENS),
     ("/page/page.css", CSS, include_str!("page.css")),
@@ -19,10 +19,12 @@ const FILES: [(&str, &str, &str); 11] = [
     ("/page/approvals.js", SCRIPT, include_str!("approvals.js")),
     ("/page/decision.js", SCRIPT, include_str!("decision.js")),
     ("/page/dom.js", SCRIPT, include_str!("dom.js")),
+    ("/page/labels.js", SCRIPT, include_str!("labels.js")),
     ("/page/log.js", SCRIPT, include_str!("log.js")),
     ("/page/main.js", SCRIPT, include_str!("main.js")),
     ("/page/overview.js", SCRIPT, include_str!("overview.js")),
     ("/page/review.js", SCRIPT, include_str!("review.js")),
+    ("/page/waiting.js", SCRIPT, include_str!("waiting.js")),
 ];
 
 pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {

@@ -2,57 +2,56 @@
 
 import { get, post, search } from "./api.js";
 import { evidence, objection, objections, timeline, title } from "./decision.js";
-import { badge, el, empty, heading, saving, section } from "./dom.js";
+import { badge, el, empty, heading, section } from "./dom.js";
+import { judging, latest } from "./labels.js";
 
-const JUDGEMENTS = [["right", "r", "Right"], ["wrong", "w", "Wrong"], ["unsure", "u", "Unsure"]];
-
-/** The queue's last label, so that a slip can be corrected. */
-let last = null;
+/** The queue that was worked last, to go on with after a correction. */
+let queueLink = "#/review";
 
 export async function queue({ gate: only }) {
   const { gate, review } = await post("draws", { gate: only });
+  queueLink = `#/review${search({ gate: only })}`;
   const lead = only ? `Objections of ${only}, drawn at random.` : "Objections drawn at random, from the least certain gate first.";
-  const top = heading("Review", lead, last && el("span.muted", `Marked #${last.id} `, badge(last.judgement)),
-    last && el("a.button", { href: `#/decision${search({ id: last.id })}`, "data-key": "b" }, "Go back", el("kbd", "B")));
+  const slip = latest && [
+    el("span.muted", `Marked #${latest.id} `, badge(latest.judgement)),
+    el("a.button", { href: `#/decision${search({ id: latest.id, gate: latest.gate })}`, "data-key": "b" }, "Go back", el("kbd", "B")),
+  ];
+  const top = [heading("Review", lead, slip), turn()];
   if (!review) return [top, empty("Nothing to review", "Blocks and warnings come here as the gates fire.")];
   const { decision } = review;
-  const question = judging(decision, gate, { withKeys: true, done: (judgement) => (last = { id: decision.id, judgement }) });
   const own = objections(decision).filter((one) => one.gate === gate);
-  return [top, layout(review, own.map(objection)), el("div.bar", el("strong", `Was ${gate} right to object?`), question)];
+  const question = el("div.bar", el("strong", `Was ${gate} right to object?`), judging(decision, gate, { withKeys: true }));
+  return [top, layout(review, own.map(objection)), question];
 }
 
-export async function one({ id }) {
+/** The keys judge `gate`, or else the first that objected. */
+export async function one({ id, gate }) {
   const review = await get(`decisions/${Number(id)}/review`);
   const { decision, labels } = review;
-  const each = objections(decision).map((found, at) => {
-    const label = labels.find(({ gate }) => gate === found.gate);
+  const all = objections(decision);
+  const keyed = all.find((found) => found.gate === gate) ?? all[0];
+  const each = [keyed, ...all.filter((found) => found !== keyed)].filter(Boolean).map((found) => {
+    const label = labels.find((one) => one.gate === found.gate);
     const weight = label?.sampled ? "Drawn at random, so its label counts toward precision." : "Picked by hand, so a label is kept but not counted.";
-    const question = judging(decision, found.gate, { withKeys: at === 0, label });
-    return el("div", objection(found), el("div.judging", question, el("p.muted", weight)));
+    const question = judging(decision, found.gate, { withKeys: found === keyed, label });
+    return el("div", { role: "group", "aria-label": found.gate }, objection(found), el("div.judging", question, el("p.muted", weight)));
   });
   const download = decision.kind === "tool" && el("button", { onclick: () => downloadCase(decision.id) }, "Download as a test case");
-  const onward = el("a.button", { href: "#/review", "data-key": "q" }, "To the queue", el("kbd", "Q"));
-  return [heading(`Decision ${decision.id}`, null, download, onward), layout(review, each)];
+  const onward = el("a.button", { href: queueLink, "data-key": "q" }, "To the queue", el("kbd", "Q"));
+  return [heading(`Decision ${decision.id}`, null, download, onward), latest?.id === decision.id && turn(), layout(review, each)];
+}
+
+/** What the latest label has settled, or unsettled. */
+function turn() {
+  if (!latest?.turn) return null;
+  const { name, advice, why } = latest.turn;
+  return el(`p.turn.${advice}`, { role: "status" }, el("strong", name), " is now ", badge(advice), " ", why);
 }
 
 const layout = ({ decision, around }, found) =>
   el("div.split",
     el("article.card", title(decision), found, evidence(decision)),
-    el("aside", section("Around it", timeline(around, decision.id))));
-
-function judging(decision, gate, { withKeys, label, done }) {
-  const note = el("input", { placeholder: "Note (optional)", "aria-label": "Note", value: label?.note, "data-key": withKeys && "n" });
-  const buttons = JUDGEMENTS.map(([judgement, key, words]) =>
-    el(`button.${judgement}`, {
-      "data-key": withKeys && key,
-      "aria-pressed": String(label?.judgement === judgement),
-      onclick: saving(async () => {
-        await post("labels", { decision: decision.id, gate, judgement, note: note.value });
-        done?.(judgement);
-      }),
-    }, words, withKeys && el("kbd", key.toUpperCase())));
-  return el("div.actions", note, buttons);
-}
+    el("div.around", section("Around it", timeline(around, decision.id))));
 
 async function downloadCase(id) {
   const { yaml } = await get(`decisions/${id}/case`);
