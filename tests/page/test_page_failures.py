@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from page_steps import button, call, card, hold, labels
+from receiver import Receiver
+from service import Service
 
 
 def bad_gateway(route):
@@ -62,3 +64,11 @@ def test_a_screen_that_failed_can_be_tried_again(page):
     page.unroute_all()
     button(page, "Try again").click()
     expect(page.get_by_role("heading", name="No decisions")).to_be_visible()
+
+
+def test_alerts_that_keep_failing_are_shown(page, service, binary, policy):
+    with Receiver() as receiver, Service(binary, policy, "--slack-url", receiver.url):
+        hold(service, "ann")
+        expect(page.get_by_text("Alerts are failing")).to_be_visible()
+        receiver.start()
+        expect(page.get_by_text("Alerts are failing")).to_be_hidden()

@@ -86,3 +86,28 @@ def test_a_downloaded_case_asks_only_that_the_wrong_gate_passes(
     mended.write_text(text.replace("<= 100", "<= 1000"))
     runs = [subprocess.run([binary, "test", one, case]) for one in (policy, mended)]
     assert [run.returncode for run in runs] == [2, 0]
+
+
+def test_a_colleagues_label_on_the_same_draw_stands(page, service):
+    decision = call(service, "pay", amount=101)["id"]
+    page.goto("/#/review")
+    shown(page)
+    theirs = {"decision": decision, "gate": "payment_cap", "judgement": "wrong", "note": "Bob's"}
+    service.request("POST", "/v1/labels", theirs, "bob-token")
+    page.keyboard.press("r")
+    expect(page.get_by_text(f"A colleague had just marked #{decision}")).to_be_visible()
+    assert [(it["judgement"], it["note"]) for it in labels(service, decision)] == [
+        ("wrong", "Bob's")
+    ]
+
+
+def test_the_keys_follow_the_note_and_another_gates_draft_is_kept(page, service):
+    decision = call(service, "transfer", amount=500)["id"]
+    page.goto(f"/#/decision?id={decision}")
+    first, second = page.get_by_label("Note").first, page.get_by_label("Note").last
+    first.fill("Half a thought")
+    second.fill("Too low")
+    page.keyboard.type("\nw")
+    expect(page.locator("[aria-pressed=true]")).to_contain_text("Wrong")
+    assert judgements(service, decision) == {"transfer_cap": "wrong"}
+    expect(first).to_have_value("Half a thought")

@@ -164,7 +164,7 @@ def test_an_agents_text_stays_text_in_slack_and_a_storm_is_one_message(binary, p
         (message,) = wait_until(lambda: receiver.accepted)
 
     body = message.json
-    assert body["text"] == "8 calls wait for approval"
+    assert body["text"] == "8 calls were held for approval"
     texts = [one for it in body["blocks"] for one in it.get("elements", [it.get("text")])]
     links = [one["text"] for one in texts if one["type"] == "mrkdwn"]
     assert links == [

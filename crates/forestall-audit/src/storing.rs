@@ -48,9 +48,6 @@ pub async fn put_in_store(
     policy: &Policy,
     store: &Store,
 ) -> Result<usize, StoreError> {
-    if replayed.in_order().all(|(_, call)| call.trace.gates.is_empty()) {
-        return Ok(0);
-    }
     let id = session_key(&format!("{SESSION_PREFIX}{}", lasting_id(&replayed.conversation)));
     let mut session =
         StoredSession { store, policy, stored: stored_in(store, &id).await?, id, revision: 0 };

@@ -155,6 +155,14 @@ impl Store {
         self.run(vec![put_off]).await.map(drop)
     }
 
+    /// How many alerts wait behind a message that keeps failing.
+    pub async fn undelivered_alerts(&self) -> Result<i64, StoreError> {
+        // One that is long overdue is to a destination that nobody sends to any more.
+        let count = "SELECT count(*) FROM deliveries d JOIN alerts a USING (destination, kind)
+                     WHERE d.attempts > 2 AND d.due_at > ?1 - 60000000";
+        Row::only(Some(self.search(Statement::new(count).bind(self.now())).await?))?.integer()
+    }
+
     /// Removes the alerts of destinations that nobody sends to any more.
     pub(crate) async fn prune_alerts(&self, before: Timestamp) -> Result<(), StoreError> {
         let reset = "UPDATE deliveries SET message = NULL, last_alert = NULL, attempts = 0

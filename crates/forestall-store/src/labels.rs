@@ -65,11 +65,36 @@ impl Store {
         judgement: Judgement,
         note: Option<&str>,
     ) -> Result<Option<bool>, StoreError> {
-        let upsert = "INSERT INTO labels (decision, gate, version, sampled, judgement, note, at)
+        self.set_label(decision, gate, judgement, note, "TRUE").await
+    }
+
+    /// Like [`label`](Self::label), but also `None` if the objection has a label already.
+    pub async fn first_label(
+        &self,
+        decision: i64,
+        gate: &str,
+        judgement: Judgement,
+        note: Option<&str>,
+    ) -> Result<Option<bool>, StoreError> {
+        self.set_label(decision, gate, judgement, note, "labels.judgement IS NULL").await
+    }
+
+    async fn set_label(
+        &self,
+        decision: i64,
+        gate: &str,
+        judgement: Judgement,
+        note: Option<&str>,
+        may_replace: &str,
+    ) -> Result<Option<bool>, StoreError> {
+        let upsert = format!(
+            "INSERT INTO labels (decision, gate, version, sampled, judgement, note, at)
                       SELECT decision, gate, version, 0, ?3, ?4, ?5 FROM outcomes
                       WHERE decision = ?1 AND gate = ?2 AND fired = 1
                       ON CONFLICT (decision, gate) DO UPDATE
-                      SET judgement = excluded.judgement, note = excluded.note, at = excluded.at RETURNING sampled";
+                      SET judgement = excluded.judgement, note = excluded.note, at = excluded.at
+                      WHERE {may_replace} RETURNING sampled"
+        );
         let statement = Statement::new(upsert).bind(decision).bind(gate).bind(to_json(&judgement)?);
         let row = self.rows([statement.bind(note).bind(self.now())]).await?.pop();
         row.map(|mut row| Ok(row.integer()? == 1)).transpose()

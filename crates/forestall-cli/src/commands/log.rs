@@ -164,7 +164,7 @@ pub(super) fn print(record: &Record) -> std::io::Result<()> {
     for (gate, message) in objections(&record.entry) {
         writeln!(out, "       {}: {}", Plain(gate), Plain(message))?;
     }
-    if let Some(request) = record.approval_requests.last() {
+    for request in &record.approval_requests {
         writeln!(out, "       {}", Plain(&describe_request(request)))?;
     }
     if let Entry::Tool(entry) = &record.entry {

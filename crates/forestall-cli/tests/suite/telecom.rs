@@ -194,3 +194,19 @@ fn a_replays_page_shows_each_objection_in_its_conversation_as_text() {
     assert!(page.contains("would have stopped 1 of 2 calls") && page.contains("Unpaid."), "{page}");
     assert!(!page.contains("<script>") && !page.contains("True block"));
 }
+
+#[test]
+fn a_search_finds_each_replayed_call_once_whether_gated_or_not() {
+    let chat = |tool: &str| {
+        let call = json!({"id": "1", "function": {"name": tool, "arguments": r#"{"id": "QX41"}"#}});
+        json!({"id": tool, "messages": [{"role": "assistant", "tool_calls": [call]}]})
+    };
+    let ban = "{version: 1, gates: [{name: no, tools: ship, rules: [{require: 'false'}]}]}";
+    let folder = Folder::new().with("gates.yaml", ban);
+    let chats = format!("{}\n{}", chat("ship"), chat("read"));
+    folder.pipe(&["replay", "gates.yaml", "-", "--into", "review.db"], chats).exits(0);
+    let found =
+        folder.run(&["log", "--store", "review.db", "--search", "qx41", "--json"]).json_lines();
+    let found: Json = found.iter().map(|it| json!([it["tool"], it["id"]])).collect();
+    assert_eq!(found, json!([["read", null], ["ship", 1]]));
+}

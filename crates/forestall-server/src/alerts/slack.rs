@@ -29,7 +29,7 @@ pub(super) fn body(kind: Kind, notices: &[Notice], page: &str) -> Json {
 
 fn title(kind: Kind, count: usize) -> String {
     let (one, many) = match kind {
-        Kind::Held => ("A call waits for approval", "calls wait for approval"),
+        Kind::Held => ("A call was held for approval", "calls were held for approval"),
         Kind::Escalated => ("An agent has escalated", "agents have escalated"),
         Kind::Erroring => ("A gate cannot be evaluated", "gates cannot be evaluated"),
         Kind::Storm => ("A gate keeps blocking in one session", "sessions keep being blocked"),
@@ -38,10 +38,11 @@ fn title(kind: Kind, count: usize) -> String {
     if count == 1 { one.to_owned() } else { format!("{count} {many}") }
 }
 
-fn description(Notice { gate, message, subject, advice, .. }: &Notice) -> String {
+fn description(Notice { gate, message, subject, advice, session, .. }: &Notice) -> String {
     let on = subject.as_ref().map(|subject| format!(" on {subject}"));
     let now = advice.as_ref().map(|advice| format!(", {}", advice.replace('_', " ")));
-    format!("{gate}{}: {message}", on.or(now).unwrap_or_default())
+    let within = session.as_ref().map(|session| format!(" in {session}"));
+    format!("{gate}{}{}: {message}", on.or(now).unwrap_or_default(), within.unwrap_or_default())
 }
 
 /// On one line and in its own direction, so that it cannot pass for a part of the frame.

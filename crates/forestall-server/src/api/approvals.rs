@@ -18,6 +18,8 @@ const LISTED: u32 = 200;
 #[derive(Debug, Serialize, JsonSchema)]
 pub(super) struct Approvals {
     approvals: Vec<Approval>,
+    /// How many alerts wait for a receiver that keeps failing.
+    undelivered_alerts: i64,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -50,7 +52,8 @@ pub(super) async fn list(Context { service, .. }: Context, _: NoInput) -> Reply<
         let request = waiting.iter().find(|request| request.decision == record.id)?;
         Some(Approval { decision: record.to_json(), expires_at: request.expires_at })
     });
-    Ok(Approvals { approvals: approvals.collect() })
+    let undelivered_alerts = store.undelivered_alerts().await?;
+    Ok(Approvals { approvals: approvals.collect(), undelivered_alerts })
 }
 
 pub(super) async fn answer(
@@ -64,7 +67,7 @@ pub(super) async fn answer(
         return Ok(Recorded { recorded: true });
     }
     Err(ApiError::conflict(format!(
-        "decision {} is not waiting for approval: it was answered, has lapsed, or never asked. \
+        "decision {} is not waiting for approval: it was answered, has lapsed, or asked on another machine or not at all. \
          Of a call that was held more than once, only the first hold's id is answered; \
          `GET /v1/approvals` lists it",
         input.decision

@@ -63,6 +63,9 @@ pub(super) struct LabelRequest {
     judgement: Judgement,
     /// Why.
     note: Option<String>,
+    /// Gives a 409 in place of replacing a label, as when two people review the same draw.
+    #[serde(default)]
+    only_first: bool,
 }
 
 impl Service {
@@ -131,9 +134,17 @@ pub(super) async fn review(Context { service, .. }: Context, ById { id }: ById) 
 }
 
 pub(super) async fn label(Context { service, .. }: Context, input: LabelRequest) -> Reply<Label> {
-    let LabelRequest { decision, gate, judgement, note } = input;
+    let LabelRequest { decision, gate, judgement, note, only_first } = input;
     let note = checked_note(note.as_deref())?;
-    let sampled = service.gatekeeper.store().label(decision, &gate, judgement, note).await?;
+    let store = service.gatekeeper.store();
+    let sampled = if only_first {
+        store.first_label(decision, &gate, judgement, note).await?
+    } else {
+        store.label(decision, &gate, judgement, note).await?
+    };
+    if sampled.is_none() && store.labels_on(decision).await?.iter().any(|it| it.gate == gate) {
+        return Err(ApiError::conflict("this objection has a label already"));
+    }
     let sampled = sampled.ok_or_else(|| {
         ApiError::not_found(format!("this gate did not object in decision {decision}"))
     })?;

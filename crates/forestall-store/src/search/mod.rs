@@ -75,9 +75,11 @@ impl Store {
         while found.len() < limit as usize
             && let Some(ids) = candidates.next_batch().await?
         {
+            // A replay stores a call first, and its decision afterwards.
             let select = Statement::new(format!(
                 "SELECT {UNGATED_COLUMNS} FROM ungated_calls u CROSS JOIN calls c
-                 WHERE c.id = u.call_id AND u.id IN ({}) ORDER BY u.id DESC",
+                 WHERE c.id = u.call_id AND u.id IN ({})
+                 AND (SELECT id FROM decisions WHERE call_id = c.id) IS NULL ORDER BY u.id DESC",
                 id_list(ids)
             ));
             for row in self.look_up(vec![select]).await?.into_iter().flatten() {

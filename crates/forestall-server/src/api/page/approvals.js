@@ -20,11 +20,18 @@ export async function approvals({ id }, leaving) {
   const waiting = await poll();
   const board = new Board();
   // An alert links to one card, which a colleague may have answered by now.
-  if (id) board.add(await get(`decisions/${Number(id)}`)).node.classList.add("linked");
+  if (id) board.add(await askingDecision(id)).node.classList.add("linked");
   await board.update(waiting, { mayMove: false });
   addEventListener("waiting", reporting(({ detail }) => board.update(detail, { mayMove: true })), { signal: leaving });
   const lead = "An approval is for one session and these exact arguments, and is used once. Every gate runs again on the retry.";
   return [heading("Approvals", lead, board.clear), board.current, board.none, board.past];
+}
+
+/** A retry is answered on the hold that made the request. */
+async function askingDecision(id) {
+  const decision = await get(`decisions/${Number(id)}`);
+  const asking = decision.approval_requests?.at(-1)?.decision ?? decision.id;
+  return asking === decision.id ? decision : get(`decisions/${asking}`);
 }
 
 class Board {

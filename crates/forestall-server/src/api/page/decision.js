@@ -35,7 +35,11 @@ export function objections(decision) {
 export const summary = (event) => event.id != null && [
   objections(event).map(({ gate, message }) => el("p.said", el("strong", gate), " ", message)),
   event.approval_requests?.slice(-1).map(request),
+  askedElsewhere(event),
 ];
+
+const askedElsewhere = ({ verdict, approval_requests: requests }) =>
+  verdict === "hold" && requests.length === 0 && el("p.said", "The agent's own user was asked. The answer is not known here.");
 
 /** A request for approval as it stands: who answered, when and why. */
 export function request({ decision, state, expires_at: expiry, answer }) {

@@ -1,12 +1,15 @@
 // Judging one gate's objection.
 
-import { get, post } from "./api.js";
+import { Conflict, get, post } from "./api.js";
 import { el, refresh, saveBeside } from "./dom.js";
 
 const JUDGEMENTS = [["right", "r", "Right"], ["wrong", "w", "Wrong"], ["unsure", "u", "Unsure"]];
 
-/** The latest label, wherever it was given. `turn` is the gate's report, if its advice changed. */
+/** The latest label. `turn` is the gate's report if its advice changed, and `cameSecond` says that a colleague's stands. */
 export let latest = null;
+
+/** Notes that are typed and not saved, by decision and gate. */
+const drafts = new Map();
 
 /** Saves go one after another, so that a note cannot undo the judgement that follows it. */
 let lastSave = Promise.resolve();
@@ -20,25 +23,32 @@ function save(label) {
 /** A label counts whether or not the report can be read. */
 const adviceOn = (name) => get("report").then(({ gates }) => gates.find((gate) => gate.name === name), () => null);
 
-export function judging(decision, gate, { withKeys, label }) {
-  const note = el("input", { placeholder: "Note (optional)", "aria-label": "Note", value: label?.note, "data-key": withKeys && "n", oninput: unsaved, onchange: saveNote });
+export function judging(decision, gate, label) {
+  const draft = `${decision.id} ${gate}`;
+  const note = el("input", {
+    placeholder: "Note", "aria-label": "Note", "data-key": "n", value: drafts.get(draft) ?? label?.note,
+    oninput: unsaved, onchange: saveNote,
+  });
   const status = el("span.muted.note-status", { role: "status" });
   const buttons = JUDGEMENTS.map(([judgement, key, words]) =>
     el(`button.${judgement}`, {
-      "data-key": withKeys && key,
+      "data-key": key,
       "aria-pressed": String(label?.judgement === judgement),
       // The second half of a double click may land on the next item.
       onclick: (event) => event.detail > 1 || judge(judgement),
-    }, words, withKeys && el("kbd", key.toUpperCase())));
+    }, words, el("kbd", key.toUpperCase())));
   const controls = el("div.actions", note, buttons, status);
-  const labelOf = (judgement) => ({ decision: decision.id, gate, judgement, note: note.value });
+  const labelOf = (judgement) => ({ decision: decision.id, gate, judgement, note: note.value, only_first: !label });
 
   function unsaved() {
+    drafts.set(draft, note.value);
     status.textContent = label ? "Enter saves the note." : "The note is saved with your judgement.";
   }
 
   async function saveNote() {
-    if (label && await saveBeside(controls, () => save(labelOf(label.judgement)))) status.textContent = "Note saved.";
+    if (!label || !(await saveBeside(controls, () => save(labelOf(label.judgement))))) return;
+    drafts.delete(draft);
+    status.textContent = "Note saved.";
   }
 
   /** The screen takes no other input meanwhile. */
@@ -47,9 +57,10 @@ export function judging(decision, gate, { withKeys, label }) {
     main.inert = true;
     const isSaved = await saveBeside(controls, async () => {
       const before = await adviceOn(gate);
-      await save(labelOf(judgement));
+      const cameSecond = await save(labelOf(judgement)).then(() => false, (error) => error instanceof Conflict || Promise.reject(error));
+      drafts.delete(draft);
       const after = await adviceOn(gate);
-      latest = { id: decision.id, gate, judgement, turn: before && after && before.advice !== after.advice && after };
+      latest = { id: decision.id, gate, judgement, cameSecond, turn: before && after && before.advice !== after.advice && after };
     }).finally(() => (main.inert = false));
     if (isSaved) refresh();
   }

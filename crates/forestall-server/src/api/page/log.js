@@ -5,6 +5,7 @@ import { attempt, sessionLink, subject, summary, timeline } from "./decision.js"
 import { badge, el, empty, heading, refresh, time } from "./dom.js";
 
 const PAGE = 50;
+const SESSIONS = 20;
 const VERDICTS = ["allow", "warn", "reject", "escalate", "hold"];
 
 export async function log({ search: words, gate, session, verdict, before }) {
@@ -19,7 +20,7 @@ export async function log({ search: words, gate, session, verdict, before }) {
     decisions.length > 0 && table(decisions),
     decisions.length === PAGE && el("p", el("a.button", { href: older }, "Older")),
     ungated.length > 0 && el("section.past", el("h2", "Calls that no gate looked at"),
-      el("p.muted", "The last one that matches in each session."), table(ungated)),
+      el("p.muted", `The last one that matches in each of the latest ${SESSIONS} sessions. More words narrow it down.`), table(ungated)),
   ];
 }
 

@@ -114,11 +114,12 @@ addEventListener("keydown", (event) => {
     return;
   }
   if (main.inert || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = [...main.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === event.key.toLowerCase());
+  const control = [...main.querySelectorAll("[data-key]:not(.keyless *)")].find(({ dataset }) => dataset.key === event.key.toLowerCase());
   if (!control) return;
   event.preventDefault();
-  if (control.matches("input")) control.focus();
-  else control.click();
+  if (!control.matches("input")) return control.click();
+  control.focus();
+  control.setSelectionRange(control.value.length, control.value.length);
 });
 
 addEventListener("hashchange", reporting(render));

@@ -6,10 +6,12 @@ import { get } from "./api.js";
 const LISTED = 200;
 
 const counter = document.querySelector("#waiting");
+const undelivered = document.querySelector("#undelivered");
 
 /** Asks for the waiting calls, counts them in the tab's title, and tells whoever listens. */
 export async function poll() {
-  const { approvals } = await get("approvals");
+  const { approvals, undelivered_alerts: alerts } = await get("approvals");
+  undelivered.hidden = alerts === 0;
   showCount(approvals.length);
   dispatchEvent(new CustomEvent("waiting", { detail: approvals }));
   return approvals;
