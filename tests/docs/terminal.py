@@ -32,6 +32,10 @@ class Terminal:
         self.ports = {}
         shutil.copytree(ROOT / "examples", self.folder / "examples")
         (scratch / "shared").symlink_to(ROOT.parent / "shared")
+        (scratch / "node_modules").symlink_to(ROOT / "node_modules")
+        (self.folder / "node_modules").mkdir()
+        (self.folder / "node_modules" / "forestall").symlink_to(ROOT)
+        (self.folder / "node_modules" / ".bin").symlink_to(ROOT / "tests/node_modules/.bin")
         (Path.home() / ".session").touch()
 
         shim = scratch / "bin" / "forestall"
@@ -40,7 +44,7 @@ class Terminal:
         shim.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         shim.chmod(0o755)
         folders = [shim.parent, Path(sys.executable).parent, ROOT / "tests/node_modules/.bin"]
-        path = [*map(str, folders), os.environ["PATH"]]
+        path = [*map(str, folders), str(ROOT / "node_modules/.bin"), os.environ["PATH"]]
         self.environment = os.environ | {"PATH": os.pathsep.join(path), "TMPDIR": str(scratch)}
         del self.environment["FORESTALL_STORE"]  # A reader has the default store, under HOME.
 

@@ -13,6 +13,8 @@ import fragments
 from manual import PAGES, ROOT, Block, blocks, read
 from terminal import Terminal
 
+TYPE_CHECK = "tsc --noEmit --strict --skipLibCheck --module nodenext --types node"
+
 
 @pytest.fixture
 def terminal(tmp_path, binary):
@@ -49,6 +51,9 @@ def follow(block, later_blocks, terminal):
             check_transcript(block.text, terminal)
         case "python":
             terminal.run(f"python -c {shlex.quote(block.text)}")
+        case "ts":
+            terminal.save("block.mts", block.text)
+            terminal.run(f"{TYPE_CHECK} block.mts && tsx block.mts")
         case "yaml":
             load(block.text, terminal)
         case "cel":
@@ -115,6 +120,7 @@ def flags(text):
         ("yaml", "order: {params: [id], tol: get_order}\n", "tol"),
         ("yaml", "allowances: [{agent: analyst}]\n", "exited with 1"),
         ("cel", "booking.cabin ==\n", "exited with 1"),
+        ("ts", "import { lode } from 'forestall';\n", "no exported member"),
         ("python", "import no_such_module\n", "No module named"),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 import live_drivers
+import node_drivers
 import offline_drivers
 import python_drivers
 from scenario import RefusedError, read_table
@@ -19,6 +20,8 @@ DRIVERS = {
     live_drivers.http_proxy: SERVER | {"mcp records", "mcp results", "no session"},
     live_drivers.serve: SERVER | {"http records", "mcp results", "no session"},
     live_drivers.hook: SERVER | {"http records", "mcp results", "no session"},
+    node_drivers.guard: STORE | {"mcp results", "no session"},
+    node_drivers.node_client: STORE | {"http records", "mcp results", "no session"},
     python_drivers.guarded_function: STORE | {"mcp results", "no session"},
     python_drivers.langchain: STORE | {"models", "mcp results", "no session"},
     python_drivers.pydantic_ai_agent: STORE | {"models", "mcp results"},

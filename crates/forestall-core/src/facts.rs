@@ -164,7 +164,8 @@ pub struct Fact {
 }
 
 impl Fact {
-    pub(crate) fn new(FactKey { lookup, args }: FactKey, fetched: Fetched) -> Self {
+    #[doc(hidden)]
+    pub fn new(FactKey { lookup, args }: FactKey, fetched: Fetched) -> Self {
         match fetched {
             Ok(value) => Self { lookup, args, value, error: None, cause: None },
             Err(FactError { cause, message }) => {

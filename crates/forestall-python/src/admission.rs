@@ -6,6 +6,7 @@ use forestall_core::Decision;
 use forestall_core::facts::Answer;
 use forestall_core::mutex::locked;
 use forestall_core::record::ToolResult;
+use forestall_runtime::binding::{Relay, RelayedLookups};
 use forestall_runtime::{Gatekeeper, LoadedPolicy, OpenCall, Request};
 use forestall_store::StoreError;
 use pyo3::prelude::*;
@@ -15,7 +16,6 @@ use tokio::sync::oneshot;
 
 use crate::inbox::Post;
 use crate::job::{Job, Place};
-use crate::lookups::PythonLookups;
 use crate::plain_json::plain_record;
 use crate::read_json;
 
@@ -37,7 +37,7 @@ struct Work {
     keeper: Gatekeeper,
     policy: Arc<LoadedPolicy>,
     request: Request,
-    lookups: PythonLookups,
+    lookups: RelayedLookups<Post>,
 }
 
 impl Work {
@@ -45,12 +45,12 @@ impl Work {
         let admitted = self.keeper.admit_call(&self.policy, &self.request, &self.lookups).await;
         if admitted.is_err() && self.request.only_to_prompt {
             self.lookups
-                .post
+                .relay
                 .send(&json!({"event": "done", "decision": Decision::allow(), "id": null}));
         }
         let admitted = admitted.ok()?;
         let done = json!({"event": "done", "decision": admitted.decision, "id": admitted.id});
-        self.lookups.post.send(&done);
+        self.lookups.relay.send(&done);
         admitted.open
     }
 }
@@ -60,7 +60,7 @@ impl Admission {
         keeper: Gatekeeper,
         policy: Arc<LoadedPolicy>,
         request: Request,
-        lookups: PythonLookups,
+        lookups: RelayedLookups<Post>,
     ) -> Self {
         let work = Arc::new(Work { keeper, policy, request, lookups });
         Self { work, step: Mutex::default(), process: std::process::id() }
@@ -93,7 +93,7 @@ impl Admission {
         let job = locked(&self.step).as_ref().map(|step| Arc::clone(&step.job));
         if let Some(job) = job.filter(|_| !self.is_inherited()) {
             let lookups = &self.work.lookups;
-            job.advance(python, lookups.post.place, || lookups.reply(token, answer));
+            job.advance(python, lookups.relay.place, || lookups.reply(token, answer));
         }
     }
 
@@ -137,7 +137,7 @@ impl Drop for Admission {
 impl Admission {
     /// Apart from `admit`, so that Python holds the call before it can take a lock.
     fn start(&self, python: Python<'_>) -> PyResult<()> {
-        self.take_step(python, self.work.lookups.post.place, |_| Arc::clone(&self.work).decide())
+        self.take_step(python, self.work.lookups.relay.place, |_| Arc::clone(&self.work).decide())
     }
 
     fn answer(&self, token: u64, value: &Bound<'_, PyString>) -> PyResult<()> {

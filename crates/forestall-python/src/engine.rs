@@ -5,20 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use forestall_core::policy::Gate;
-use forestall_core::{Call, CustomGate, Policy, Timestamp};
+use forestall_core::{Call, Policy, Timestamp};
+use forestall_runtime::binding::{self, Dialogue, HostedGate, RelayedLookups, SqliteReader};
 use forestall_runtime::{Gatekeeper, LoadedPolicy, Request, SessionId};
 use forestall_store::Store;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde::de::DeserializeOwned;
-use serde_json::{Value as Json, json};
 
 use crate::admission::Admission;
-use crate::dialogue::Dialogue;
 use crate::fork::PerProcess;
 use crate::inbox::Post;
-use crate::lookups::PythonLookups;
 use crate::{policy_error, read_json};
 
 const NO_SESSION: &str = "the call has no session: make it inside `with gates.session():`, \
@@ -76,23 +74,7 @@ impl Engine {
 
     /// The gates and the lookups, as JSON.
     fn describe(&self) -> String {
-        let policy = self.policy();
-        let gates = policy
-            .gates()
-            .iter()
-            .map(|gate| json!({"name": gate.name, "description": gate.description}));
-        let lookups = policy.lookups().iter().map(|lookup| {
-            json!({"name": lookup.name, "timeout": lookup.timeout.as_secs_f64(), "has_snapshot": lookup.has_snapshot(), "is_live": lookup.is_live()})
-        });
-        json!({
-            "gates": gates.collect::<Json>(),
-            "lookups": lookups.collect::<Json>(),
-            "reads_conversation": policy.active_gates().any(Gate::reads_conversation),
-            "has_finish_gates": policy.active_gates().any(|gate| gate.is_finish),
-            "max_rejections": policy.settings().max_rejections,
-            "redacts": !policy.settings().redact.is_empty(),
-        })
-        .to_string()
+        binding::describe(&self.policy()).to_string()
     }
 
     fn add_gate(
@@ -103,13 +85,11 @@ impl Engine {
         mode: Option<&str>,
         on_error: Option<&str>,
     ) -> PyResult<()> {
-        let gate = before.into_iter().fold(CustomGate::hosted(name, tools), CustomGate::before);
-        let gate = mode.map(word).transpose()?.into_iter().fold(gate, CustomGate::mode);
-        let gate = on_error.map(word).transpose()?.into_iter().fold(gate, CustomGate::on_error);
+        let mode = mode.map(word).transpose()?;
+        let on_error = on_error.map(word).transpose()?;
+        let gate = HostedGate { name, tools, before, mode, on_error };
         self.live.with(|live| {
-            let mut policy = Policy::clone(&live.policy);
-            policy.add_gate(gate).map_err(policy_error)?;
-            live.policy = Arc::new(LoadedPolicy::new(policy));
+            live.policy = Arc::new(gate.added_to(&live.policy).map_err(policy_error)?);
             Ok(())
         })
     }
@@ -146,8 +126,11 @@ impl Engine {
         let call = Call::new(tool, read_json(args)?, at).with_context(read_json(context)?);
         let mut request = Request::new(call, SessionId::or_unknown(session, NO_SESSION));
         if let Some(dialogue) = dialogue {
-            request = Dialogue::read(dialogue)?.add_to(request, &policy)?;
+            let added =
+                Dialogue::read(read_json(dialogue)?).and_then(|it| it.add_to(request, &policy));
+            request = added.map_err(|why| PyValueError::new_err(why.to_string()))?;
         }
-        Ok(Admission::new(keeper, policy, request, PythonLookups::new(functions, has_state, post)))
+        let lookups = RelayedLookups::new(functions, has_state, SqliteReader::Host, post);
+        Ok(Admission::new(keeper, policy, request, lookups))
     }
 }

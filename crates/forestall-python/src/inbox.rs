@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use forestall_core::mutex::locked;
+use forestall_runtime::binding::Relay;
 use pyo3::prelude::*;
 use serde_json::Value as Json;
 
@@ -54,9 +55,9 @@ pub(crate) struct Post {
     pub(crate) place: Place,
 }
 
-impl Post {
+impl Relay for Post {
     /// If the inbox is gone, nobody is left to tell.
-    pub(crate) fn send(&self, event: &Json) {
+    fn send(&self, event: &Json) {
         drop(self.sender.send((self.address, event.to_string())));
     }
 }

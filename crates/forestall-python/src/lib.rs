@@ -12,12 +12,10 @@
 
 mod admission;
 mod background;
-mod dialogue;
 mod engine;
 mod fork;
 mod inbox;
 mod job;
-mod lookups;
 mod plain_json;
 mod status;
 
@@ -46,6 +44,12 @@ fn read_json(text: &Bound<'_, PyString>) -> PyResult<Json> {
     })
 }
 
+/// Stops the MCP servers that lookups have started in this process.
+#[pyfunction]
+fn close_servers(python: Python<'_>) {
+    python.detach(forestall_runtime::lookups::close_servers);
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -53,13 +57,13 @@ mod _native {
     #[pymodule_export]
     use super::admission::Admission;
     #[pymodule_export]
+    use super::close_servers;
+    #[pymodule_export]
     use super::engine::Engine;
     #[pymodule_export]
     use super::fork::{after_fork, after_query, before_fork, before_query};
     #[pymodule_export]
     use super::inbox::{Inbox, Post};
-    #[pymodule_export]
-    use super::lookups::close_servers;
     #[pymodule_export]
     use super::plain_json::plain_json;
     #[pymodule_export]

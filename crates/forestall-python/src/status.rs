@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use forestall_core::admission::EmittedStatus;
+use forestall_core::StatusGate;
 use forestall_core::json::unquoted;
-use forestall_core::{StatusGate, Timestamp};
+use forestall_runtime::binding::{Relay, dispatch};
 use forestall_runtime::{Gatekeeper, Ticket};
 use forestall_store::Store;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use serde_json::json;
 
 use crate::background;
 use crate::engine::word;
@@ -61,24 +60,9 @@ impl StatusEngine {
     ) -> PyResult<()> {
         let gate = Arc::clone(&self.gate);
         let keeper = self.keeper.with(|keeper| keeper.clone());
-        let mut ticket = Ticket::of_status(run, id);
+        let ticket = Ticket::of_status(run, id);
         let deciding = async move {
-            let status = status.as_deref();
-            let emitted =
-                EmittedStatus { gate: &gate, agent: &agent, status, at: Timestamp::now() };
-            let admitted = loop {
-                match keeper.admit_status(emitted, &ticket).await {
-                    Ok(admitted) => break admitted,
-                    // The id was that of another status.
-                    Err(_) => ticket = Ticket::new(ticket.session, None),
-                }
-            };
-            post.send(&json!({
-                "event": "done",
-                "route": gate.route(&admitted.decision),
-                "decision": admitted.decision,
-                "error": admitted.store_failure,
-            }));
+            post.send(&dispatch(&keeper, &gate, &agent, status.as_deref(), ticket).await);
         };
         background::runtime()?.spawn(deciding);
         Ok(())

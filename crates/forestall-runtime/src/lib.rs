@@ -4,6 +4,7 @@
 
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
+pub mod binding;
 mod gatekeeper;
 mod loaded_policy;
 pub mod lookups;

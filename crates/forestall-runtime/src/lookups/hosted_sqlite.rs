@@ -28,7 +28,7 @@ enum Reply {
 }
 
 /// The fact from a query that `run` carries out in time. `None` unless the lookup reads SQLite.
-pub fn through_host_sqlite<'a>(
+pub(crate) fn through_host_sqlite<'a>(
     policy: &'a Policy,
     key: &'a FactKey,
     run: impl FnOnce(Json) -> BoxFuture<'a, Answer> + Send + 'a,

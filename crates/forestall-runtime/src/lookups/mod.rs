@@ -6,6 +6,7 @@ mod error;
 mod graphql;
 mod hosted_sqlite;
 mod http;
+mod other_process;
 mod postgres;
 mod remote_tool;
 mod rows;
@@ -31,7 +32,9 @@ use tokio::sync::{OnceCell, Semaphore};
 
 pub use self::blocking::BlockingLookups;
 pub use self::error::LookupError;
-pub use self::hosted_sqlite::through_host_sqlite;
+pub(crate) use self::hosted_sqlite::through_host_sqlite;
+pub use self::other_process::run_errand;
+pub(crate) use self::other_process::through_other_process;
 use self::remote_tool::RemoteServer;
 use self::secrets::{conceal, variable};
 pub use self::tool_result::fact_from_tool;

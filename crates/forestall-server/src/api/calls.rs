@@ -51,6 +51,10 @@ struct ConfirmationRequest {
     key: String,
     /// Whether the user said yes. Absent until they have been asked.
     answer: Option<bool>,
+    /// Only finds out whether to ask. If not, the answer is `allow` with no `id`, nothing is stored,
+    /// and the call has yet to be decided.
+    #[serde(default)]
+    only_to_prompt: bool,
 }
 
 /// An agent's attempt to end its turn.
@@ -81,7 +85,7 @@ struct Asked {
     facts: Vec<Fact>,
     call_id: Option<String>,
     conversation: Option<Vec<WrittenMessage>>,
-    confirmation: Option<Confirmation>,
+    confirmation: Option<ConfirmationRequest>,
 }
 
 /// The decision on a call.
@@ -129,7 +133,7 @@ pub(super) async fn decide(context: Context, input: CallRequest) -> Reply<CallRe
     let CallRequest { tool, args, session, facts, call_id, conversation, .. } = input;
     let call = Call::new(tool, args.into(), context.service.now());
     let call = call.with_context(input.context.into());
-    let confirmation = input.confirmation.map(|it| Confirmation { key: it.key, answer: it.answer });
+    let confirmation = input.confirmation;
     admit(context, Asked { call, session, facts, call_id, conversation, confirmation }).await
 }
 
@@ -162,18 +166,31 @@ async fn admit(Context { service, headers, .. }: Context, input: Asked) -> Reply
     let call_id = chosen_id.unwrap_or_else(new_id);
     let stored_id = scoped_id(session.id(), &call_id);
     let ticket = Ticket { may_repeat, ..Ticket::new(session, Some(stored_id)) };
+    let only_to_prompt = input.confirmation.as_ref().is_some_and(|it| it.only_to_prompt);
     let request = Request {
         call,
         ticket,
         facts: Fact::table(&input.facts),
         unreadable: None,
-        confirmation: input.confirmation,
-        only_to_prompt: false,
+        confirmation: input.confirmation.map(|it| Confirmation { key: it.key, answer: it.answer }),
+        only_to_prompt,
     };
     // A client that hangs up drops this future. The decision then ends by itself, and frees its locks.
     let _cancel_on_drop = request.ticket.cancellation.clone().drop_guard();
     let deciding = tokio::spawn(async move {
-        let admitted = service.gatekeeper.admit_call(&policy, &request, &()).await?;
+        let admitted = match service.gatekeeper.admit_call(&policy, &request, &()).await {
+            Err(NotAdmitted::Cancelled) if only_to_prompt => {
+                let decision = Decision::allow();
+                return Ok(CallReply {
+                    decision,
+                    id: None,
+                    call_id,
+                    repeated: false,
+                    locked_until: None,
+                });
+            }
+            admitted => admitted?,
+        };
         service.settings.telemetry.record_call(start, &request, &admitted);
         // The client renews from here on, so the handle is dropped. A repeat is a sign of life too.
         let locked_until = match &admitted.open {

@@ -25,6 +25,9 @@ pub(super) struct ResultRequest {
     result: Json,
     /// Whether it succeeded. Default: true.
     ok: Option<bool>,
+    /// With no `ok`, it has failed if the result is text that matches the policy's `error_pattern`.
+    #[serde(default)]
+    by_error_pattern: bool,
     /// In place of a result, why there is none.
     no_result: Option<NoResult>,
 }
@@ -71,8 +74,11 @@ pub(super) async fn report(
         return Err(ApiError::invalid("give `result` or `no_result`, not both"));
     }
     let open = service.reopen(input.session, &input.call_id);
+    let text = input.result.as_str().filter(|_| input.by_error_pattern);
+    let ok =
+        input.ok.unwrap_or_else(|| !text.is_some_and(|it| service.policy.get().is_error_text(it)));
     let recorded = match input.no_result {
-        None => open.finish(ToolResult::new(input.result, input.ok.unwrap_or(true))).await,
+        None => open.finish(ToolResult::new(input.result, ok)).await,
         Some(NoResult::NotRun) => open.withdraw().await,
         Some(NoResult::Unknown) => open.is_pending().await,
     };

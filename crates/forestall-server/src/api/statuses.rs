@@ -1,6 +1,7 @@
 //! Deciding a status, and hearing how a session or a run ended.
 
 use forestall_core::admission::EmittedStatus;
+use forestall_core::json::unquoted;
 use forestall_core::record::Kind;
 use forestall_core::{Route, StatusDecision};
 use forestall_runtime::{AdmittedStatus, Ticket};
@@ -67,7 +68,7 @@ pub(super) async fn decide(
     })?;
     let status = match (input.status, input.output) {
         (Some(_), Some(_)) => return Err(ApiError::invalid("give `status` or `output`, not both")),
-        (status, output) => status.or_else(|| gate.status_of(&output?)),
+        (status, output) => status.or_else(|| gate.status_of(&unquoted(output?))),
     };
     let ticket = Ticket::of_status(given(input.run).as_deref(), given(input.call_id).as_deref());
     let status = status.as_deref();

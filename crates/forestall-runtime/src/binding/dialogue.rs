@@ -1,18 +1,21 @@
 //! What a call brings of the user: their messages, and their answer to a question.
 
+use std::fmt::Display;
+
 use forestall_core::admission::Confirmation;
 use forestall_core::conversation::WrittenMessage;
 use forestall_core::{Call, Policy};
-use forestall_runtime::Request;
-use pyo3::exceptions::PyValueError;
-use pyo3::prelude::*;
-use pyo3::types::PyString;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
-use crate::read_json;
+use crate::Request;
 
-#[derive(Deserialize)]
-pub(crate) struct Dialogue {
+#[derive(Debug, thiserror::Error)]
+#[error("in the conversation: {0}")]
+pub struct DialogueError(String);
+
+#[derive(Debug, Deserialize)]
+pub struct Dialogue {
     /// Makes the call an attempt to finish.
     reply: Option<String>,
     conversation: Option<Vec<WrittenMessage>>,
@@ -23,16 +26,16 @@ pub(crate) struct Dialogue {
     only_to_prompt: bool,
 }
 
-fn invalid(why: impl ToString) -> PyErr {
-    PyValueError::new_err(format!("in the conversation: {}", why.to_string()))
+fn invalid(why: impl Display) -> DialogueError {
+    DialogueError(why.to_string())
 }
 
 impl Dialogue {
-    pub(crate) fn read(json: &Bound<'_, PyString>) -> PyResult<Self> {
-        serde_json::from_value(read_json(json)?).map_err(invalid)
+    pub fn read(json: Json) -> Result<Self, DialogueError> {
+        serde_json::from_value(json).map_err(invalid)
     }
 
-    pub(crate) fn add_to(self, request: Request, policy: &Policy) -> PyResult<Request> {
+    pub fn add_to(self, request: Request, policy: &Policy) -> Result<Request, DialogueError> {
         let mut call = request.call;
         if let Some(reply) = self.reply {
             call = Call::finish(&reply, call.at).with_context(call.context);

@@ -1,0 +1,82 @@
+//! What the bindings for Python and Node share. They speak JSON to their languages.
+
+mod dialogue;
+mod lookups;
+
+use forestall_core::admission::EmittedStatus;
+use forestall_core::policy::{Gate, SuiteError};
+use forestall_core::{CustomGate, Fallback, Mode, Policy, StatusGate, Timestamp};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+pub use self::dialogue::{Dialogue, DialogueError};
+pub use self::lookups::{Relay, RelayedLookups, SqliteReader};
+use crate::{Gatekeeper, LoadedPolicy, Ticket};
+
+/// A gate whose predicate the host runs.
+#[derive(Debug, Deserialize)]
+pub struct HostedGate {
+    pub name: String,
+    pub tools: Vec<String>,
+    pub before: Option<String>,
+    pub mode: Option<Mode>,
+    pub on_error: Option<Fallback>,
+}
+
+impl HostedGate {
+    pub fn added_to(self, policy: &Policy) -> Result<LoadedPolicy, SuiteError> {
+        let gate = CustomGate::hosted(self.name, self.tools);
+        let gate = self.before.into_iter().fold(gate, CustomGate::before);
+        let gate = self.mode.into_iter().fold(gate, CustomGate::mode);
+        let gate = self.on_error.into_iter().fold(gate, CustomGate::on_error);
+        let mut policy = policy.clone();
+        policy.add_gate(gate)?;
+        Ok(LoadedPolicy::new(policy))
+    }
+}
+
+/// What a host must know of a policy's gates and lookups.
+pub fn describe(policy: &Policy) -> Json {
+    let gates = policy.gates().iter();
+    let gates = gates.map(|gate| json!({"name": gate.name, "description": gate.description}));
+    let lookups = policy.lookups().iter().map(|lookup| {
+        json!({
+            "name": lookup.name,
+            "timeout": lookup.timeout.as_secs_f64(),
+            "has_snapshot": lookup.has_snapshot(),
+            "is_live": lookup.is_live(),
+        })
+    });
+    json!({
+        "gates": gates.collect::<Json>(),
+        "lookups": lookups.collect::<Json>(),
+        "reads_conversation": policy.active_gates().any(Gate::reads_conversation),
+        "has_finish_gates": policy.active_gates().any(|gate| gate.is_finish),
+        "max_rejections": policy.settings().max_rejections,
+        "redacts": !policy.settings().redact.is_empty(),
+    })
+}
+
+/// Gives `done`, with the decision, its route, and the store's error if there is one.
+pub async fn dispatch(
+    keeper: &Gatekeeper,
+    gate: &StatusGate,
+    agent: &str,
+    status: Option<&str>,
+    mut ticket: Ticket,
+) -> Json {
+    let emitted = EmittedStatus { gate, agent, status, at: Timestamp::now() };
+    let admitted = loop {
+        match keeper.admit_status(emitted, &ticket).await {
+            Ok(admitted) => break admitted,
+            // The id was that of another status.
+            Err(_) => ticket = Ticket::new(ticket.session, None),
+        }
+    };
+    json!({
+        "event": "done",
+        "route": gate.route(&admitted.decision),
+        "decision": admitted.decision,
+        "error": admitted.store_failure,
+    })
+}
