@@ -9,7 +9,8 @@ use std::{env, fs, io};
 const EMBEDDED: [&str; 5] = ["yaml", "json", "jsonl", "md", "py"];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    // A link to `examples`, which `cargo package` copies into the crate.
+    let examples = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("example-files");
     println!("cargo::rerun-if-changed={}", examples.display());
     let mut table = String::new();
     for folder in entries(&examples)?.iter().filter(|entry| entry.is_dir()) {

@@ -1,9 +1,9 @@
 //! `forestall demo`: the real engine, on examples that are built into the binary.
 
-#[path = "../../../../examples/airline/demo.rs"]
+#[path = "../../example-files/airline/demo.rs"]
 mod tool_gates;
 
-#[path = "../../../../examples/pipeline/demo.rs"]
+#[path = "../../example-files/pipeline/demo.rs"]
 mod status_gates;
 
 use anyhow::Result;
