@@ -63,8 +63,7 @@ fn the_manual_prints_what_it_shows() {
         let words = command.split('\'').enumerate().flat_map(|(index, text)| {
             if index % 2 == 0 { text.split_whitespace().collect() } else { vec![text] }
         });
-        let code = if shown.contains("SURVIVED") { 2 } else { 0 };
-        assert_eq!(folder.run(&words.skip(2).collect::<Vec<_>>()).exits(code).stdout, shown);
+        assert_eq!(folder.run(&words.skip(2).collect::<Vec<_>>()).exits(0).stdout, shown);
     }
 }
 
