@@ -1,6 +1,6 @@
 // What the user and the agent have said, as a program or a framework holds it.
 
-import { AsyncLocalStorage } from "node:async_hooks";
+import { sharedStorage } from "./shared-storage.js";
 
 export interface Message {
   role: "user" | "assistant";
@@ -22,7 +22,7 @@ const ROLES = new Map<unknown, Message["role"]>([
 const TEXT_BLOCKS: unknown[] = ["text", "input_text", "output_text"];
 
 /** That of the agent whose tool is running. A model writes what an agent inside a tool is told. */
-export const outerConversation = new AsyncLocalStorage<Source>();
+export const outerConversation = sharedStorage<Source>("outerConversation");
 
 /**
  * Takes messages in the shapes of OpenAI, Anthropic, LangChain and the Vercel AI SDK, or with `role`

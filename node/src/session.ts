@@ -11,6 +11,7 @@ import {
 import type { Decision } from "./decision.js";
 import type { Request } from "./engine.js";
 import type { Gates } from "./gates.js";
+import { toJson } from "./values.js";
 
 export interface SessionOptions {
   /** What your code knows, such as the signed-in user. Never let the model write it. */
@@ -88,13 +89,14 @@ export class Session {
 
   /** @internal At the end of a framework's run: the message that sends the agent back, if any. */
   async sendBack(
-    reply: string,
+    output: unknown,
     messages: Iterable<unknown>,
     signal?: AbortSignal,
   ): Promise<string | undefined> {
     const { engine, logger } = this.#gates;
     // An agent that runs inside a tool does not end the user's turn.
     if (!engine.hasFinishGates || outerConversation.getStore()) return undefined;
+    const reply = typeof output === "string" ? output : toJson(output);
     const attempt = this.attempt("(finish)", {}, { reply, signal, conversation: () => messages });
     const { allowed, verdict, gate, message } = await attempt.decide();
     if (allowed) return undefined;

@@ -93,6 +93,14 @@ bothWays("how a tool ends is what the history holds", CAPPED, async (gates) => {
   assert.equal(await history(session), "failed failed pending pending pending failed ok ok.");
 });
 
+bothWays("an MCP error is a failure, as an object or as text", CAPPED, async (gates) => {
+  const session = gates.session();
+  const error = { content: [{ type: "text", text: "No such order." }], isError: true };
+  for (const result of [error, JSON.stringify(error), { ...error, isError: false }, '"isError" ?'])
+    await session.call("read", {}, () => result);
+  assert.equal(await history(session), "failed failed ok ok.");
+});
+
 bothWays("a call that is aborted as it waits leaves nothing behind", CAPPED, async (gates) => {
   const holder = await gates.session("a").decide("refund", EIGHTY);
   const session = gates.session("b");

@@ -48,6 +48,9 @@ def _in_process(way):
 
 
 guard = _in_process("guard")
+vercel_ai = _in_process("vercel-ai")
+openai_agents = _in_process("openai-agents")
+langchain = _in_process("langchain")
 
 
 def node_client(scenario, binary, folder):
