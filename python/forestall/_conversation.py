@@ -10,7 +10,7 @@ Source: TypeAlias = Callable[[], Messages | None]
 """Called only if a gate reads the conversation. It gives None where that is not known."""
 
 # Begins each message that sends an agent back, as in the engine.
-_SEND_BACK_MARK = "[Forestall]"
+SEND_BACK_MARK = "[Forestall]"
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 
@@ -51,7 +51,7 @@ def times_sent_back(messages: Messages) -> int:
     count = 0
     for message in messages:
         if message["role"] == "user":
-            count = count + 1 if _SEND_BACK_MARK in message["text"] else 0
+            count = count + 1 if SEND_BACK_MARK in message["text"] else 0
     return count
 
 

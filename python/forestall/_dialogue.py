@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from forestall._conversation import Source
 from forestall._values import to_json
@@ -33,6 +33,11 @@ class Dialogue:
     answer: bool | None = None
     only_to_prompt: bool = False
     """Unless the user must be asked, nothing is decided or stored."""
+
+    @classmethod
+    def answered(cls, key: str, answer: bool) -> Self:
+        """The framework has asked about this exact call, and cannot ask about it a second time."""
+        return cls(ask=lambda _: answer, key=key, answer=answer)
 
     def to_json(self) -> str:
         return to_json(

@@ -19,18 +19,12 @@ Read: TypeAlias = Callable[[Any], Outcome]
 class Execution:
     """Use it inside `with attempt:`, which ends the call if an interrupt keeps this from doing so.
 
-    `read` gives the outcome of a reply. An error for which `has_run` holds is no failure.
+    `read` gives the outcome of a reply.
     """
 
-    def __init__(
-        self,
-        attempt: Attempt,
-        read: Read = Result,
-        has_run: Callable[[BaseException], bool] = lambda _: False,
-    ) -> None:
+    def __init__(self, attempt: Attempt, read: Read = Result) -> None:
         self._attempt = attempt
         self._read = read
-        self._has_run = has_run
         self._earlier = sys.exception()
         # The outcome of a watched function, and its thread for as long as it runs.
         self._watched: Outcome | None = None
@@ -97,20 +91,25 @@ class Execution:
 
         return awatched if inspect.iscoroutinefunction(function) else watched
 
+    def take_over(self) -> Attempt:
+        """Gives the call to an adapter that knows better how it ends, and must then end it."""
+        attempt = copy.copy(self._attempt)
+        self._attempt.let_go()
+        return attempt
+
     def _give_up(self) -> None:
         outcome = NoResult.MAY_HAVE_RUN if self._attempt.may_have_run else NoResult.NOT_RUN
         self._attempt.end(self._settle(outcome))
 
     def _of_error(self, error: BaseException) -> Outcome:
-        return NoResult.MAY_HAVE_RUN if self._has_run(error) else of_error(error, self._earlier)
+        return of_error(error, self._earlier)
 
     def _settle(self, reported: Outcome) -> Outcome:
         """Short of a success, the framework's word counts for less than the function's own."""
         if isinstance(reported, Result) and reported.ok is not False:
             return reported
         if self._thread not in (None, get_ident()):
-            self._left = copy.copy(self._attempt)
-            self._attempt.let_go()
+            self._left = self.take_over()
             # Each side writes before it reads, so one of them at least ends the call.
             self._end_if_left()
         match self._watched:

@@ -6,6 +6,16 @@ from pydantic import AliasChoices, BaseModel, RootModel
 from pydantic.fields import FieldInfo
 
 
+def validated(model: type[BaseModel] | None, args: Any) -> Any:
+    """The arguments as the tool will get them, or as they came if it is going to refuse them."""
+    if model is None:
+        return args
+    try:
+        return by_schema_names(model.model_validate(args))
+    except Exception:
+        return args
+
+
 def by_schema_names(value: Any) -> Any:
     """Unlike `model_dump`, it keeps every field and changes no value: it is what the tool gets."""
     match value:

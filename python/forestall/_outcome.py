@@ -26,7 +26,12 @@ Outcome: TypeAlias = Result | NoResult
 
 # Frameworks steer a run with exceptions. They are listed here and not in the adapters, because
 # they also pass through a function under plain `guard`.
-_PAUSES = {"langgraph.GraphDrained", "langgraph.GraphInterrupt", "pydantic_ai.ApprovalRequired"}
+_PAUSES = {
+    "langgraph.GraphDrained",
+    "langgraph.GraphInterrupt",
+    "pydantic_ai.ApprovalRequired",
+    "strands.InterruptException",
+}
 
 
 def of_error(error: BaseException, earlier: BaseException | None) -> Outcome:

@@ -59,11 +59,11 @@ _MCP_MESSAGES = ("Request cancelled", "Connection closed")
 _GATEWAY_TIMEOUT = 504
 
 
-def class_names(error: BaseException | None) -> set[str]:
+def class_names(value: object) -> set[str]:
     """Its class and the bases of that, as `package.Class`. `httpx2` counts as `httpx`."""
     return {
         f"{kind.__module__.partition('.')[0].removesuffix('2')}.{kind.__name__}"
-        for kind in type(error).__mro__
+        for kind in type(value).__mro__
     }
 
 

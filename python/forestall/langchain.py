@@ -5,14 +5,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeAlias
 
 from forestall import Decision, Gates
-from forestall._attempt import Attempt
-from forestall._conversation import Messages, Source, inside_tool, read_messages
+from forestall._conversation import Messages, Source, read_messages
 from forestall._dialogue import Dialogue, Question
 from forestall._execution import Execution
+from forestall._extras import needs_extra
 from forestall._outcome import Result
+from forestall._tool_call import ToolCall
 from forestall._turn_end import TurnEnd, is_gated
 
-try:
+with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest, hook_config
     from langchain_core.messages import HumanMessage, ToolMessage
     from langchain_core.runnables import RunnableConfig
@@ -24,8 +25,6 @@ try:
     from langgraph.types import Command, interrupt
 
     from forestall._models import by_schema_names, schema_name
-except ImportError as error:
-    raise ImportError("this adapter needs an extra: install `forestall[langchain]`") from error
 
 __all__ = ["GateMiddleware"]
 
@@ -49,39 +48,33 @@ class GateMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Reply]
     ) -> _Reply:
-        with self._attempt(request) as attempt:
-            if not (decision := attempt.decide()):
-                return _refusal(request, decision)
-            execution = Execution(attempt, functools.partial(_outcome, request))
-            watched = _watched(request, execution)
-            with inside_tool(_conversation(request)):
-                return execution.run(functools.partial(handler, watched))
+        return self._call(request).run(
+            lambda execution: functools.partial(handler, _watched(request, execution)),
+            functools.partial(_refusal, request),
+        )
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
     ) -> _Reply:
-        with self._attempt(request) as attempt:
-            if not (decision := await attempt.adecide()):
-                return _refusal(request, decision)
-            execution = Execution(attempt, functools.partial(_outcome, request))
-            watched = _watched(request, execution)
-            with inside_tool(_conversation(request)):
-                return await execution.arun(functools.partial(handler, watched))
+        return await self._call(request).arun(
+            lambda execution: functools.partial(handler, _watched(request, execution)),
+            functools.partial(_refusal, request),
+        )
 
-    def _attempt(self, request: ToolCallRequest) -> Attempt:
-        name = request.tool_call["name"]
-        args = request.tool_call["args"]
-        if tool := request.tool:
-            self._gates._schemas[name] = functools.partial(_schema, tool)
-            args = _validated(tool, args)
-        config = request.runtime.config
-        dialogue = Dialogue(_conversation(request))
-        # An interrupt can be resumed only from a checkpoint.
-        if config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER):
-            dialogue.ask = _interrupt
-            dialogue.key = request.tool_call["id"] or ""
-        session = self._gates._current(_thread(config))
-        return session._attempt(name, args, by_schema_names(args), dialogue)
+    def _call(self, request: ToolCallRequest) -> ToolCall:
+        tool = request.tool
+        args = _validated(tool, request.tool_call["args"]) if tool else request.tool_call["args"]
+        return ToolCall(
+            gates=self._gates,
+            session=_thread(request.runtime.config),
+            name=request.tool_call["name"],
+            args=args,
+            for_rules=by_schema_names(args),
+            schema=functools.partial(_schema, tool) if tool else None,
+            conversation=_conversation(request),
+            dialogue=_dialogue(request),
+            read=functools.partial(_outcome, request),
+        )
 
 
 class _FinishHooks(AgentMiddleware[Any, Any, Any]):
@@ -132,6 +125,13 @@ def _read(state: Any) -> Messages:
         state["messages"] if isinstance(state, Mapping) else getattr(state, "messages", state)
     )
     return read_messages(it for it in messages if "lc_source" not in it.additional_kwargs)
+
+
+def _dialogue(request: ToolCallRequest) -> Dialogue:
+    # An interrupt can be resumed only from a checkpoint.
+    if request.runtime.config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER):
+        return Dialogue(ask=_interrupt, key=request.tool_call["id"] or "")
+    return Dialogue()
 
 
 def _interrupt(question: Question) -> bool:

@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from forestall import Route, StatusGate
+from forestall._extras import needs_extra
 from forestall._values import plain
 
-try:
+with needs_extra("langgraph"):
     from langchain_core.messages import HumanMessage
     from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
     from langgraph.graph import StateGraph
     from langgraph.types import Command
-except ImportError as error:
-    raise ImportError("this adapter needs an extra: install `forestall[langgraph]`") from error
 
 __all__ = ["RoutingError", "route_by_status"]
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn, get_args
 
-from forestall import Gates
+from forestall import Decision, Gates
 from forestall._conversation import Messages, inside_tool, read_messages
 from forestall._dialogue import Dialogue, Question
 from forestall._execution import Execution
+from forestall._extras import needs_extra
 from forestall._outcome import Result
+from forestall._tool_call import ToolCall
 from forestall._turn_end import TurnEnd, is_gated
 from forestall._values import plain
 
-try:
+with needs_extra("pydantic-ai"):
     from pydantic_ai import DeferredToolRequests, ModelRequestNode, RunContext, ToolReturn
     from pydantic_ai.capabilities import (
         AbstractCapability,
@@ -32,8 +34,6 @@ try:
     from pydantic_graph import End
 
     from forestall._models import by_schema_names
-except ImportError as error:
-    raise ImportError("this adapter needs an extra: install `forestall[pydantic-ai]`") from error
 
 __all__ = ["GateCapability"]
 
@@ -82,22 +82,29 @@ class _GatedToolset(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        self.gates._schemas[name] = lambda: tool.tool_def.parameters_json_schema
-        session = self.gates._current(ctx.conversation_id)
-        for_rules = _as_declared(by_schema_names(tool_args), tool)
-        args = _as_declared(tool_args, tool)
-        with session._attempt(name, args, for_rules, _dialogue(ctx)) as attempt:
-            if not (decision := await attempt.adecide()):
-                raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
-            execution = Execution(attempt, _outcome)
-            watched = _watched(tool, execution)
-            call = partial(super().call_tool, name, tool_args, ctx, watched)
-            with inside_tool(partial(_conversation, ctx)):
-                return await execution.arun(call)
+        call = ToolCall(
+            gates=self.gates,
+            session=ctx.conversation_id,
+            name=name,
+            args=_as_declared(tool_args, tool),
+            for_rules=_as_declared(by_schema_names(tool_args), tool),
+            schema=lambda: tool.tool_def.parameters_json_schema,
+            conversation=partial(_conversation, ctx),
+            dialogue=_dialogue(ctx),
+            read=_outcome,
+        )
+        call_tool = partial(super().call_tool, name, tool_args, ctx)
+        return await call.arun(
+            lambda execution: partial(call_tool, _watched(tool, execution)), _refuse
+        )
+
+
+def _refuse(decision: Decision) -> NoReturn:
+    raise ToolFailed(str(decision))  # `ModelRetry` would spend the retry budget.
 
 
 def _dialogue(ctx: RunContext[Any]) -> Dialogue:
-    dialogue = Dialogue(partial(_conversation, ctx), key=ctx.tool_call_id or "")
+    dialogue = Dialogue(key=ctx.tool_call_id or "")
     if ctx.tool_call_approved or _takes_approvals(ctx):
         dialogue.ask = _require_approval
         dialogue.answer = ctx.tool_call_approved or None

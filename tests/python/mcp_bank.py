@@ -12,6 +12,8 @@ server = MCPServer("bank", log_level="CRITICAL")
 @server.tool()
 async def pay(account: str) -> str:
     match sys.argv[1]:
+        case "pays":
+            return "Paid."
         case "hangs":
             await anyio.sleep_forever()
         case "dies":

@@ -2,17 +2,23 @@
 
 import asyncio
 import inspect
+import sys
+from pathlib import Path
 
 import agents
 import pydantic_ai
+import strands
 from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from mcp import StdioServerParameters
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
+import scripted_adk
+import scripted_strands
 from forestall.langchain import GateMiddleware
 from forestall.openai_agents import guard
 from forestall.pydantic_ai import GateCapability
@@ -33,6 +39,11 @@ def async_tool(work):
         return await result if inspect.isawaitable(result) else result
 
     return pay
+
+
+def bank(ending):
+    script = str(Path(__file__).with_name("mcp_bank.py"))
+    return StdioServerParameters(command=sys.executable, args=[script, ending])
 
 
 class ToolCaller(GenericFakeChatModel):
@@ -105,5 +116,17 @@ def by_openai_agents(gates, work, account="a"):
     openai_run(openai_agent(tools, "pay", {"account": account}), account=account)
 
 
-PLAIN = [by_guard, by_call, by_langchain]
-ASYNC = [by_async_guard, by_acall, by_async_langchain, by_pydantic_ai, by_openai_agents]
+def by_adk(gates, work, account="a"):
+    agent = scripted_adk.agent([async_tool(work)], [("pay", {"account": account})])
+    with gates.session(account):
+        scripted_adk.Chat(gates, agent).send()
+
+
+def by_strands(gates, work, account="a"):
+    tools = [strands.tool(plain_tool(work))]
+    with gates.session(account):
+        scripted_strands.agent(gates, tools, [("pay", {"account": account})])("Hi")
+
+
+PLAIN = [by_guard, by_call, by_langchain, by_strands]
+ASYNC = [by_async_guard, by_acall, by_async_langchain, by_pydantic_ai, by_openai_agents, by_adk]

@@ -5,6 +5,7 @@ import asyncio
 import agents
 import pydantic_ai
 import pytest
+import strands
 from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
@@ -14,56 +15,13 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 import forestall
+import scripted_adk
+import scripted_strands
 from forestall import openai_agents
 from forestall.langchain import GateMiddleware
 from forestall.pydantic_ai import GateCapability
 from runners import ToolCaller, openai_run
-
-POLICY = """
-version: 1
-gates:
-  - name: known_card
-    tools: pay
-    rules:
-      - require: user_said(args.card) || returned(args.card)
-        message: Nobody gave ${args.card}.
-  - name: agreed
-    tools: cancel
-    rules:
-      - {require: "args.order == 'small'", otherwise: confirm, message: "Cancel ${args.order}?"}
-  - name: ticket
-    event: finish
-    when: reply == 'Refunded.'
-    rules:
-      - require: called('ticket')
-        message: Make a ticket for card_9.
-"""
-
-
-class Shop:
-    def __init__(self):
-        self.gates = forestall.load(text=POLICY, store=":memory:")
-        self.ran = []
-
-    def tools(self):
-        def profile():
-            """Gives the user's card."""
-            return {"card": "card_2"}
-
-        def pay(card: str):
-            """Pays."""
-            self.ran.append(card)
-
-        def cancel(order: str):
-            """Cancels."""
-            self.ran.append(order)
-
-        def ticket():
-            """Makes a ticket."""
-            self.ran.append("ticket")
-
-        return [profile, pay, cancel, ticket]
-
+from talking_shop import Shop, pay
 
 # Each runs an agent whose model takes the `steps`, and gives its last words. A step is a text, or a
 # tool with its arguments. `answer` is the user's, if they can be asked.
@@ -130,6 +88,23 @@ def by_openai_agents(shop, said, steps, answer=None):
     return result.final_output
 
 
+def by_adk(shop, said, steps, answer=None):
+    chat = scripted_adk.Chat(shop.gates, scripted_adk.agent(shop.tools(), steps)).send(said)
+    if chat.questions:
+        shop.ran.append(f"asked: {chat.questions[0].args['originalFunctionCall']['args']['order']}")
+        chat.answer(answer)
+    return chat.reply
+
+
+def by_strands(shop, said, steps, answer=None):
+    agent = scripted_strands.agent(shop.gates, list(map(strands.tool, shop.tools())), steps)
+    result = agent(said)
+    if result.interrupts:
+        shop.ran.append(f"asked: {result.interrupts[0].reason['args']['order']}")
+        result = scripted_strands.answer(agent, result, answer)
+    return str(result).strip()
+
+
 def by_session(shop, said, steps, answer=None):
     def confirm(question):
         shop.ran.append(f"asked: {question.args['order']}")
@@ -148,18 +123,13 @@ def by_session(shop, said, steps, answer=None):
     return None
 
 
-each_runner = pytest.mark.parametrize(
-    "run", [by_langchain, by_async_langchain, by_pydantic_ai, by_openai_agents, by_session]
-)
+FRAMEWORKS = [by_langchain, by_pydantic_ai, by_openai_agents, by_adk, by_strands]
+each_runner = pytest.mark.parametrize("run", [*FRAMEWORKS, by_async_langchain, by_session])
 
 
 @pytest.fixture
 def shop():
     return Shop()
-
-
-def pay(card):
-    return "pay", {"card": card}
 
 
 @each_runner
@@ -200,7 +170,7 @@ def test_where_nobody_can_be_asked_the_call_is_held(shop, run):
     assert shop.ran == []
 
 
-@pytest.mark.parametrize("run", [by_langchain, by_pydantic_ai, by_openai_agents])
+@pytest.mark.parametrize("run", FRAMEWORKS)
 def test_what_an_agent_tells_another_inside_a_tool_is_not_the_users_word(shop, run):
     def delegate():
         """Has another agent pay."""

@@ -187,10 +187,12 @@ def test_an_agent_must_be_in_the_graph_and_in_the_registry(pipeline):
 @pytest.mark.parametrize(
     ("extra", "missing"),
     [
+        ("adk", "google.adk.plugins"),
         ("langchain", "langchain.agents.middleware"),
         ("langgraph", "langgraph.graph"),
         ("openai-agents", "agents"),
         ("pydantic-ai", "pydantic_ai"),
+        ("strands", "strands"),
     ],
 )
 def test_each_adapter_names_its_missing_extra(monkeypatch, extra, missing):

@@ -7,6 +7,7 @@ from agents import (
     RunConfig,
     Runner,
     ToolGuardrailFunctionOutput,
+    UserError,
     WebSearchTool,
     function_tool,
     tool_input_guardrail,
@@ -16,6 +17,7 @@ from pydantic import BaseModel
 
 from forestall.openai_agents import guard
 from refund_desk import BREAKS, RECEIPT, RefundDesk
+from runners import openai_agent, openai_run
 
 
 @pytest.fixture
@@ -119,15 +121,43 @@ def test_a_hosted_tool_is_refused(desk):
         guard(desk.gates, [WebSearchTool()])
 
 
-@pytest.mark.parametrize(
-    ("name", "changed"),
-    [
-        ("tool._DEFAULT_FAILURE_HANDLED_ATTR", "_renamed"),
-        ("agent_tool_state.peek_agent_tool_run_result", None),
-        ("tool._with_context_function_tool_failure_error_handler", lambda invoke, _: invoke),
-    ],
-)
-def test_an_sdk_whose_private_names_have_changed_is_refused(desk, monkeypatch, name, changed):
-    monkeypatch.setattr(f"agents.{name}", changed)
-    with pytest.raises(RuntimeError, match="cannot gate the tools of `openai-agents` 0"):
-        guard(desk.gates, [function_tool(desk.refund)])
+def test_a_tools_own_words_for_an_error_are_kept_and_are_no_success(desk):
+    tool = function_tool(desk.refund, failure_error_function=lambda _, error: f"Sorry: {error}.")
+    assert converse(desk, [BREAKS], [50], tool=tool) == ["Sorry: the bank is down.", RECEIPT]
+
+
+def test_an_error_still_ends_the_run_where_the_tool_has_no_words_for_it(desk):
+    async def invoke(_context, _arguments):
+        return desk.refund(BREAKS)
+
+    strict = function_tool(desk.refund, failure_error_function=None)
+    for tool in (strict, FunctionTool("refund", "", {}, invoke)):
+        with pytest.raises(UserError, match="the bank is down"):
+            converse(desk, [BREAKS], tool=tool)
+    assert converse(desk, [50]) == [RECEIPT]
+
+
+def test_arguments_that_are_no_json_do_not_end_the_run(desk):
+    steps = [[function_call("refund", "{", call_id="1")], [assistant_message("Done.")]]
+    tools = guard(desk.gates, [function_tool(desk.refund)])
+    agent = Agent("desk", model=ScriptedModel(steps), tools=tools)
+    assert (openai_run(agent).final_output, desk.paid) == ("Done.", [])
+
+
+def test_a_tools_approval_check_cannot_vouch_for_a_default_that_it_does_not_see(desk):
+    def refund(amount: int = 99):
+        return desk.refund(amount)
+
+    async def is_large(_context, args, _id):
+        return args.get("amount", 0) > 50
+
+    tools = guard(desk.gates, [function_tool(refund, needs_approval=is_large)])
+    assert openai_run(openai_agent(tools, "refund", {})).interruptions
+    assert desk.paid == []
+
+
+def test_behind_two_policies_neither_an_error_nor_a_rejection_is_a_success(desk):
+    inner = RefundDesk()
+    inner.gates.gate("refund", name="not_seven")(lambda _tool, args, _state: args["amount"] != 7)
+    [tool] = guard(inner.gates, [function_tool(desk.refund)])
+    assert converse(desk, [BREAKS], [7], ["50"], tool=tool)[2] == RECEIPT

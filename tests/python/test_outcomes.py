@@ -9,7 +9,6 @@ import threading
 import urllib.request
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from pathlib import Path
 
 import agents
 import fastmcp
@@ -21,13 +20,13 @@ import requests
 from fastmcp.client.transports import StdioTransport
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.types import Command
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError
 from pydantic import BaseModel, field_validator
 
 import runners
 from forestall.openai_agents import guard
 from ledger import Ledger
-from runners import async_tool, langchain_agent, plain_tool, pydantic_agent
+from runners import async_tool, bank, langchain_agent, plain_tool, pydantic_agent
 from service import wait_until
 
 HI = {"messages": "Hi"}
@@ -164,11 +163,6 @@ def test_a_request_is_pending_once_sent(ledger, monkeypatch, post, behaviour, se
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with server_that(behaviour) as url:
         assert state_after(ledger, lambda: post(url, seconds)) == state
-
-
-def bank(ending):
-    script = str(Path(__file__).with_name("mcp_bank.py"))
-    return StdioServerParameters(command=sys.executable, args=[script, ending])
 
 
 MCP_ENDINGS = [("hangs", 0.2, "pending"), ("dies", 30, "pending"), ("refuses", 30, "failed")]

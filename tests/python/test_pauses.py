@@ -109,15 +109,16 @@ class Payment(BaseModel):
     account: str
 
 
-def with_agent_as_tool(gates, paid):
+def with_agent_as_tool(gates, paid, output="Paid.", timeout=None):
     """An agent whose tool `pay` is another agent, which pauses for approval."""
 
     async def report(_):
-        return "Paid."
+        return output
 
     wire = agents.function_tool(lambda: paid.append(1), name_override="wire", needs_approval=True)
     clerk = openai_agent([wire], "wire", {})
     tool = clerk.as_tool("pay", "Pays.", parameters=Payment, custom_output_extractor=report)
+    tool.timeout_seconds = timeout
     return openai_agent(guard(gates, [tool]), "pay", {"account": "large"})
 
 
@@ -147,6 +148,26 @@ def test_an_openai_agent_as_a_tool_that_is_blocked_on_resuming(is_saved):
     rulings = iter([None, "The account is frozen."])
     gates.gate("pay", name="not_frozen")(lambda *_: next(rulings))
     agent = with_agent_as_tool(gates, paid := [])
-    ended = resume(agent, openai_run(agent, account="large"), is_saved)
-    assert (ended.final_output, paid) == ("Done.", [])
-    assert agent.model.last_call.input[-1]["output"] == "The account is frozen."
+    paused = openai_run(agent, account="large")
+    with pytest.raises(agents.UserError, match="The account is frozen"):
+        resume(agent, paused, is_saved)
+    assert paid == []
+
+
+def test_an_openai_agent_as_a_tool_that_is_blocked_at_once(ledger):
+    agent = with_agent_as_tool(ledger.gates, [])
+    assert openai_run(agent, account="large").final_output == "Done."
+    assert "a person is pending" in agent.model.last_call.input[-1]["output"]
+
+
+def test_an_openai_agent_as_a_tool_that_ends_with_no_output_has_run(ledger, approve):
+    approve()
+    agent = with_agent_as_tool(ledger.gates, [], output=None)
+    resume(agent, openai_run(agent, account="large"), is_saved=False)
+    assert (ledger.history("large"), ledger.lock("large")) == (["ok"], "free")
+
+
+def test_an_openai_agent_as_a_tool_that_pauses_under_a_timeout_may_have_run(ledger, approve):
+    approve()
+    openai_run(with_agent_as_tool(ledger.gates, [], timeout=60), account="large")
+    assert (ledger.history("large"), ledger.lock("large")) == (["pending"], "ran out")

@@ -1,8 +1,10 @@
 """The Python package and its adapters. A driver gives the outcome of each call."""
 
 import asyncio
+import copy
 import functools
 import io
+import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
@@ -10,6 +12,13 @@ from typing import Annotated
 import agents
 import agents.testing
 import pydantic_ai
+import strands
+from google import adk
+from google.adk.apps import App
+from google.adk.models import BaseLlm, LlmResponse
+from google.adk.runners import InMemoryRunner
+from google.adk.tools import AgentTool, BaseTool
+from google.genai import types
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
@@ -18,13 +27,18 @@ from langgraph.types import Command
 from pydantic import AfterValidator, Field
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
+from strands.tools import PythonAgentTool
 
 import forestall
+import forestall.adk
+import forestall.strands
 import typed_tools
 from forestall.langchain import GateMiddleware
 from forestall.openai_agents import guard
 from forestall.pydantic_ai import GateCapability
 from scenario import Outcome, RefusedError
+
+_NORMALISED = Annotated[str, AfterValidator(typed_tools.Normalised.normalise)]
 
 
 def driver(*, host_has_schemas):
@@ -82,12 +96,11 @@ def _outcome(make_call, call):
 
 def _typed(scenario, tool):
     """The tool as a function with a parameter for each field of the scenario's model."""
-    normalised = Annotated[str, AfterValidator(typed_tools.Normalised.normalise)]
 
     def aliased(amount: Annotated[int, Field(alias="refundAmount")] = 10):
         return tool()
 
-    def normalising(account: normalised):
+    def normalising(account: _NORMALISED):
         return tool()
 
     return {"Aliased": aliased, "Normalised": normalising}[scenario.model]
@@ -169,3 +182,102 @@ def openai_agent(gates, scenario, call, tool):
     except agents.UserError as error:
         raise error.__cause__ from None
     return model.last_call.input[-1]["output"]
+
+
+class AdkScript(BaseLlm):
+    parts: list
+
+    async def generate_content_async(self, llm_request, stream=False):
+        yield LlmResponse(content=types.Content(role="model", parts=[self.parts.pop(0)]))
+
+
+@driver(host_has_schemas=True)
+def adk_agent(gates, scenario, call, tool):
+    class Declared(BaseTool):
+        def _get_declaration(self):
+            schema = scenario.schema_of(call.tool)
+            return types.FunctionDeclaration(name=call.tool, parameters_json_schema=schema)
+
+        async def run_async(self, **_):
+            return tool()
+
+    def in_place_of_the_agent(callback_context):
+        return types.Content(role="model", parts=[types.Part(text=tool())])
+
+    if scenario.model:
+        # Of ADK's tools, only an agent validates its arguments as a whole.
+        model = getattr(typed_tools, scenario.model)
+        defined = AgentTool(
+            adk.Agent(
+                name=call.tool, input_schema=model, before_agent_callback=in_place_of_the_agent
+            )
+        )
+    else:
+        defined = Declared(name=call.tool, description="A tool.")
+    parts = [
+        types.Part.from_function_call(name=call.tool, args=call.args),
+        types.Part(text="Done."),
+    ]
+    agent = adk.Agent(name="desk", model=AdkScript(model="script", parts=parts), tools=[defined])
+    app = App(name="app", root_agent=agent, plugins=[forestall.adk.GatePlugin(gates)])
+    run = InMemoryRunner(app=app).run_debug("Hi", session_id=scenario.session, quiet=True)
+    [answer] = [one for event in asyncio.run(run) for one in event.get_function_responses()]
+    return answer.response.get("error")
+
+
+class StrandsScript(strands.models.Model):
+    update_config = structured_output = None
+
+    def __init__(self, call):
+        self.calls = [call]
+
+    def get_config(self):
+        return {}
+
+    async def stream(self, *_, **__):
+        yield {"messageStart": {"role": "assistant"}}
+        if self.calls:
+            call = self.calls.pop()
+            start = {"toolUse": {"name": call.tool, "toolUseId": "1"}}
+            yield {"contentBlockStart": {"start": start}}
+            yield {"contentBlockDelta": {"delta": {"toolUse": {"input": json.dumps(call.args)}}}}
+            stop_reason = "tool_use"
+        else:
+            yield {"contentBlockDelta": {"delta": {"text": "Done."}}}
+            stop_reason = "end_turn"
+        yield {"contentBlockStop": {}}
+        yield {"messageStop": {"stopReason": stop_reason}}
+
+
+@driver(host_has_schemas=True)
+def strands_agent(gates, scenario, call, tool):
+    def run(*_, **__):
+        result = tool()
+        if "mcp" not in call.answer:
+            result = {"content": [{"text" if isinstance(result, str) else "json": result}]}
+        return {"toolUseId": "1", "status": "success", **result}
+
+    # Strands takes a `Field` only as a default.
+    def aliased(amount: int = Field(10, alias="refundAmount")):
+        return tool()
+
+    # It also drops the validators of an `Annotated`, unless that is inside another type.
+    def normalising(account: _NORMALISED | None):
+        return tool()
+
+    if scenario.model:
+        function = {"Aliased": aliased, "Normalised": normalising}[scenario.model]
+        defined = strands.tool(function, name=call.tool)
+    else:
+        schema = {"json": copy.deepcopy(scenario.schema_of(call.tool))}
+        spec = {"name": call.tool, "description": "A tool.", "inputSchema": schema}
+        defined = PythonAgentTool(call.tool, spec, run)
+    plugins = [forestall.strands.GatePlugin(gates)]
+    agent = strands.Agent(
+        StrandsScript(call), tools=[defined], plugins=plugins, callback_handler=None
+    )
+    # Without a session manager, each agent has a new id.
+    with gates.session(scenario.session):
+        agent("Hi")
+    result = agent.messages[-2]["content"][0]["toolResult"]
+    return result["content"][0]["text"] if result["status"] == "error" else None

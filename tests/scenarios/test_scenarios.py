@@ -22,10 +22,15 @@ DRIVERS = {
     live_drivers.hook: SERVER | {"http records", "mcp results", "no session"},
     node_drivers.guard: STORE | {"mcp results", "no session"},
     node_drivers.node_client: STORE | {"http records", "mcp results", "no session"},
+    node_drivers.vercel_ai: STORE | {"mcp results", "no session"},
+    node_drivers.openai_agents: STORE | {"mcp results", "no session"},
+    node_drivers.langchain: STORE | {"mcp results", "no session"},
     python_drivers.guarded_function: STORE | {"mcp results", "no session"},
     python_drivers.langchain: STORE | {"models", "mcp results", "no session"},
     python_drivers.pydantic_ai_agent: STORE | {"models", "mcp results"},
     python_drivers.openai_agent: STORE | {"models", "mcp results", "no session"},
+    python_drivers.adk_agent: STORE | {"models", "mcp results"},
+    python_drivers.strands_agent: STORE | {"models", "mcp results"},
 }
 TABLE = read_table()
 RUNS = [

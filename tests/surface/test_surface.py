@@ -12,8 +12,8 @@ from pathlib import Path
 from service import Service
 
 HERE = Path(__file__).parent
-MODULES = ["", ".langchain", ".langgraph", ".openai_agents", ".pydantic_ai"]
-CONSTRUCTED = (".StatusGate", ".GateMiddleware")
+MODULES = ["", ".adk", ".langchain", ".langgraph", ".openai_agents", ".pydantic_ai", ".strands"]
+CONSTRUCTED = (".StatusGate", ".GateMiddleware", ".GatePlugin")
 
 
 def assert_listed(name, found):
