@@ -18,11 +18,17 @@ from airline_calls import (
 pytestmark = pytest.mark.anyio
 
 
+def untitled(text):
+    """Releases of the SDK differ in which schemas they give a title."""
+    return json.loads(text, object_hook=lambda it: {k: v for k, v in it.items() if k != "title"})
+
+
 async def test_tools_json_is_the_servers_tool_list(airline, example):
     async with airline.client(proxied=False) as client:
         tools = (await client.list_tools()).tools
     listed = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
-    assert json.loads((example / "tools.json").read_text()) == {"tools": listed}
+    saved = (example / "tools.json").read_text()
+    assert untitled(saved) == untitled(json.dumps({"tools": listed}))
 
 
 async def test_writes_are_priced_and_saved(airline):

@@ -230,3 +230,19 @@ def test_a_policy_with_no_finish_gate_adds_no_step_to_a_graph():
 def test_a_conversation_of_another_shape_is_refused(shop, conversation):
     with pytest.raises(TypeError, match="role"):
         shop.gates.session(conversation=conversation).decide(*pay("card_1"))
+
+
+def test_one_yes_in_langchain_confirms_only_one_of_two_parallel_calls(shop):
+    calls = [{"name": "cancel", "args": {"order": it}, "id": it} for it in ("one", "two")]
+    agent = create_agent(
+        ToolCaller(messages=iter([AIMessage("", tool_calls=calls), "Done."])),
+        shop.tools(),
+        middleware=[GateMiddleware(shop.gates)],
+        checkpointer=InMemorySaver(),
+    ).with_config(configurable={"thread_id": "s"})
+    first, _ = agent.invoke({"messages": "Cancel both."})["__interrupt__"]
+    yes = {"decisions": [{"type": "approve"}]}
+    with pytest.raises(RuntimeError, match="multiple pending interrupts"):
+        agent.invoke(Command(resume=yes))
+    agent.invoke(Command(resume={first.id: yes}))
+    assert shop.ran == [first.value["action_requests"][0]["args"]["order"]]

@@ -13,6 +13,7 @@ from strands.session import FileSessionManager
 from strands.tools.mcp import MCPClient
 
 import forestall
+from forestall.strands._session import session_id
 from ledger import Ledger
 from refund_desk import RECEIPT, RefundDesk
 from runners import async_tool, bank, plain_tool
@@ -51,7 +52,7 @@ def shopper(shop, *steps, **settings):
 
 
 def state(ledger, payer):
-    return ledger.history(payer.session_id), ledger.lock()
+    return ledger.history(session_id(payer)), ledger.lock()
 
 
 def test_a_rejection_is_an_error_and_the_corrected_call_runs(desk):
@@ -71,6 +72,14 @@ def test_history_follows_the_session_unless_another_is_entered(desk, tmp_path):
     with desk.gates.session():
         converse(4)
     assert desk.paid == [1, 3, 4]
+
+
+def test_agents_that_draw_the_same_short_id_share_no_history(desk):
+    first, second = refunder(desk, refund(1)), refunder(desk, refund(2))
+    second._session_id = first.session_id
+    first("Hi")
+    second("Hi")
+    assert desk.paid == [1, 2]
 
 
 def test_parallel_calls_take_turns_at_a_lock(desk):
@@ -117,7 +126,7 @@ def test_a_tools_own_status(ledger, status, history):
     payer = agent(ledger.gates, [tool(plain_tool(lambda: result))], [PAY])
     payer("Hi")
     assert state(ledger, payer) == ([history], "free")
-    assert ledger.has_result({"number": 1}, payer.session_id)
+    assert ledger.has_result({"number": 1}, session_id(payer))
 
 
 def test_a_tool_streams_as_it_runs_and_holds_its_lock(ledger):
@@ -132,12 +141,12 @@ def test_a_tool_streams_as_it_runs_and_holds_its_lock(ledger):
     async def converse():
         async for event in payer.stream_async("Hi"):
             if event.get("tool_stream_event", {}).get("data") == "Working.":
-                assert ledger.history(payer.session_id) == ["pending"]
+                assert ledger.history(session_id(payer)) == ["pending"]
                 may_end.set()
 
     payer = agent(ledger.gates, [pay], [PAY])
     asyncio.run(asyncio.wait_for(converse(), 30))
-    assert ledger.has_result("Paid.", payer.session_id)
+    assert ledger.has_result("Paid.", session_id(payer))
 
 
 def test_a_closed_stream_leaves_its_call_pending(ledger):
@@ -179,7 +188,7 @@ def test_a_tool_that_stops_because_its_agent_was_cancelled_has_not_failed(ledger
 
     payer = agent(ledger.gates, [tool(plain_tool(work))], [PAY])
     payer("Hi")
-    assert ledger.history(payer.session_id) == ["pending"]
+    assert ledger.history(session_id(payer)) == ["pending"]
 
 
 @pytest.mark.parametrize(
@@ -189,8 +198,8 @@ def test_an_mcp_tool(ledger, ending, history):
     with MCPClient(lambda: stdio_client(bank(ending))) as client:
         payer = agent(ledger.gates, client.list_tools_sync(), [PAY])
         payer("Hi")
-    assert ledger.history(payer.session_id) == [history]
-    assert ledger.has_result("Paid.", payer.session_id) == (history == "ok")
+    assert ledger.history(session_id(payer)) == [history]
+    assert ledger.has_result("Paid.", session_id(payer)) == (history == "ok")
 
 
 def test_a_tool_that_interrupts_is_counted_once(ledger):

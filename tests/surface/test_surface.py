@@ -1,10 +1,11 @@
-"""What is public stays for good, so each flag, route, field and Python name is listed in a file.
+"""What is public stays for good, so each flag, route, field and exported name is listed in a file.
 
 Add a line to make something public. Never remove or change one that has been released.
 """
 
 import importlib
 import inspect
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -79,6 +80,15 @@ def python_names():
             yield from names(f"{module.__name__}.{name}", getattr(module, name))
 
 
+def node_names(root):
+    for entry in json.loads((root / "package.json").read_text())["exports"]:
+        module = f"forestall{entry.removeprefix('.')}"
+        script = f"console.log(...Object.keys(await import('{module}')))"
+        command = ["node", "--input-type=module", "--eval", script]
+        exported = subprocess.check_output(command, cwd=root, text=True)
+        yield from (f"{module} {name}" for name in exported.split())
+
+
 def test_the_command_line(binary):
     assert_listed("commands.txt", flags(binary))
 
@@ -90,3 +100,7 @@ def test_the_service(binary, root):
 
 def test_the_python_package():
     assert_listed("python.txt", python_names())
+
+
+def test_the_npm_package(root):
+    assert_listed("node.txt", node_names(root))

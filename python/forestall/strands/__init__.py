@@ -14,6 +14,7 @@ with needs_extra("strands"):
 
     from forestall.strands._messages import conversation, mark_given, text
     from forestall.strands._middleware import gate_tool
+    from forestall.strands._session import session_id
 
 __all__ = ["GatePlugin"]
 
@@ -50,7 +51,7 @@ class GatePlugin(Plugin):
         if result.stop_reason in ("end_turn", "stop_sequence") or result.structured_output:
             output = result.structured_output or text(result.message)
             messages = conversation(event.agent.messages)
-            end = TurnEnd(self._gates, event.agent.session_id, messages, output)
+            end = TurnEnd(self._gates, session_id(event.agent), messages, output)
             event.resume = await end.adecide()
 
 

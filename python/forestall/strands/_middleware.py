@@ -16,6 +16,7 @@ from forestall._outcome import NoResult, Outcome, Result, of_error
 from forestall._tool_call import ToolCall, outer_session
 from forestall.strands._arguments import read_arguments, schema
 from forestall.strands._messages import conversation
+from forestall.strands._session import session_id
 
 _Next: TypeAlias = MiddlewareNext[ExecuteToolContext, TypedEvent]
 _UNANSWERED = object()
@@ -61,7 +62,7 @@ async def _call(
         return await run_tool()  # It is the agent's reply, which the finish gates get.
     call = ToolCall(
         gates=gates,
-        session=outer_session.get() or context.agent.session_id,
+        session=outer_session.get() or session_id(context.agent),
         name=tool.tool_name if tool else context.tool_use["name"],
         args=read_arguments(tool, context.tool_use.get("input", {})),
         schema=partial(schema, tool) if tool else None,
