@@ -105,7 +105,8 @@ def test_an_approval_is_used_once(service):
     again = answer(service, held["id"])
     assert again.status == 409
     assert again.json["error"] == (
-        "decision 1 is not waiting for approval: it was answered, has lapsed, or never asked. "
+        "decision 1 is not waiting for approval: it was answered, has lapsed, "
+        "or asked on another machine or not at all. "
         "Of a call that was held more than once, only the first hold's id is answered; "
         "`GET /v1/approvals` lists it"
     )
