@@ -190,11 +190,6 @@ class Gates:
         ours = (session for session in reversed(entered.get()) if session._gates is self)
         return next(ours, None) or Session(self, id, {})
 
-    def _descriptions(self) -> dict[str, str | None]:
-        """Each gate's name and description, in order."""
-        gates = json.loads(self._engine.describe())["gates"]
-        return {gate["name"]: gate["description"] for gate in gates}
-
     def _time(self) -> str | None:
         now = self._now() if callable(self._now) else self._now
         return now.isoformat() if isinstance(now, datetime) else now

@@ -25,6 +25,14 @@ class Admission:
     def finish_if_plain(self, result: object, post: Post) -> bool: ...
     def give_up(self, may_have_run: bool, post: Post) -> None: ...
 
+class Arm:
+    name: str
+    prompt: str
+    digest: str
+    @staticmethod
+    def all(names: list[str], path: str, paper_gates: list[str]) -> list[Arm]: ...
+    def engine(self) -> Engine | None: ...
+
 class Engine:
     def __init__(
         self, path: str | None, text: str, only: list[str], without: list[str], store: str | None

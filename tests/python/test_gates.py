@@ -127,7 +127,6 @@ def test_the_example_policy_with_a_fixed_time(root):
     gates = forestall.load(
         folder / "gates.yaml", now=datetime(2024, 5, 15, 15), only="passenger_limit"
     )
-    assert gates._descriptions()["passenger_limit"] == "A reservation has at most five passengers."
     assert gates.session().decide("book_reservation", {"passengers": [1] * 6}).verdict == "reject"
 
 
@@ -160,7 +159,6 @@ def test_predicates_stand_in_order_with_the_files_gates():
         seen.append((tool, state["balances"]["a"]))
         return "Too much." if args["amount"] > 1000 else None
 
-    assert list(gates._descriptions()) == ["first", "covered", "last"]
     assert str(by_call(gates, SMALL | {"amount": 1001})) == "Too much."
     assert by_call(gates, LARGE).gate == "covered"
     assert seen == [("refund", 100)] * 2

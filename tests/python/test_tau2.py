@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from forestall.tau2._arms import Arm, read_arms
+from forestall import Gates
+from forestall._native import Arm
 from forestall.tau2._cli import main
 from forestall.tau2._experiment import run_missing
 from forestall.tau2._results import Results
@@ -15,6 +16,7 @@ from forestall.tau2._transcript import fired, for_saving, without_rejections
 
 AIRLINE = Path(__file__).parents[2] / "examples/airline"
 POLICY = AIRLINE / "gates.yaml"
+STATE = json.loads((AIRLINE / "state.json").read_bytes())
 NOW = "2024-05-15T15:00:00"
 PAPER = ["cancellation_eligibility", "must_read_before_write"]
 FORBIDDEN = {"reservation_id": "QX41ZP"}
@@ -57,10 +59,13 @@ def test_the_saved_transcript_keeps_rejections_as_errors():
     assert fired([calls("a"), result("A")]) == []
 
 
+def read_arms(names, policy, paper_gates):
+    return Arm.all(names, str(policy), paper_gates)
+
+
 def cancel(name, policy=POLICY):
     [arm] = read_arms([name], policy, PAPER)
-    state = json.loads((AIRLINE / "state.json").read_bytes())
-    return arm.load(state, NOW).session().decide("cancel_reservation", FORBIDDEN)
+    return Gates(arm.engine(), {}, STATE, NOW).session().decide("cancel_reservation", FORBIDDEN)
 
 
 def test_only_paper_arms_enforce_a_gate_that_the_file_has_warn():
@@ -85,19 +90,23 @@ def test_editing_a_policy_keeps_its_words(tmp_path, mark, newline):
     assert "Désolé." in str(cancel("full", tmp_path / "gates.yaml"))
 
 
+def test_an_arm_has_the_gates_of_included_files(tmp_path):
+    (tmp_path / "all.yaml").write_text(f"version: 1\ninclude: [{json.dumps(str(POLICY))}]")
+    assert str(cancel("paper-bare", tmp_path / "all.yaml")) == "The call was rejected."
+
+
 def test_a_prompt_arm_has_descriptions_and_no_gates():
     [arm] = read_arms(["paper-prompt"], POLICY, PAPER)
-    assert not arm.policy
+    assert arm.engine() is None
     assert arm.prompt.count("\n- ") == 2
     assert "- The agent has seen a reservation before it changes it." in arm.prompt
 
 
 def test_each_gate_is_left_out_once():
     arms = read_arms(["paper-without-each", f"paper-without-{PAPER[0]}"], POLICY, PAPER)
-    assert [(arm.name, arm.gates) for arm in arms] == [
-        (f"paper-without-{PAPER[0]}", (PAPER[1],)),
-        (f"paper-without-{PAPER[1]}", (PAPER[0],)),
-    ]
+    assert [arm.name for arm in arms] == [f"paper-without-{gate}" for gate in PAPER]
+    sessions = [Gates(arm.engine(), {}, STATE, NOW).session() for arm in arms]
+    assert [one.decide("cancel_reservation", FORBIDDEN).gate for one in sessions] == PAPER[::-1]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +141,7 @@ def run(path, trials, failing=None):
 
     task = SimpleNamespace(id="7", model_dump=lambda mode: {"id": "7"})
     benchmark = SimpleNamespace(tasks=[task], run=trial)
-    results = {Arm("vanilla"): Results(path, {"seed": 1}, {})}
+    results = {read_arms(["vanilla"], POLICY, [])[0]: Results(path, {"seed": 1}, {})}
     return started, run_missing(benchmark, results, trials=trials, concurrency=1)
 
 
@@ -169,6 +178,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
 def test_only_paper_arms_let_a_call_through_on_an_error():
     def verdict(name):
         [arm] = read_arms([name], POLICY, ["cancellation_eligibility"])
-        return arm.load({}, NOW).session().decide("cancel_reservation", FORBIDDEN).verdict
+        gates = Gates(arm.engine(), {}, {}, NOW)
+        return gates.session().decide("cancel_reservation", FORBIDDEN).verdict
 
     assert (verdict("paper"), verdict("full")) == ("allow", "reject")

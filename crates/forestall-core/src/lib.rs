@@ -5,6 +5,7 @@
 #![expect(missing_docs, reason = "an internal crate documents what its names do not say")]
 
 pub mod admission;
+pub mod arm;
 pub mod call;
 pub mod conversation;
 mod custom_gate;

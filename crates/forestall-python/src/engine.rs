@@ -50,6 +50,11 @@ impl Live {
 }
 
 impl Engine {
+    pub(crate) fn over(policy: Policy, store: Option<&str>) -> PyResult<Self> {
+        let store = Store::at(store).map_err(policy_error)?.inline();
+        Ok(Self { live: PerProcess::new(Live::new(policy, store), Live::renewed) })
+    }
+
     fn policy(&self) -> Arc<LoadedPolicy> {
         self.live.with(|live| Arc::clone(&live.policy))
     }
@@ -68,8 +73,7 @@ impl Engine {
         let mut policy =
             path.map_or_else(|| Policy::from_yaml(text), Policy::load).map_err(policy_error)?;
         policy.select(&only, &without).map_err(policy_error)?;
-        let store = Store::at(store).map_err(policy_error)?.inline();
-        Ok(Self { live: PerProcess::new(Live::new(policy, store), Live::renewed) })
+        Self::over(policy, store)
     }
 
     /// The gates and the lookups, as JSON.

@@ -11,6 +11,7 @@
 #![expect(clippy::needless_pass_by_value, reason = "PyO3 hands over owned arguments")]
 
 mod admission;
+mod arm;
 mod background;
 mod engine;
 mod fork;
@@ -56,6 +57,8 @@ mod _native {
     use super::PolicyError;
     #[pymodule_export]
     use super::admission::Admission;
+    #[pymodule_export]
+    use super::arm::Arm;
     #[pymodule_export]
     use super::close_servers;
     #[pymodule_export]

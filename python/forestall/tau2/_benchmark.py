@@ -13,7 +13,8 @@ from tau2.evaluator.evaluator import EvaluationType, evaluate_simulation
 from tau2.runner.build import build_text_orchestrator
 from tau2.runner.helpers import get_info, get_tasks
 
-from forestall.tau2._arms import Arm
+from forestall import Gates
+from forestall._native import Arm, Engine
 from forestall.tau2._results import Json
 from forestall.tau2._transcript import fired, for_saving, without_rejections
 
@@ -27,10 +28,10 @@ class Rejection(ToolMessage):  # type: ignore[misc]
 class GatedEnvironment:
     """Stands between the orchestrator and its environment, whose own set-up stays ungated."""
 
-    def __init__(self, environment: Any, arm: Arm, now: str) -> None:
+    def __init__(self, environment: Any, engine: Engine, now: str) -> None:
         self._environment = environment
         # A task's set-up replaces the database, so it is looked up for each decision.
-        self._session = arm.load(lambda: environment.tools.db, now).session()
+        self._session = Gates(engine, {}, lambda: environment.tools.db, now).session()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._environment, name)
@@ -79,8 +80,8 @@ class Benchmark:
         orchestrator = build_text_orchestrator(config, task, seed=self._seeds[trial])
         if arm.prompt:
             orchestrator.agent.domain_policy += arm.prompt
-        if arm.policy:
-            orchestrator.environment = GatedEnvironment(orchestrator.environment, arm, self._now)
+        if engine := arm.engine():
+            orchestrator.environment = GatedEnvironment(orchestrator.environment, engine, self._now)
         simulation = orchestrator.run()
 
         # One by one, since the simulation would write a rejection as a plain result.
@@ -96,7 +97,7 @@ class Benchmark:
             "reward_info": reward.model_dump(mode="json"),
             "messages": for_saving(messages),
         }
-        return fields | ({"fired": fired(messages)} if arm.policy else {})
+        return fields | ({"fired": fired(messages)} if engine else {})
 
 
 def _value(content: str) -> object:

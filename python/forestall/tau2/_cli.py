@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
+from forestall._native import Arm
 from forestall.tau2._experiment import run_missing
 from forestall.tau2._results import Json, Results
 
@@ -38,11 +39,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: Namespace) -> None:
-    # These need τ²-bench and its PyYAML, which `--help` does not.
-    from forestall.tau2._arms import read_arms
+    arms = Arm.all(options.arms, str(options.policy), options.paper_gates)
 
-    arms = read_arms(options.arms, options.policy, options.paper_gates)
-
+    # This needs τ²-bench, which `--help` does not.
     from forestall.tau2._benchmark import Benchmark
 
     benchmark = Benchmark(options)

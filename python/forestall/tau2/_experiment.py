@@ -9,7 +9,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from forestall.tau2._arms import Arm
+    from forestall._native import Arm
     from forestall.tau2._benchmark import Benchmark
     from forestall.tau2._results import Results
 

@@ -37,8 +37,6 @@ impl HostedGate {
 
 /// What a host must know of a policy's gates and lookups.
 pub fn describe(policy: &Policy) -> Json {
-    let gates = policy.gates().iter();
-    let gates = gates.map(|gate| json!({"name": gate.name, "description": gate.description}));
     let lookups = policy.lookups().iter().map(|lookup| {
         json!({
             "name": lookup.name,
@@ -48,7 +46,6 @@ pub fn describe(policy: &Policy) -> Json {
         })
     });
     json!({
-        "gates": gates.collect::<Json>(),
         "lookups": lookups.collect::<Json>(),
         "reads_conversation": policy.active_gates().any(Gate::reads_conversation),
         "has_finish_gates": policy.active_gates().any(|gate| gate.is_finish),
