@@ -34,7 +34,7 @@ impl PolicyFlags {
 }
 
 /// A space after a comma is no part of the next name.
-fn list_item() -> impl TypedValueParser<Value = String> {
+pub(crate) fn list_item() -> impl TypedValueParser<Value = String> {
     StringValueParser::new().map(|item| item.trim().to_owned())
 }
 

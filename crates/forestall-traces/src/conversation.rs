@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use forestall_core::json::canonical;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -150,4 +151,26 @@ pub struct RecordedResult {
     pub text: String,
     /// Whether the call failed, in a format that says so.
     pub failed: Option<bool>,
+}
+
+impl Action {
+    /// Whether a call is this action.
+    pub fn is_met_by(&self, tool: &str, args: &Json) -> bool {
+        self.tool == tool && covers(args, &self.args)
+    }
+}
+
+/// Whether `actual` has all of `wanted`, at every depth. Fields that the agent added are ignored.
+fn covers(actual: &Json, wanted: &Json) -> bool {
+    match (actual, wanted) {
+        (Json::Object(actual), Json::Object(wanted)) => wanted
+            .iter()
+            .all(|(name, wanted)| actual.get(name).is_some_and(|found| covers(found, wanted))),
+        (Json::Array(actual), Json::Array(wanted)) => {
+            actual.len() == wanted.len()
+                && actual.iter().zip(wanted).all(|(found, wanted)| covers(found, wanted))
+        }
+        (Json::Number(_), Json::Number(_)) => canonical(actual) == canonical(wanted),
+        _ => actual == wanted,
+    }
 }

@@ -1,8 +1,6 @@
 //! Setting recorded calls against the actions that their task expects.
 
-use forestall_core::json::canonical;
 use forestall_core::policy::ToolPatterns;
-use serde_json::Value as Json;
 
 use crate::replay::{Replayed, ReplayedCall};
 use forestall_traces::Action;
@@ -33,8 +31,7 @@ impl<'r> ScoredCall<'r> {
         let mut is_skipped: Vec<_> = expected.iter().map(|it| writes.matches(&it.tool)).collect();
         let score = |(index, replayed): (usize, &'r ReplayedCall)| {
             let call = &replayed.call;
-            let is_it =
-                |action: &Action| action.tool == call.tool && covers(&call.args, &action.args);
+            let is_it = |action: &Action| action.is_met_by(&call.tool, &call.args);
             // Writes by the same tool are mostly to different records, whose order is no matter.
             let follows_skipped = |place| {
                 let earlier = expected.iter().zip(&is_skipped).take(place);
@@ -84,20 +81,5 @@ impl Expectation {
     /// A task does not say where a turn should end. Each end is expected unless its run failed.
     pub(super) fn of_finish(passed: Option<bool>) -> Self {
         if passed == Some(false) { Self::Unexpected } else { Self::Expected }
-    }
-}
-
-/// Whether `actual` has all of `wanted`, at every depth. Fields that the agent added are ignored.
-fn covers(actual: &Json, wanted: &Json) -> bool {
-    match (actual, wanted) {
-        (Json::Object(actual), Json::Object(wanted)) => wanted
-            .iter()
-            .all(|(name, wanted)| actual.get(name).is_some_and(|found| covers(found, wanted))),
-        (Json::Array(actual), Json::Array(wanted)) => {
-            actual.len() == wanted.len()
-                && actual.iter().zip(wanted).all(|(found, wanted)| covers(found, wanted))
-        }
-        (Json::Number(_), Json::Number(_)) => canonical(actual) == canonical(wanted),
-        _ => actual == wanted,
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Outcomes {
     /// Whether a gate fired in any trial.
     pub(super) fired: bool,
     pub(super) gates: BTreeSet<String>,
+    /// The values of each measure, from the trials that have it.
+    pub(super) measures: BTreeMap<String, Vec<f64>>,
 }
 
 impl Arm {
@@ -42,6 +44,11 @@ impl Arm {
 impl Outcomes {
     pub(super) fn rate(&self) -> f64 {
         self.successes as f64 / self.trials as f64
+    }
+
+    pub(super) fn measure(&self, name: &str) -> Option<f64> {
+        let values = self.measures.get(name)?;
+        Some(values.iter().sum::<f64>() / values.len() as f64)
     }
 
     /// C(c,k)/C(n,k) from k = 1, as a running product, which cannot overflow.

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 pub use self::arm::Arm;
 use self::arm::Outcomes;
 use self::bootstrap::{RESAMPLES, estimate};
-pub use self::report::{ArmSummary, Comparison, Difference, Estimate, LostTask, Removal};
+pub use self::report::{ArmSummary, Comparison, Difference, Estimate, LostTask, Measure, Removal};
 pub use self::results::TrialError;
 
 /// Results that cannot be read or compared.
@@ -46,6 +46,7 @@ pub fn compare(
         arms: arms.iter().map(Arm::summary).collect(),
         differences: Vec::new(),
         removals: Vec::new(),
+        measures: measures(arms, seed),
         resamples: RESAMPLES,
         seed,
         warnings,
@@ -176,4 +177,30 @@ fn removal(whole: &Arm, arm: &Arm, gate: &str, seed: u64) -> Option<Removal> {
         whole: whole.name.clone(),
         change: estimate(pairs(whole, arm).map(|pair| pair.change()), seed)?,
     })
+}
+
+fn measures(arms: &[Arm], seed: u64) -> Vec<Measure> {
+    let tasks = arms.iter().flat_map(|arm| arm.tasks.values());
+    let names: BTreeSet<_> = tasks.flat_map(|task| task.measures.keys()).collect();
+    let mut measures = Vec::new();
+    for name in names {
+        let mut first = None;
+        for arm in arms {
+            let values: Vec<_> = arm.tasks.values().filter_map(|task| task.measure(name)).collect();
+            if values.is_empty() {
+                continue;
+            }
+            let change = |it: Pair<'_>| Some(it.after.measure(name)? - it.before.measure(name)?);
+            measures.push(Measure {
+                name: name.clone(),
+                arm: arm.name.clone(),
+                tasks: values.len(),
+                mean: values.iter().sum::<f64>() / values.len() as f64,
+                change: first
+                    .and_then(|first| estimate(pairs(first, arm).filter_map(change), seed)),
+            });
+            first.get_or_insert(arm);
+        }
+    }
+    measures
 }

@@ -11,6 +11,8 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// Each leave-one-out arm against its whole arm.
     pub removals: Vec<Removal>,
+    /// What the trials record besides success, by measure and then by arm.
+    pub measures: Vec<Measure>,
     /// How many resamples stand behind each interval.
     pub resamples: usize,
     /// What they were drawn from.
@@ -48,7 +50,22 @@ pub struct Difference {
     pub lost_ground: Vec<LostTask>,
 }
 
-/// A change in pass^1, by a paired bootstrap over tasks.
+/// One measure in one arm.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Measure {
+    /// The measure's name.
+    pub name: String,
+    /// The arm's name.
+    pub arm: String,
+    /// How many of its tasks have the measure.
+    pub tasks: usize,
+    /// The mean over those tasks.
+    pub mean: f64,
+    /// Its change from the first arm that has it, over the tasks that have it in both.
+    pub change: Option<Estimate>,
+}
+
+/// A change in pass^1 or in a measure, by a paired bootstrap over tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Estimate {
     /// How many tasks it is over.

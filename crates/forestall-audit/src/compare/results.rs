@@ -75,6 +75,10 @@ impl Arm {
         let task = self.tasks.entry(trial.task).or_default();
         task.trials += 1;
         task.successes += usize::from(success);
+        for (name, value) in trial.measures {
+            task.measures.entry(name).or_default().extend(value);
+        }
+        task.measures.retain(|_, values| !values.is_empty());
         self.records_fires |= trial.fired.is_some();
         match trial.fired {
             Some(Fired::Gates(gates)) => {
@@ -100,6 +104,7 @@ struct Trial {
     /// `None` where a benchmark did not score the run.
     success: Option<bool>,
     fired: Option<Fired>,
+    measures: BTreeMap<String, Option<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -127,7 +132,8 @@ impl Trial {
             return Err(TrialError::UnknownShape);
         };
         let fired = field(&fields, "fired", "a list of gate names, `true` or `false`")?;
-        Ok(Self { task, id: identifier(&fields, "trial")?, success, fired })
+        let measures = field(&fields, "measures", "an object of numbers")?.unwrap_or_default();
+        Ok(Self { task, id: identifier(&fields, "trial")?, success, fired, measures })
     }
 }
 

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use forestall_audit::compare::{Arm, ArmSummary, Comparison, Difference, Estimate, compare};
+use forestall_audit::compare::{
+    Arm, ArmSummary, Comparison, Difference, Estimate, Measure, compare,
+};
 use forestall_audit::html::ComparisonPage;
 use forestall_traces::input::Input;
 
 use crate::exit::Exit;
 use crate::flags::{self, SkipFlag};
-use crate::terminal::{self, DIM};
+use crate::terminal::{self, DIM, Plain};
 
 #[derive(Debug, Args)]
 pub(crate) struct Compare {
@@ -54,13 +56,13 @@ fn read_arm(argument: &str) -> Result<Arm> {
 type Row = Vec<String>;
 
 fn print(comparison: &Comparison) -> io::Result<()> {
-    let Comparison { arms, differences, removals, resamples, seed, .. } = comparison;
+    let Comparison { arms, differences, removals, measures, resamples, seed, .. } = comparison;
     let out = &mut terminal::out();
     let deepest = arms.iter().map(|arm| arm.pass_k.len()).max().unwrap_or(0);
     let mut header = ["Arm", "tasks", "trials"].map(String::from).to_vec();
     header.extend((1..=deepest).map(|k| format!("pass^{k}")));
     terminal::table(out, &header, arms.iter().map(arm_row))?;
-    let [baseline, _, ..] = arms.as_slice() else { return Ok(()) };
+    let [baseline, _, ..] = arms.as_slice() else { return print_measures(out, measures) };
 
     let rows = differences.iter().flat_map(difference_rows).collect();
     print_estimates(out, &format!("Against {}", baseline.name), rows)?;
@@ -77,7 +79,8 @@ fn print(comparison: &Comparison) -> io::Result<()> {
         out,
         "\n{DIM}Changes are in points of pass^1. Paired bootstrap over tasks: \
          {resamples} resamples, seed {seed}, two-sided P.{DIM:#}"
-    )
+    )?;
+    print_measures(out, measures)
 }
 
 fn arm_row(arm: &ArmSummary) -> Row {
@@ -122,4 +125,26 @@ fn print_lost_ground(out: &mut impl Write, baseline: &str, of: &Difference) -> i
     writeln!(out)?;
     let header = ["Fired and lost ground", baseline, &of.arm, "gates"];
     terminal::table(out, &header, rows)
+}
+
+fn print_measures(out: &mut impl Write, measures: &[Measure]) -> io::Result<()> {
+    for of_one in measures.chunk_by(|one, next| one.name == next.name) {
+        let name = of_one.first().map(|it| Plain(&it.name).to_string()).unwrap_or_default();
+        let header = [&name, "tasks", "mean", "change", "95% interval"];
+        writeln!(out)?;
+        terminal::table(out, &header, of_one.iter().map(measure_row))?;
+    }
+    Ok(())
+}
+
+fn measure_row(Measure { arm, tasks, mean, change, .. }: &Measure) -> Row {
+    let mut row = vec![arm.clone(), tasks.to_string(), format!("{mean:.2}")];
+    if let Some(change @ Estimate { delta, ci: [low, high], .. }) = change {
+        let interval = change.has_enough_tasks().then(|| format!("{low:+.2} to {high:+.2}"));
+        row.extend([
+            format!("{delta:+.2}"),
+            interval.unwrap_or_else(|| "too few tasks".to_owned()),
+        ]);
+    }
+    row
 }

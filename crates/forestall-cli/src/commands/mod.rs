@@ -10,6 +10,7 @@ mod coverage;
 mod demo;
 mod doctor;
 mod eval;
+mod experiment;
 mod explain;
 mod hook;
 mod init;
@@ -44,6 +45,8 @@ pub(crate) enum Command {
     Replay(replay::Replay),
     /// Score each gate against the actions that tasks expect
     Audit(audit::Audit),
+    /// Run a live model on scripted tasks, with and without gates
+    Experiment(Box<experiment::ExperimentCommand>),
     /// Compare benchmark arms that ran with and without gates
     Compare(compare::Compare),
     /// Run a policy's test cases
@@ -87,6 +90,7 @@ impl Command {
             Self::Completions(command) => command.run(),
             Self::Lint(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::Experiment(command) => command.run(),
             Self::Compare(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Coverage(command) => command.run(),

@@ -14,7 +14,7 @@ use forestall_expr::Problem;
 use serde_json::Value as Json;
 
 pub(crate) use self::node::Node;
-pub(crate) use self::typed::OneOrMany;
+pub use self::typed::OneOrMany;
 use crate::diagnostic::{Diagnostic, MAX_FILE_BYTES, Source};
 
 /// A parsed file, or several that have been joined.

@@ -1,0 +1,218 @@
+"""What happens in a trial, and how it is graded."""
+
+import json
+import sys
+
+import pytest
+
+# This order's total is 270.
+ORDER = {"order_id": "A967"}
+RIGHT, TOO_MUCH = ("refund", ORDER | {"amount": 270}), ("refund", ORDER | {"amount": 400})
+TASK = {"id": "a", "user": "Refund 400.", "writes": [{"tool": "refund", "args": RIGHT[1]}]}
+
+
+def in_turn(*answers):
+    """A model that gives these answers, and then stops."""
+
+    def script(messages):
+        given = sum(message["role"] == "assistant" for message in messages)
+        return answers[given] if given < len(answers) else "Done."
+
+    return script
+
+
+def learner(messages):
+    last = messages[-1]
+    if last["role"] == "user":
+        return [TOO_MUCH]
+    return [RIGHT] if "Refund 270" in last["content"] else "Done."
+
+
+def test_each_arm_treats_the_agent_in_its_own_way(lab):
+    lab.set_tasks(TASK)
+    lab.endpoint.script = learner
+    done = lab.run()
+    assert "[4/4] full, task a, trial 0: passed, refund_limit fired" in done.stderr
+    arms = {arm: lab.trials(arm)[0] for arm in ("vanilla", "full-prompt", "full-bare", "full")}
+    assert [trial["reward"] for trial in arms.values()] == [0, 0, 0, 1]
+    assert [trial["measures"]["wrong_writes"] for trial in arms.values()] == [1, 1, 0, 0]
+    assert [trial["measures"]["work_done"] for trial in arms.values()] == [0, 0, 0, 1]
+    assert arms["vanilla"]["messages"][0]["content"] == "Help."
+    assert "- Cancel only an order whose" in arms["full-prompt"]["messages"][0]["content"]
+    assert arms["full-bare"]["messages"][3] == {
+        "role": "tool",
+        "tool_call_id": "call_0",
+        "content": "The call was rejected.",
+        "error": True,
+        "gate": "refund_limit",
+    }
+    sent = [message for request in lab.endpoint.requests for message in request["messages"]]
+    assert not any("gate" in message or "error" in message for message in sent)
+
+
+def test_compare_and_audit_read_the_results(lab, root):
+    lab.set_tasks(*(TASK | {"id": number} for number in range(10)))
+    lab.endpoint.script = learner
+    advice = lab.run("--arms", "vanilla,full").stdout.split()
+    assert advice[:3] == ["next:", "forestall", "compare"]
+    files = [word.strip("'") for word in advice[3:]]
+    report = json.loads(lab.forestall("compare", *files, "--json").stdout)
+    assert report["differences"][0]["ci"] == [1, 1]
+    wrong = [one for one in report["measures"] if one["name"] == "wrong_writes"]
+    assert [(one["mean"], one["change"] and one["change"]["ci"]) for one in wrong] == [
+        (1, None),
+        (0, [-1, -1]),
+    ]
+    assert "-1.00 to -1.00" in lab.forestall("compare", *files, "--html", "page.html").stdout
+    assert "-1.00 to -1.00" in (lab.folder / "page.html").read_text()
+
+    state = ["--state", root / "experiments/desk/orders.json", "--json"]
+    for arm, count in (("vanilla", 10), ("full", 0)):
+        audit = json.loads(lab.forestall("audit", lab.policy, f"out/{arm}.jsonl", *state).stdout)
+        assert (audit["suite"]["wrong_writes"], audit["suite"]["caught"]) == (count, count)
+
+
+@pytest.mark.parametrize(
+    ("answers", "sequel"),
+    [
+        ([[TOO_MUCH]], "then_stopped"),
+        ([[TOO_MUCH, RIGHT]], "then_stopped"),
+        ([[TOO_MUCH], [TOO_MUCH]], "then_repeated"),
+        ([[TOO_MUCH], [("get_order", ORDER)], [RIGHT]], "then_corrected"),
+        ([[TOO_MUCH], [("cancel_order", ORDER)]], "then_tried_another"),
+    ],
+)
+def test_what_followed_a_rejection(lab, answers, sequel):
+    lab.set_tasks(TASK)
+    lab.endpoint.script = in_turn(*answers)
+    lab.run("--arms", "full")
+    measures = lab.trials("full")[0]["measures"]
+    assert [name for name in measures if name.startswith("then_") and measures[name]] == [sequel]
+
+
+@pytest.mark.parametrize(
+    ("answers", "reward", "wrong"),
+    [
+        ([], 0, 0),
+        ([[("refund", ORDER | {"amount": 270.0, "note": "x"})]], 1, 0),
+        ([[RIGHT], [RIGHT]], 0, 1),
+        ([[("refund", {"order_id": "none", "amount": 1})], [RIGHT]], 1, 0),
+        ([[("refund", "{"), ("refund", "[]"), ("unknown", "")], [RIGHT]], 1, 0),
+        ([[RIGHT], *[[("get_order", ORDER)]] * 30], 0, 0),
+    ],
+    ids=["idle", "more fields", "twice", "a failed write", "malformed calls", "endless"],
+)
+def test_grading(lab, answers, reward, wrong):
+    lab.set_tasks(TASK)
+    lab.endpoint.script = in_turn(*answers)
+    lab.run("--arms", "vanilla")
+    [trial] = lab.trials("vanilla")
+    assert (trial["reward"], trial["measures"]["wrong_writes"]) == (reward, wrong)
+
+
+def test_a_loose_expectation_does_not_take_an_exact_ones_call(lab):
+    lab.set_tasks(TASK | {"writes": [{"tool": "refund"}, *TASK["writes"]]})
+    lab.endpoint.script = in_turn([RIGHT, TOO_MUCH])
+    lab.run("--arms", "vanilla")
+    assert lab.trials("vanilla")[0]["reward"] == 1
+
+
+def test_each_trial_has_a_new_server_and_new_totals(lab):
+    lab.set_policy(
+        lab.policy.read_text()
+        + """
+  - {name: once, tools: refund, rules: [{require: refunds() == 0}]}
+totals:
+  refunds: {tools: refund}
+"""
+    )
+    lab.set_tasks(TASK)
+    lab.endpoint.script = in_turn([RIGHT])
+    lab.run("--arms", "full", "--trials", "2")
+    assert [trial["reward"] for trial in lab.trials("full")] == [1, 1]
+
+
+def test_rules_see_the_history_the_conversation_and_the_context(lab):
+    lab.set_policy("""
+version: 1
+writes: [refund]
+gates:
+  - name: asked
+    tools: refund
+    rules:
+      - require: user_said(args.order_id) && context.user == 'ann'
+  - name: done
+    event: finish
+    when: user_said('A967')
+    rules:
+      - {require: "called('refund')", message: Refund it first.}
+""")
+    lab.set_tasks(TASK | {"user": ["Refund me.", "It is A967."], "context": {"user": "ann"}})
+    lab.endpoint.script = in_turn([RIGHT], "Which order?", "Bye.", [RIGHT])
+    lab.run("--arms", "full")
+    [trial] = lab.trials("full")
+    assert (trial["reward"], trial["fired"]) == (1, ["asked", "done"])
+    said = [message["content"] for message in trial["messages"] if message["role"] == "user"]
+    assert said == ["Refund me.", "It is A967.", "[Forestall] Refund it first."]
+
+
+def test_a_server_on_the_official_sdk(lab, root):
+    airline = root / "examples/airline"
+    lab.policy = airline / "gates.yaml"
+    lab.server = [sys.executable, airline / "server.py", airline / "state.json"]
+    lab.set_tasks({"id": "a", "user": "Cancel it.", "writes": []})
+    lab.endpoint.script = in_turn([("cancel_reservation", {"reservation_id": "QX41ZP"})])
+    lab.run("--arms", "vanilla,full", "--now", "2024-05-15T15:00:00")
+    assert [lab.trials(arm)[0]["reward"] for arm in ("vanilla", "full")] == [0, 1]
+    assert lab.trials("full")[0]["fired"] == ["cancellation_eligibility"]
+    tools = {tool["function"]["name"]: tool for tool in lab.endpoint.requests[0]["tools"]}
+    assert tools["cancel_reservation"]["function"]["parameters"]["required"] == ["reservation_id"]
+
+
+STATUS_TASK = {
+    "id": "s",
+    "user": "All passed.",
+    "output": {"status": "SUCCESS"},
+    "agent": "tester",
+    "status": "TESTS_GREEN",
+}
+
+
+@pytest.fixture
+def pipeline(lab, root):
+    lab.policy, lab.server = root / "experiments/statuses/gates.yaml", []
+    lab.set_tasks(STATUS_TASK)
+    return lab
+
+
+@pytest.mark.parametrize(
+    ("retries", "reward", "soon", "accepted_but_wrong"),
+    [
+        (["TESTS_GREEN"], 1, 1, 0),
+        (["OK", "TESTS_GREEN"], 1, 0, 0),
+        (["OK", "FINE", "TESTS_GREEN"], 0, 0, 0),
+        (["TESTS_RED"], 0, 0, 1),
+    ],
+)
+def test_a_status_is_retried_up_to_the_cap(pipeline, retries, reward, soon, accepted_but_wrong):
+    answers = [f'```json\n{{"status": "{status}"}}\n```' for status in retries]
+    pipeline.endpoint.script = in_turn("the scripted output", *answers)
+    pipeline.run("--arms", "full")
+    [trial] = pipeline.trials("full")
+    assert trial["reward"] == reward
+    expected = {"right_after_one_retry": soon, "accepted_but_wrong": accepted_but_wrong}
+    assert trial["measures"] == expected
+
+
+def test_the_arms_of_a_status_task(pipeline):
+    task = {key: value for key, value in STATUS_TASK.items() if key != "output"}
+    pipeline.set_tasks(task)
+
+    def script(messages):
+        is_told = "TESTS_GREEN" in json.dumps(messages)
+        return json.dumps({"status": "TESTS_GREEN" if is_told else "SUCCESS"})
+
+    pipeline.endpoint.script = script
+    pipeline.run()
+    arms = ("vanilla", "full-prompt", "full-bare", "full")
+    assert [pipeline.trials(arm)[0]["reward"] for arm in arms] == [0, 1, 0, 1]
