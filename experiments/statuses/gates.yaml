@@ -1,0 +1,4 @@
+version: 1
+status:
+  registry: {file: registry.yaml}
+  allowed_suffixes: [_SKIPPED]
