@@ -2,6 +2,7 @@
 
 import type { Logger } from "./decision.js";
 import { Gates } from "./gates.js";
+import { checkOptions } from "./options.js";
 import { RemoteEngine } from "./remote.js";
 import { Service, type ServiceOptions } from "./service.js";
 import {
@@ -22,11 +23,13 @@ export interface ConnectOptions extends ServiceOptions {
 
 /** The gates of a service. While it cannot be reached, every call is blocked. */
 export function connect(url: string | URL, options: ConnectOptions = {}): Gates {
+  checkOptions(options, ["token", "timeout", "logger"]);
   return new Gates(new RemoteEngine(new Service(url, options)), options.logger ?? console);
 }
 
 /** The status gate of a service. While it cannot be reached, each method throws. */
 export function connectStatusGate(url: string | URL, options: ServiceOptions = {}): StatusGate {
+  checkOptions(options, ["token", "timeout", "logger"]);
   const service = new Service(url, options);
   async function route(
     emitted: { agent: string; status?: string; output?: unknown },

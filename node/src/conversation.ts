@@ -21,7 +21,10 @@ const ROLES = new Map<unknown, Message["role"]>([
 ]);
 const TEXT_BLOCKS: unknown[] = ["text", "input_text", "output_text"];
 
-/** That of the agent whose tool is running. A model writes what an agent inside a tool is told. */
+/**
+ * That of the agent whose tool is running. A model writes what an agent inside a tool is told.
+ * @internal
+ */
 export const outerConversation = sharedStorage<Source>("outerConversation");
 
 /**

@@ -5,6 +5,7 @@ import type { Attempt } from "./attempt.js";
 import { field } from "./conversation.js";
 import type { Decision, Logger } from "./decision.js";
 import type { Engine } from "./engine.js";
+import { checkOptions } from "./options.js";
 import { Session, type SessionOptions } from "./session.js";
 
 export interface GuardOptions {
@@ -33,6 +34,7 @@ export class Gates {
   session(id: string = crypto.randomUUID(), options: SessionOptions = {}): Session {
     if (typeof id !== "string" || id === "")
       throw new TypeError("a session's id is text, and not empty");
+    checkOptions(options, ["context", "conversation", "confirm", "signal"]);
     return new Session(this, id, options);
   }
 
@@ -43,11 +45,13 @@ export class Gates {
   guard<A extends object, Rest extends unknown[], T>(
     name: string,
     tool: (args: A, ...rest: Rest) => T | PromiseLike<T>,
-    { schema }: GuardOptions = {},
+    options: GuardOptions = {},
   ): (args: A, ...rest: Rest) => Promise<T> {
     if (typeof name !== "string" || typeof tool !== "function") {
       throw new TypeError('`guard` takes a name and a function, as in `guard("refund", refund)`');
     }
+    checkOptions(options, ["schema"]);
+    const { schema } = options;
     // Its body would run only after the call had ended, and its locks were freed.
     if (String(field(Object.getPrototypeOf(tool), "constructor")).includes("GeneratorFunction")) {
       throw new TypeError("`guard` takes no generator");

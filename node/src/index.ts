@@ -5,6 +5,7 @@ import native from "../native/index.cjs";
 import type { Logger } from "./decision.js";
 import { Gates } from "./gates.js";
 import { asPolicyError, type LoadOptions, LocalEngine, type Predicate } from "./local.js";
+import { checkOptions } from "./options.js";
 import { type DispatchOptions, readRoute, type StatusGate } from "./status.js";
 import { toJson } from "./values.js";
 
@@ -31,10 +32,13 @@ export function load(
   policy: string | URL | { text: string },
   options: LoadOptions = {},
 ): LocalGates {
+  checkOptions(options, ["lookups", "state", "store", "now", "only", "without", "logger"]);
   const { logger = console } = options;
   const isFile = typeof policy === "string" || policy instanceof URL;
   const engine = new LocalEngine(isFile ? { path: pathOf(policy) } : policy, options, logger);
-  const gate: LocalGates["gate"] = (name, { tools, before, mode, onError }, predicate) => {
+  const gate: LocalGates["gate"] = (name, gateOptions, predicate) => {
+    checkOptions(gateOptions, ["tools", "before", "mode", "onError"]);
+    const { tools, before, mode, onError } = gateOptions;
     const settings = { name, tools: [tools].flat(), before, mode, on_error: onError };
     engine.addGate(settings, predicate);
   };
@@ -58,6 +62,7 @@ export interface LocalStatusGate extends StatusGate {
 
 /** It shares its counts and its log with `forestall status`. */
 export function loadStatusGate(options: StatusOptions): LocalStatusGate {
+  checkOptions(options, ["registry", "config", "mode", "store", "logger"]);
   const { registry, config, mode, store = process.env.FORESTALL_STORE, logger = console } = options;
   const settings = {
     registry: registry && pathOf(registry),

@@ -73,6 +73,11 @@ export class LocalEngine implements Engine {
         `the policy has no lookup \`${unknown}\`; it has: ${[...this.#timeouts.keys()].join(", ")}`,
       );
     }
+    for (const [name, lookup] of Object.entries(lookups)) {
+      if (typeof lookup !== "function") {
+        throw new TypeError(`the lookup \`${name}\` must be a function`);
+      }
+    }
     for (const { name, is_live, has_snapshot } of description.lookups) {
       const isAnswered =
         is_live || functions.includes(name) || (has_snapshot && settings.has_state);

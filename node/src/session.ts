@@ -11,6 +11,7 @@ import {
 import type { Decision } from "./decision.js";
 import type { Request } from "./engine.js";
 import type { Gates } from "./gates.js";
+import { checkOptions } from "./options.js";
 import { toJson } from "./values.js";
 
 export interface SessionOptions {
@@ -58,11 +59,13 @@ export class Session {
     handler: (args: A) => T | PromiseLike<T>,
     options: CallOptions = {},
   ): Promise<T> {
+    checkOptions(options, ["signal"]);
     return this.attempt(tool, args, options).call(() => handler(args));
   }
 
   /** Only decides. An allowed call holds its locks until you `record` or `abandon` it. */
   async decide(tool: string, args: object, options: CallOptions = {}): Promise<Decision> {
+    checkOptions(options, ["signal"]);
     const attempt = this.attempt(tool, args, options);
     const decision = await attempt.decide();
     this.#gates.open.set(decision, attempt);
@@ -84,6 +87,7 @@ export class Session {
 
   /** Runs the finish gates. On `reject`, give the agent the message and let it go on. */
   async finish(reply = "", options: CallOptions = {}): Promise<Decision> {
+    checkOptions(options, ["signal"]);
     return this.attempt("(finish)", {}, { ...options, reply }).decide();
   }
 

@@ -2,6 +2,7 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
+/** @internal */
 export function sharedStorage<T>(name: string): AsyncLocalStorage<T> {
   const globals = globalThis as Record<symbol, AsyncLocalStorage<T> | undefined>;
   const key = Symbol.for(`forestall.${name}`);

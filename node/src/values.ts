@@ -3,12 +3,15 @@
 const MAX_DEPTH = 127;
 /** Objects that share their parts can be far larger as JSON than they are in memory. */
 const MAX_PARTS = 10_000_000;
+/** A getter may make a new object with getters each time, so following them has to end. */
+const MAX_NESTED_GETTERS = 3;
 /** Past the engine's limit on digits, so a rule that reads it follows `on_limit`. */
 const NOT_FINITE = "1e999";
 
 /** Unlike `JSON.stringify`, it keeps every digit, and never makes a number or a map vanish. */
 export function toJson(root: unknown): string {
   let parts = 0;
+  let openGetters = 0;
 
   function write(value: unknown, depth: number): string {
     if (depth > MAX_DEPTH || ++parts > MAX_PARTS) {
@@ -46,10 +49,41 @@ export function toJson(root: unknown): string {
     }
     const entries = value instanceof Map ? [...value] : Object.entries(value);
     const present = entries.filter(([, field]) => field !== undefined);
-    return `{${present.map(([key, field]) => `${quote(String(key))}:${write(field, depth)}`).join(",")}}`;
+    const fields = present.map(([key, field]) => `${quote(String(key))}:${write(field, depth)}`);
+    if (!(value instanceof Map) && openGetters < MAX_NESTED_GETTERS) {
+      fields.push(...gettersOf(value).flatMap((name) => writeGetter(value, name, depth)));
+    }
+    return `{${fields.join(",")}}`;
+  }
+
+  /** A getter that throws gives the tool no value either. */
+  function writeGetter(owner: object, name: string, depth: number): string[] {
+    openGetters++;
+    try {
+      const field = Reflect.get(owner, name);
+      return field === undefined ? [] : [`${quote(name)}:${write(field, depth)}`];
+    } catch {
+      return [];
+    } finally {
+      openGetters--;
+    }
   }
 
   return write(root, 0);
+}
+
+/** The getters that an instance has from its classes. A tool reads them as it reads fields. */
+function gettersOf(instance: object): string[] {
+  const names = new Set<string>();
+  let prototype = Object.getPrototypeOf(instance);
+  // The last in the chain is `Object.prototype`, of this realm or of another.
+  while (prototype && Object.getPrototypeOf(prototype)) {
+    for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+      if (get && !Object.hasOwn(instance, name)) names.add(name);
+    }
+    prototype = Object.getPrototypeOf(prototype);
+  }
+  return [...names];
 }
 
 /** Half of a surrogate pair, as cutting an emoji leaves, becomes U+FFFD. */

@@ -1,10 +1,11 @@
 // What the package and its client do alike.
 
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { loadStatusGate, Rejected } from "forestall";
+import { load, loadStatusGate, Rejected } from "forestall";
 import { connect, connectStatusGate } from "forestall/client";
 import { bothWays, latch, quiet, ROOT, serve, told } from "./rig.mjs";
 
@@ -161,6 +162,60 @@ bothWays(
     await assert.rejects(gates.session().decide("t", '{"amount": 5}'), /parse it/);
   },
 );
+
+bothWays(
+  "a rule reads what a getter gives the tool",
+  "gates: [{name: small, tools: t, rules: [{require: args.amount <= 100}]}]",
+  async (gates) => {
+    class Base {
+      #amount;
+      constructor(amount) {
+        this.#amount = amount;
+      }
+      get amount() {
+        return this.#amount;
+      }
+    }
+    class Request extends Base {
+      get copy() {
+        return new Request(this.amount);
+      }
+      get broken() {
+        throw new Error("not loaded");
+      }
+    }
+    for (const [amount, expected] of [
+      [500, "reject"],
+      [5, "allow"],
+    ]) {
+      const { verdict, errors } = await gates.session().decide("t", new Request(amount));
+      assert.deepEqual([verdict, errors], [expected, []]);
+    }
+  },
+);
+
+bothWays("a misspelt option is refused", "gates: []", async (gates) => {
+  assert.throws(() => gates.session("a", { abortSignal: AbortSignal.abort() }), /`abortSignal`/);
+  assert.throws(() => gates.session("a", { signal: new AbortController() }), /not the controller/);
+  assert.throws(() => gates.guard("t", () => {}, { shema: {} }), /`shema`/);
+  await assert.rejects(gates.session().decide("t", {}, { context: {} }), /`context`/);
+});
+
+test("`load` and `connect` refuse what they would ignore", () => {
+  const text = "{version: 1, lookups: {balance: {}}}";
+  assert.throws(() => load({ text }, { stor: ":memory:" }), /no option `stor`/);
+  const lookups = { balance: 100 };
+  assert.throws(() => load({ text }, { store: ":memory:", lookups }), /must be a function/);
+  assert.throws(() => connect("http://127.0.0.1:1", { lookups }), /no option `lookups`/);
+});
+
+test("the public types need none of Node's", () => {
+  const folder = `${ROOT}/node/esm`;
+  for (const name of readdirSync(folder, { recursive: true })) {
+    if (name.endsWith(".d.ts"))
+      assert.doesNotMatch(readFileSync(`${folder}/${name}`, "utf8"), /async_hooks/, name);
+  }
+});
 
 bothWays(
   "rules read the conversation, ask the user and send the agent back",

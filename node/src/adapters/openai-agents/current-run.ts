@@ -5,7 +5,10 @@ import type { Source } from "../../conversation.js";
 import { sharedStorage } from "../../shared-storage.js";
 import type { FrameworkCall } from "../gated-call.js";
 
-/** That of the outermost `GatedRunner`, so the tools of an `asTool` agent see the user's. */
+/**
+ * That of the outermost `GatedRunner`, so the tools of an `asTool` agent see the user's.
+ * @internal
+ */
 export const runConversation = sharedStorage<Source>("openaiRunConversation");
 
 export const traceGroupId = () => getCurrentTrace()?.groupId ?? undefined;
