@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
+use forestall_core::policy::Gate;
 use forestall_core::totals::RecordedTotals;
+use forestall_traces::{Conversation, ReadError, Transcript};
 
 use crate::replay::{Among, Replayed, Replayer};
 use crate::wording::counted;
-use forestall_traces::Conversation;
-use forestall_traces::{ReadError, Transcript};
 
 /// Replays transcripts one after another, and notes what would make the result mislead.
 #[derive(Debug)]
@@ -149,7 +149,8 @@ impl<'a> Recordings<'a> {
     pub fn warnings(&self) -> Vec<String> {
         let idle = |name| format!("`{name}` has no tool calls by the agent");
         let unmatched = |task| format!("`--skip-tasks`: no conversation has the task `{task}`");
-        let undated = (self.undated_calls > 0).then(|| {
+        let time_matters = self.replayer.policy.active_gates().any(Gate::reads_time);
+        let undated = (time_matters && self.undated_calls > 0).then(|| {
             let calls = counted(self.undated_calls, "call");
             format!("{calls} had no recorded time, so `now` was the present; set it with `--now`")
         });

@@ -205,6 +205,8 @@ fn the_time_is_the_flags_or_else_the_recordings() {
     assert_eq!(fired(&trace), json!([[], ["office_hours"]]));
     assert_eq!(column("fired", &trace, &["--now", "2019-01-01T00:00:00"]), json!([[], []]));
     run(at(Json::Null).to_string(), &[]).exits(0).complains("1 call had no recorded time");
+    let timeless = json!([chat()]).to_string();
+    assert_eq!(run(timeless, &["--without", "office_hours"]).exits(0).stderr, "");
     run(at(json!("noon")).to_string(), &[])
         .exits(1)
         .complains("trace:1: cannot read the time `noon`; give one with `--now`");

@@ -160,6 +160,12 @@ impl Gate {
         reads_conversation(&self.uses)
     }
 
+    /// Whether the gate may read the time of the call, or of an earlier one.
+    pub fn reads_time(&self) -> bool {
+        Variable::Now.is_in(&self.uses)
+            || reads_history(&self.uses) && self.uses.words.contains("at")
+    }
+
     pub fn reads_reply(&self) -> bool {
         Variable::Reply.is_in(&self.uses)
     }
