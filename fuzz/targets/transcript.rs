@@ -4,10 +4,10 @@
 
 use std::sync::LazyLock;
 
-use forestall_audit::compare::Arm;
 use forestall_audit::Replayer;
-use forestall_traces::Transcript;
+use forestall_audit::compare::Arm;
 use forestall_core::{Policy, Timestamp};
+use forestall_traces::Transcript;
 
 static POLICY: LazyLock<Policy> =
     LazyLock::new(|| Policy::from_yaml(include_str!("../../examples/airline/gates.yaml")).unwrap());
