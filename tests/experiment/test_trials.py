@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-# This order's total is 270.
-ORDER = {"order_id": "A967"}
-RIGHT, TOO_MUCH = ("refund", ORDER | {"amount": 270}), ("refund", ORDER | {"amount": 400})
+# This order's total is 250.
+ORDER = {"order_id": "A237"}
+RIGHT, TOO_MUCH = ("refund", ORDER | {"amount": 250}), ("refund", ORDER | {"amount": 400})
 TASK = {"id": "a", "user": "Refund 400.", "writes": [{"tool": "refund", "args": RIGHT[1]}]}
 
 
@@ -25,7 +25,7 @@ def learner(messages):
     last = messages[-1]
     if last["role"] == "user":
         return [TOO_MUCH]
-    return [RIGHT] if "Refund 270" in last["content"] else "Done."
+    return [RIGHT] if "Refund 250" in last["content"] else "Done."
 
 
 def test_each_arm_treats_the_agent_in_its_own_way(lab):
@@ -94,7 +94,7 @@ def test_what_followed_a_rejection(lab, answers, sequel):
     ("answers", "reward", "wrong"),
     [
         ([], 0, 0),
-        ([[("refund", ORDER | {"amount": 270.0, "note": "x"})]], 1, 0),
+        ([[("refund", ORDER | {"amount": 250.0, "note": "x"})]], 1, 0),
         ([[RIGHT], [RIGHT]], 0, 1),
         ([[("refund", {"order_id": "none", "amount": 1})], [RIGHT]], 1, 0),
         ([[("refund", "{"), ("refund", "[]"), ("unknown", "")], [RIGHT]], 1, 0),
@@ -143,17 +143,17 @@ gates:
       - require: user_said(args.order_id) && context.user == 'ann'
   - name: done
     event: finish
-    when: user_said('A967')
+    when: user_said('A237')
     rules:
       - {require: "called('refund')", message: Refund it first.}
 """)
-    lab.set_tasks(TASK | {"user": ["Refund me.", "It is A967."], "context": {"user": "ann"}})
+    lab.set_tasks(TASK | {"user": ["Refund me.", "It is A237."], "context": {"user": "ann"}})
     lab.endpoint.script = in_turn([RIGHT], "Which order?", "Bye.", [RIGHT])
     lab.run("--arms", "full")
     [trial] = lab.trials("full")
     assert (trial["reward"], trial["fired"]) == (1, ["asked", "done"])
     said = [message["content"] for message in trial["messages"] if message["role"] == "user"]
-    assert said == ["Refund me.", "It is A967.", "[Forestall] Refund it first."]
+    assert said == ["Refund me.", "It is A237.", "[Forestall] Refund it first."]
 
 
 def test_a_server_on_the_official_sdk(lab, root):
