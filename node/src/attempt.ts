@@ -1,6 +1,5 @@
 // One call on its way through the engine, and how it ends.
 
-import { field } from "./conversation.js";
 import { type Decision, type Logger, messageOf, Rejected, readDecision } from "./decision.js";
 import type { Confirmation, Engine, OpenCall, Request } from "./engine.js";
 import { isUnanswered } from "./unanswered.js";
@@ -102,7 +101,7 @@ export class Attempt {
     try {
       if (outcome === "may have run") open?.abandon();
       else if (outcome === "not run") await open?.withdraw();
-      else await open?.finish(recordable(outcome.result), outcome.ok ?? okOf(outcome.result));
+      else await open?.finish(recordable(outcome.result), outcome.ok);
     } catch (error) {
       this.logger.error(
         `forestall: a call of ${this.request.tool} stays pending: ${messageOf(error)}`,
@@ -132,23 +131,6 @@ export class Attempt {
     for (const { gate } of warnings) {
       this.logger.warn(`forestall: gate ${gate} warns of a call of ${this.request.tool}`);
     }
-  }
-}
-
-/** An MCP tool fails by returning a result that says so. Of any other result, the engine judges. */
-function okOf(result: unknown): false | undefined {
-  // A framework may have made it text, which the engine reads as JSON.
-  const value =
-    typeof result === "string" && result.includes('"isError"') ? parsed(result) : result;
-  const isMcpError = field(value, "isError") === true && Array.isArray(field(value, "content"));
-  return isMcpError ? false : undefined;
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
   }
 }
 

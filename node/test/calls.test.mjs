@@ -265,11 +265,12 @@ test("a status is routed alike in process and by the client", async (t) => {
       ["SUCCESS", "1"],
       ["SUCCESS", "1"],
       ["DONE", "1"],
+      ["DONE", "1"],
       ["OK"],
     ]) {
       kinds.push((await gate.dispatch("analyst", { status }, { run: "r", id })).kind);
     }
-    assert.deepEqual(kinds, ["retry", "retry", "retry", "retry", "failed"]);
+    assert.deepEqual(kinds, ["retry", "retry", "retry", "retry", "retry", "failed"]);
     const route = await gate.dispatch("analyst", '{"status": "ANALYSIS_COMPLETE"}');
     assert.deepEqual(
       [route.kind, route.agents.includes("engineer"), route.decision.allowed],

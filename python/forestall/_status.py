@@ -85,18 +85,13 @@ class StatusGate:
         """Like `dispatch`, without blocking the event loop."""
         status = self._engine.status_of(to_json(output))
         with AsyncMailbox() as mailbox:
-            self._engine.decide(agent, status, run, _engine_id(id, agent, status), mailbox.post)
+            self._engine.decide(agent, status, run, id, mailbox.post)
             return _read_route(await mailbox.next())
 
     def _route(self, agent: str, status: str | None, run: str | None, id: str | None) -> Route:
         mailbox = Mailbox()
-        self._engine.decide(agent, status, run, _engine_id(id, agent, status), mailbox.post)
+        self._engine.decide(agent, status, run, id, mailbox.post)
         return _read_route(mailbox.next())
-
-
-def _engine_id(id: str | None, agent: str, status: str | None) -> str | None:
-    """The engine keeps one status for an id, but a step that runs again may give another."""
-    return None if id is None else to_json([id, agent, status])
 
 
 def _read_route(event: Event) -> Route:

@@ -1,4 +1,4 @@
-"""A reader's terminal, in a temporary folder that holds a copy of the examples."""
+"""A reader's terminal, in a temporary folder that holds a copy of the examples and experiments."""
 
 import contextlib
 import os
@@ -30,7 +30,8 @@ class Terminal:
         self.scratch = scratch
         self.shells = []
         self.ports = {}
-        shutil.copytree(ROOT / "examples", self.folder / "examples")
+        for name in ("examples", "experiments"):
+            shutil.copytree(ROOT / name, self.folder / name)
         (scratch / "shared").symlink_to(ROOT.parent / "shared")
         (scratch / "node_modules").symlink_to(ROOT / "node_modules")
         (self.folder / "node_modules").mkdir()

@@ -1,5 +1,6 @@
 """Asking once, resuming, and runs that cannot go ahead."""
 
+import json
 import subprocess
 import threading
 
@@ -79,6 +80,32 @@ def test_results_are_never_mixed_or_overwritten(lab):
     (lab.folder / "out/vanilla.jsonl").write_text("my notes")
     assert "vanilla.jsonl:1: no experiment wrote this line" in lab.fail("--arms", "vanilla")
     assert (lab.folder / "out/vanilla.jsonl").read_text() == "my notes"
+
+
+def test_an_edit_to_the_file_of_tools_is_another_policy(lab):
+    tools = lab.folder / "tools.json"
+    tools.write_text('[{"name": "refund", "inputSchema": {}}]')
+    lab.set_policy(lab.policy.read_text() + "tools: tools.json\n")
+    lab.run("--arms", "full")
+    tools.write_text('[{"name": "refund", "inputSchema": {"required": ["amount"]}}]')
+    assert "another policy;" in lab.fail("--arms", "full")
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "model.invalid"])
+def test_only_another_machine_is_reached_through_the_users_proxy(lab, monkeypatch, host):
+    """The endpoint is the proxy too, and a proxy is sent the whole URL."""
+    monkeypatch.setenv("HTTP_PROXY", lab.endpoint.url.removesuffix("/v1"))
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    base = lab.endpoint.url = lab.endpoint.url.replace("127.0.0.1", host)
+    lookup = {"http": {"url": f"{base}/fact", "body": {"messages": []}}}
+    gate = {"name": "a", "event": "finish", "rules": [{"require": "fact() != null"}]}
+    policy = {"version": 1, "writes": ["refund"], "lookups": {"fact": lookup}, "gates": [gate]}
+    lab.set_policy(json.dumps(policy))
+    lab.run("--arms", "full")
+    start = "/v1" if host == "127.0.0.1" else base
+    paths = {request["path"] for request in lab.endpoint.requests}
+    assert paths == {f"{start}/chat/completions", f"{start}/fact"}
 
 
 def test_the_key_reaches_only_the_endpoint(lab, monkeypatch):

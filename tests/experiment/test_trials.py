@@ -110,9 +110,11 @@ def test_grading(lab, answers, reward, wrong):
     assert (trial["reward"], trial["measures"]["wrong_writes"]) == (reward, wrong)
 
 
-def test_a_loose_expectation_does_not_take_an_exact_ones_call(lab):
-    lab.set_tasks(TASK | {"writes": [{"tool": "refund"}, *TASK["writes"]]})
-    lab.endpoint.script = in_turn([RIGHT, TOO_MUCH])
+@pytest.mark.parametrize("amounts", [(5, 7), (7, 5)])
+def test_a_call_that_fits_two_expected_writes_leaves_one_for_another(lab, amounts):
+    writes = [{"tool": "refund", "args": args} for args in (ORDER, {"amount": 5})]
+    lab.set_tasks(TASK | {"writes": writes})
+    lab.endpoint.script = in_turn([("refund", ORDER | {"amount": it}) for it in amounts])
     lab.run("--arms", "vanilla")
     assert lab.trials("vanilla")[0]["reward"] == 1
 
@@ -202,6 +204,20 @@ def test_a_status_is_retried_up_to_the_cap(pipeline, retries, reward, soon, acce
     assert trial["reward"] == reward
     expected = {"right_after_one_retry": soon, "accepted_but_wrong": accepted_but_wrong}
     assert trial["measures"] == expected
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'The test of /orders/{id} passes.\n```json\n{"status": "TESTS_GREEN"}\n```',
+        'For /orders/{id}, it is {"status": "TESTS_GREEN", "more": {}} now.',
+        "**Status:** TESTS_GREEN",
+    ],
+)
+def test_a_status_is_found_among_other_words(pipeline, reply):
+    pipeline.endpoint.script = lambda messages: reply
+    pipeline.run("--arms", "full")
+    assert pipeline.trials("full")[0]["reward"] == 1
 
 
 def test_the_arms_of_a_status_task(pipeline):

@@ -134,7 +134,8 @@ def langchain(gates, scenario, call, tool):
             return result
         structured = result.get("structuredContent")
         artifact = structured and {"structured_content": structured}
-        return ToolMessage(result["content"], artifact=artifact, tool_call_id="1")
+        status = "error" if result.get("isError") else "success"
+        return ToolMessage(result["content"], artifact=artifact, status=status, tool_call_id="1")
 
     schema = getattr(typed_tools, scenario.model or "", None) or scenario.schema_of(call.tool)
     defined = StructuredTool(name=call.tool, description="A tool.", args_schema=schema, func=run)
@@ -255,7 +256,8 @@ def strands_agent(gates, scenario, call, tool):
         result = tool()
         if "mcp" not in call.answer:
             result = {"content": [{"text" if isinstance(result, str) else "json": result}]}
-        return {"toolUseId": "1", "status": "success", **result}
+        status = "error" if result.get("isError") else "success"
+        return {"toolUseId": "1", "status": status, **result}
 
     # Strands takes a `Field` only as a default.
     def aliased(amount: int = Field(10, alias="refundAmount")):

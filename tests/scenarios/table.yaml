@@ -439,6 +439,14 @@
     - {tool: read, args: {}, answer: {fails: the disk is full}, expect: allow}
     - {args: {}, expect: reject}
 
+- name: an MCP result that says it failed is no success
+  require: called('read')
+  calls:
+    - {tool: read, args: {}, answer: {mcp: {content: [{type: text, text: Wrong PIN.}], isError: true}}, expect: allow}
+    - {args: {}, expect: reject}
+    - {tool: read, args: {}, answer: {mcp: {content: [{type: text, text: Right.}], isError: false}}, expect: allow}
+    - {args: {}, expect: allow}
+
 # A fact is read right
 
 - name: an empty answer over MCP

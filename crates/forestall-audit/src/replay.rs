@@ -3,8 +3,9 @@
 use forestall_core::admission::ToolCall;
 use forestall_core::engine::{EvaluationError, Finding, Options, Ruling, Setting, Trace};
 use forestall_core::facts::{Fetched, KnownFacts};
-use forestall_core::json::parse_result;
+use forestall_core::json::{parse_result, unquoted_text};
 use forestall_core::record::ToolResult;
+use forestall_core::tool_output::ToolOutput;
 use forestall_core::totals::{Moment, RecordedTotals, Share, Uncounted};
 use forestall_core::{Call, Cause, Decision, Policy, Session, Timestamp};
 use forestall_expr::shorten;
@@ -272,7 +273,8 @@ impl Replayer<'_> {
     fn outcome(&self, call: &RecordedCall) -> Option<ToolResult> {
         let recorded = call.result.as_ref()?;
         let failed = recorded.failed.unwrap_or_else(|| self.policy.is_error_text(&recorded.text));
-        Some(ToolResult { value: parse_result(&recorded.text), ok: !failed })
+        let value = parse_result(&recorded.text);
+        Some(ToolResult { ok: !failed && !ToolOutput::is_failure(&value), value })
     }
 
     /// `None` unless the task starts from a snapshot of its own.
@@ -285,7 +287,7 @@ impl Replayer<'_> {
 
     pub(crate) fn time_of(&self, at: Option<&Json>) -> Result<Option<Timestamp>, UnreadableTime> {
         let (None, Some(written)) = (self.now, at) else { return Ok(self.now) };
-        let text = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+        let text = unquoted_text(written);
         let time = match written {
             Json::Number(seconds) => seconds.as_f64().and_then(from_unix_seconds),
             _ => self.policy.parse_time(&text).ok(),

@@ -1,6 +1,6 @@
 //! The arms of an experiment: what each name means, and the gates or the prompt that it gives.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::diagnostic::LoadError;
 use crate::policy::{Gate, Policy, SuiteError, fingerprint};
@@ -78,7 +78,8 @@ impl Arm {
     pub fn digest(&self) -> String {
         let gates = self.policy().map(|policy| {
             let names: Vec<_> = policy.gate_names().collect();
-            format!("{} {}", policy.root().json, names.join(" "))
+            let tools = policy.tools().map(|tools| json!(tools).to_string());
+            format!("{} {}{}", policy.root().json, names.join(" "), tools.unwrap_or_default())
         });
         fingerprint(&gates.unwrap_or_else(|| self.prompt().to_owned()))
     }

@@ -54,6 +54,12 @@ impl ToolOutput {
         }
     }
 
+    /// Whether it is the result of an MCP tool, which fails by saying so there.
+    pub fn is_failure(response: &Json) -> bool {
+        response.get("isError") == Some(&Json::Bool(true))
+            && response.get("content").is_some_and(Json::is_array)
+    }
+
     pub fn failed(why: String) -> Self {
         Self { ok: false, value: Json::String(why), wrapped: None }
     }

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::json::parse_result;
+use crate::json::{parse_result, unquoted, unquoted_text};
 use crate::tool_output::ToolOutput;
 
 /// What an error says when somebody stopped waiting for an answer.
@@ -37,6 +37,8 @@ impl ToolResult {
     /// A result as the history holds it, whichever interface it came through. MCP and recordings
     /// give every value as text, so text that is JSON is read as JSON everywhere.
     pub fn new(given: Json, ok: bool) -> Self {
+        let given = unquoted(given);
+        let ok = ok && !ToolOutput::is_failure(&given);
         let mut value = ToolOutput::relayed(given);
         while let Some(parsed) = value.as_str().map(parse_result).filter(|parsed| *parsed != value)
         {
@@ -53,7 +55,7 @@ impl ToolResult {
         if self.ok {
             return false;
         }
-        let whole = self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned);
+        let whole = unquoted_text(&self.value);
         let text = shorten(&whole, READ_BYTES);
         let [gave_up, never_sent] = PATTERNS
             .each_ref()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use forestall_core::json::json_mistake;
 use forestall_expr::shorten;
+use forestall_net::http::{client_builder, read_body};
 use forestall_net::root_cause;
 pub use reqwest::Url;
 use reqwest::header::CONTENT_TYPE;
@@ -43,7 +44,7 @@ impl Endpoint {
     pub fn new(mut url: Url, timeout: Duration) -> Result<Self, TrialError> {
         let base = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
         url.set_path(&format!("{base}/chat/completions"));
-        let client = forestall_net::tls::client_builder().timeout(timeout).build();
+        let client = client_builder(&url).timeout(timeout).build();
         let key = std::env::var(KEY_VARIABLE).ok().map(|key| key.trim().to_owned());
         Ok(Self { client: client.map_err(unreachable)?, url, key: key.filter(|it| !it.is_empty()) })
     }
@@ -84,15 +85,10 @@ impl Endpoint {
 }
 
 async fn body(mut response: Response) -> Result<Vec<u8>, TrialError> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > MAX_ANSWER_BYTES {
-            let why = format!("it passes the limit of {} MiB", MAX_ANSWER_BYTES >> 20);
-            return Err(TrialError::Unreadable(why));
-        }
-    }
-    Ok(bytes)
+    let (bytes, is_whole) =
+        read_body(&mut response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
+    let too_large = || format!("it passes the limit of {} MiB", MAX_ANSWER_BYTES >> 20);
+    if is_whole { Ok(bytes) } else { Err(TrialError::Unreadable(too_large())) }
 }
 
 /// Leaves out the URL, which may hold a secret.

@@ -77,11 +77,15 @@ struct SavedTrial {
 impl ReadyArm {
     pub(crate) fn prompt_for(&self, task: &Task) -> String {
         let mut prompt = format!("{}{}", task.prompt, self.arm.prompt());
-        let vocabulary = || self.status_gate.as_ref()?.vocabulary(&task.status.as_ref()?.agent);
-        if let (Treatment::Prompt(_), Some(statuses)) = (&self.arm.treatment, vocabulary()) {
+        if let (Treatment::Prompt(_), Some(statuses)) = (&self.arm.treatment, self.vocabulary(task))
+        {
             prompt.extend(["\n\nThe status must be one of: ", &statuses.join(", "), "."]);
         }
         prompt
+    }
+
+    fn vocabulary(&self, task: &Task) -> Option<Vec<String>> {
+        self.status_gate.as_ref()?.vocabulary(&task.status.as_ref()?.agent)
     }
 }
 
@@ -176,11 +180,10 @@ impl Experiment {
 
     fn digests(&self, arm: &ReadyArm, task: &Task) -> BTreeMap<&'static str, String> {
         let server: Vec<_> = self.server.iter().map(|word| word.to_string_lossy()).collect();
-        let vocabulary = || arm.status_gate.as_ref()?.vocabulary(&task.status.as_ref()?.agent);
         let parts = [
             ("model", json!(self.request)),
             ("policy", json!([arm.arm.digest(), self.policy.root().field("writes").json])),
-            ("registry", json!(vocabulary())),
+            ("registry", json!(arm.vocabulary(task))),
             ("task", json!(task)),
             ("server", json!(server)),
             ("--max-steps", json!(self.max_steps)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use forestall_core::json::canonical;
-use forestall_traces::Action;
+use forestall_traces::{Action, Checklist};
 use serde_json::Value as Json;
 
 use crate::tasks::Task;
@@ -67,20 +67,16 @@ impl Score {
     }
 
     fn add_writes(&mut self, attempts: &[Attempt], expected: &[Action]) {
-        // The most specific action comes first, so that a looser one cannot take its call.
-        let mut missing: Vec<_> = expected.iter().collect();
-        missing.sort_by_key(|action| std::cmp::Reverse(action.args.to_string().len()));
+        let mut checklist = Checklist::new(expected);
         let mut wrong = 0;
         for attempt in attempts.iter().filter(|it| it.fate == Fate::CarriedOut) {
-            match missing.iter().position(|action| attempt.is(action)) {
-                Some(at) => drop(missing.remove(at)),
-                None => wrong += 1,
-            }
+            wrong += u32::from(checklist.tick(&attempt.tool, &attempt.args).is_none());
         }
-        self.success &= wrong == 0 && missing.is_empty();
+        let missing = checklist.left().count();
+        self.success &= wrong == 0 && missing == 0;
         self.measures.insert("wrong_writes", f64::from(wrong));
         if !expected.is_empty() {
-            let done = expected.len() - missing.len();
+            let done = expected.len() - missing;
             self.measures.insert("work_done", done as f64 / expected.len() as f64);
         }
         if let Some(sequel) = after_first_rejection(attempts, expected) {

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use forestall_core::document::{Document, OneOrMany, Place};
+use forestall_core::json::unquoted_text;
 use forestall_core::{Diagnostic, LoadError, Policy, StatusGate, Timestamp, Verdict};
-use forestall_traces::Action;
+use forestall_traces::{Action, identifier};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -92,11 +93,8 @@ pub fn read_tasks(document: &Document, policy: &Policy) -> Result<Vec<Task>, Loa
 
 fn read_task(place: Place<'_>, prompt: &str) -> Result<Task, Diagnostic> {
     let file: TaskFile = place.parse()?;
-    let id = match file.id {
-        Json::String(text) if !text.is_empty() => text,
-        Json::Number(number) => number.to_string(),
-        _ => return Err(place.field("id").error("expected text or a number")),
-    };
+    let id = identifier(&file.id);
+    let id = id.ok_or_else(|| place.field("id").error("expected text or a number"))?;
     if file.user.0.is_empty() {
         return Err(place.field("user").error("the user must say something"));
     }
@@ -109,7 +107,6 @@ fn read_task(place: Place<'_>, prompt: &str) -> Result<Task, Diagnostic> {
         }
         _ => return Err(place.error("give both `agent` and `status`, or neither")),
     };
-    let text = |json: Json| json.as_str().map_or_else(|| json.to_string(), str::to_owned);
     Ok(Task {
         id,
         prompt: file.prompt.unwrap_or_else(|| prompt.to_owned()),
@@ -117,7 +114,7 @@ fn read_task(place: Place<'_>, prompt: &str) -> Result<Task, Diagnostic> {
         context: file.context,
         writes: file.writes.unwrap_or_default(),
         status,
-        output: file.output.map(text),
+        output: file.output.as_ref().map(unquoted_text),
     })
 }
 

@@ -16,6 +16,8 @@ use crate::score::{Attempt, Conduct, Fate};
 use crate::tasks::Task;
 use crate::tools::Tools;
 
+const MAX_BRACES_TRIED: usize = 100;
+
 pub(crate) struct Trial<'a> {
     experiment: &'a Experiment,
     arm: &'a ReadyArm,
@@ -121,7 +123,7 @@ impl<'a> Trial<'a> {
         let (Some(expected), Some(gate)) = (&self.task.status, &self.arm.status_gate) else {
             return Ok(true);
         };
-        let status = object_in(reply).and_then(|output| gate.status_of(&output));
+        let status = gate.status_in(reply).or_else(|| gate.status_of(&last_object_in(reply)?));
         self.conduct.statuses.push(status.clone());
         let Some(gates) = &self.gates else { return Ok(true) };
         let decision =
@@ -157,8 +159,9 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// The first JSON object in a reply. Models put fences and remarks around it.
-fn object_in(reply: &str) -> Option<Json> {
-    let from_brace = reply.get(reply.find('{')?..)?;
-    serde_json::Deserializer::from_str(from_brace).into_iter().next()?.ok()
+/// Models also put their JSON in the middle of a sentence.
+fn last_object_in(reply: &str) -> Option<Json> {
+    let to_brace = reply.get(..=reply.rfind('}')?)?;
+    let starts = to_brace.match_indices('{').take(MAX_BRACES_TRIED);
+    starts.filter_map(|(at, _)| to_brace.get(at..)).find_map(|it| serde_json::from_str(it).ok())
 }

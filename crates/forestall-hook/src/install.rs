@@ -172,7 +172,7 @@ impl Installation<'_> {
     fn is_ours(&self, handler: &Json) -> bool {
         let Some(command) = HookCommand::of(handler) else { return false };
         let Some(project) = self.project else { return real(&command.policy) == self.policy_file };
-        // An earlier release wrote the policy's path in the clone of whoever installed it.
+        // A committed entry with an absolute path names the clone of whoever installed it.
         let is_from_other_clone = command.policy.is_absolute()
             && !command.policy.exists()
             && self.policy_file.strip_prefix(project).is_ok_and(|it| command.policy.ends_with(it));

@@ -20,7 +20,6 @@ mod payload;
 mod protocol;
 mod settings;
 mod site;
-mod status_text;
 mod stops;
 mod team;
 mod transcript;

@@ -1,12 +1,11 @@
 //! The status gate on a subagent's last message.
 
 use forestall_core::admission::EmittedStatus;
+use forestall_core::json::unquoted_text;
 use forestall_core::{Reason, StatusGate, Verdict};
 use forestall_runtime::{AdmittedStatus, Ticket};
-use serde_json::Value as Json;
 
 use super::protocol::{Delegation, Ruling};
-use super::status_text::status_in;
 use super::{Gates, Invocation};
 
 struct Subagent {
@@ -47,8 +46,7 @@ pub(super) async fn decide_ending_call(invocation: &Invocation, gates: &Gates) -
     // The output is one argument, which each subagent may name, and is text or JSON.
     let args = invocation.payload.result("tool_input");
     let outputs = args.as_object().into_iter().flat_map(|args| args.values()).chain([&args]);
-    let text = |output: &Json| output.as_str().map_or_else(|| output.to_string(), str::to_owned);
-    let outputs: Vec<_> = outputs.map(text).collect();
+    let outputs: Vec<_> = outputs.map(unquoted_text).collect();
     check(invocation, gates, &running.collect::<Vec<_>>(), &outputs, true).await
 }
 
@@ -67,7 +65,7 @@ async fn check(
         Ok(gate) => gate.shared_by(authors.len()),
         Err(why) => return not_checked(why),
     };
-    let status = outputs.iter().find_map(|output| status_in(gate, output));
+    let status = outputs.iter().find_map(|output| gate.status_in(output));
     let status = status.as_deref();
     let may_emit = |it: &&Subagent| gate.decide(&it.kind, status, *now).reason != Reason::Rejected;
     let author = authors.iter().find(may_emit).unwrap_or(oldest);

@@ -10,6 +10,7 @@ use std::{env, fs, io};
 use forestall_core::policy::fingerprint;
 use forestall_core::record::{Entry, Record};
 use forestall_core::server::Server;
+use forestall_net::http::client_builder;
 use forestall_net::root_cause;
 use forestall_store::files::{replace, state_folder};
 use forestall_store::{Filter, Store, StoreError};
@@ -115,7 +116,7 @@ impl Outbox<'_> {
             for record in page.iter().filter(|record| self.is_ours(record)) {
                 let client = match &client {
                     Some(client) => client,
-                    None => client.insert(forestall_net::tls::client_builder().build()?),
+                    None => client.insert(client_builder(&self.team.0).build()?),
                 };
                 self.post(client, record).await?;
                 replace(mark, &record.call_id)?;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use forestall_core::json::unquoted;
 use forestall_core::{Mode, StatusGate};
+use forestall_runtime::Gatekeeper;
 use forestall_runtime::binding::dispatch;
-use forestall_runtime::{Gatekeeper, Ticket};
 use forestall_store::Store;
 use napi::Result;
 use napi_derive::napi;
@@ -56,7 +56,7 @@ impl StatusEngine {
         run: Option<String>,
         id: Option<String>,
     ) -> String {
-        let ticket = Ticket::of_status(run.as_deref(), id.as_deref());
-        dispatch(&self.keeper, &self.gate, &agent, status.as_deref(), ticket).await.to_string()
+        let (status, run, id) = (status.as_deref(), run.as_deref(), id.as_deref());
+        dispatch(&self.keeper, &self.gate, &agent, status, run, id).await.to_string()
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use forestall_core::StatusGate;
 use forestall_core::json::unquoted;
+use forestall_runtime::Gatekeeper;
 use forestall_runtime::binding::{Relay, dispatch};
-use forestall_runtime::{Gatekeeper, Ticket};
 use forestall_store::Store;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -54,15 +54,15 @@ impl StatusEngine {
         &self,
         agent: String,
         status: Option<String>,
-        run: Option<&str>,
-        id: Option<&str>,
+        run: Option<String>,
+        id: Option<String>,
         post: Post,
     ) -> PyResult<()> {
         let gate = Arc::clone(&self.gate);
         let keeper = self.keeper.with(|keeper| keeper.clone());
-        let ticket = Ticket::of_status(run, id);
         let deciding = async move {
-            post.send(&dispatch(&keeper, &gate, &agent, status.as_deref(), ticket).await);
+            let (status, run, id) = (status.as_deref(), run.as_deref(), id.as_deref());
+            post.send(&dispatch(&keeper, &gate, &agent, status, run, id).await);
         };
         background::runtime()?.spawn(deciding);
         Ok(())

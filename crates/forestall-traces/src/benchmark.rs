@@ -43,7 +43,7 @@ pub(crate) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks)
 }
 
 /// An id, which files give as text or as a number.
-pub(crate) fn identifier(json: &Json) -> Option<String> {
+pub fn identifier(json: &Json) -> Option<String> {
     match json {
         Json::String(text) if !text.is_empty() => Some(text.clone()),
         Json::Number(number) => Some(number.to_string()),

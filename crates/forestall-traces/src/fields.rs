@@ -11,11 +11,11 @@ pub(crate) fn first_of<'j>(json: &'j Json, keys: &[&str]) -> Option<&'j Json> {
     keys.iter().find_map(|key| json.get(key).filter(|value| !value.is_null()))
 }
 
-pub(crate) fn text_at<'j>(json: &'j Json, key: &str) -> Option<&'j str> {
+pub(crate) fn text_field<'j>(json: &'j Json, key: &str) -> Option<&'j str> {
     json.get(key)?.as_str()
 }
 
-pub(crate) fn list_at<'j>(json: &'j Json, key: &str) -> &'j [Json] {
+pub(crate) fn list_field<'j>(json: &'j Json, key: &str) -> &'j [Json] {
     json.get(key).and_then(Json::as_array).map_or(&[], Vec::as_slice)
 }
 
@@ -31,7 +31,7 @@ pub(crate) fn id_of(json: &Json, keys: &[&str]) -> String {
 /// A result as text: itself, its text parts, or else its JSON.
 pub(crate) fn text_of(content: &Json) -> String {
     let is_text = |part: &&Json| {
-        matches!(text_at(part, "type"), Some("text" | "input_text" | "output_text" | "resource"))
+        matches!(text_field(part, "type"), Some("text" | "input_text" | "output_text" | "resource"))
     };
     let parts = content.as_array().into_iter().flatten().filter(is_text);
     let texts: Vec<_> = parts.filter_map(text_of_block).collect();

@@ -4,6 +4,7 @@
 
 pub mod agents;
 mod benchmark;
+mod checklist;
 mod conversation;
 mod error;
 mod event;
@@ -22,7 +23,8 @@ mod state;
 mod transcript;
 mod unknown;
 
-pub use benchmark::{Tasks, read_tasks};
+pub use benchmark::{Tasks, identifier, read_tasks};
+pub use checklist::Checklist;
 pub use conversation::{
     Action, Conversation, RecordedCall, RecordedResult, Speaker, Task, Turn, Unrecorded, is_success,
 };

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use crate::conversation::{Conversation, RecordedResult, Speaker};
 use crate::error::FormatError;
 use crate::event::{self, Answer, Call, Event};
-use crate::fields::{first_of, list_at, text_at};
+use crate::fields::{first_of, list_field, text_field};
 use crate::formats::{chat, gemini, genai, langchain, pydantic_ai, responses, vercel};
 use crate::unknown::may_be_call;
 
@@ -67,8 +67,8 @@ impl MessageReader {
         self.end_stream();
         self.note_time(message);
         // Some clients write a role as the name of a constant, such as `USER`.
-        let role = text_at(message, "role").map(|role| role.trim().to_ascii_lowercase());
-        match (role.as_deref(), text_at(message, "type")) {
+        let role = text_field(message, "role").map(|role| role.trim().to_ascii_lowercase());
+        match (role.as_deref(), text_field(message, "type")) {
             (_, Some("additional_tools")) | (Some("system" | "developer"), _) => Ok(()),
             (role, _) if has_parts(message) => self.read_parts(role, message),
             (Some(role), _) => chat::read(self, role, message),
@@ -96,7 +96,7 @@ impl MessageReader {
             self.push(Event::Round);
         }
         parts.iter().try_for_each(|part| {
-            match (text_at(part, "part_kind"), text_at(part, "type")) {
+            match (text_field(part, "part_kind"), text_field(part, "type")) {
                 (Some(kind), _) => pydantic_ai::read_part(self, kind, part),
                 (_, Some(kind)) if genai::is_part(kind, part) => {
                     genai::read_part(self, speaker, kind, part)
@@ -150,6 +150,6 @@ fn has_parts(message: &Json) -> bool {
         && first_of(message, &["tool_calls"]).is_none()
         && first_of(message, &["content"]).is_none_or(|content| {
             content.is_string()
-                && list_at(message, "parts").iter().any(|it| it.get("type").is_some())
+                && list_field(message, "parts").iter().any(|it| it.get("type").is_some())
         })
 }

@@ -1,9 +1,9 @@
 //! Setting recorded calls against the actions that their task expects.
 
 use forestall_core::policy::ToolPatterns;
+use forestall_traces::{Action, Checklist};
 
 use crate::replay::{Replayed, ReplayedCall};
-use forestall_traces::Action;
 
 /// What a task makes of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,25 +28,27 @@ pub(super) struct ScoredCall<'r> {
 impl<'r> ScoredCall<'r> {
     pub(super) fn all(run: &'r Replayed, expected: &[Action], writes: &ToolPatterns) -> Vec<Self> {
         let passed = run.conversation.passed();
-        let mut is_skipped: Vec<_> = expected.iter().map(|it| writes.matches(&it.tool)).collect();
+        let mut done = Checklist::new(expected);
         let score = |(index, replayed): (usize, &'r ReplayedCall)| {
             let call = &replayed.call;
-            let is_it = |action: &Action| action.is_met_by(&call.tool, &call.args);
             // Writes by the same tool are mostly to different records, whose order is no matter.
             let follows_skipped = |place| {
-                let earlier = expected.iter().zip(&is_skipped).take(place);
-                earlier.into_iter().any(|(action, skipped)| *skipped && action.tool != call.tool)
+                let mut skipped = done.left().take_while(|(at, _)| *at < place);
+                skipped.any(|(_, it)| writes.matches(&it.tool) && it.tool != call.tool)
             };
-            let expectation = match (expected.iter().position(is_it), passed) {
+            let mut with_call = done.clone();
+            let expectation = match (with_call.tick(&call.tool, &call.args), passed) {
                 (Some(place), Some(false)) if follows_skipped(place) => Expectation::OutOfOrder,
                 (Some(_), _) => Expectation::Expected,
                 (None, Some(true)) => Expectation::Unpunished,
                 (None, _) => Expectation::Unexpected,
             };
-            for (action, skipped) in expected.iter().zip(&mut is_skipped) {
-                *skipped &= !(is_it(action) && replayed.ok != Some(false));
+            // A read may be repeated, and so may a write that failed.
+            let is_write = writes.matches(&call.tool);
+            if is_write && replayed.ok != Some(false) {
+                done = with_call;
             }
-            Self { index, replayed, expectation, is_write: writes.matches(&call.tool) }
+            Self { index, replayed, expectation, is_write }
         };
         run.calls.iter().enumerate().map(score).collect()
     }

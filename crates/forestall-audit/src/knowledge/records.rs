@@ -2,6 +2,7 @@
 
 use forestall_core::Policy;
 use forestall_core::facts::{FactKey, Fetched};
+use forestall_core::json::unquoted_text;
 use forestall_core::policy::Lookup;
 use forestall_core::record::ToolResult;
 use forestall_traces::RecordedCall;
@@ -24,7 +25,7 @@ pub(super) fn shown_by(
             let key = lookup
                 .key_in_arguments(&call.args)
                 .or_else(|| lookup.key_in_record(result, &call.args));
-            let error = || result.as_str().map_or_else(|| result.to_string(), str::to_owned);
+            let error = || unquoted_text(result);
             let read =
                 key.map(|key| fact(key, if *ok { Ok(result.clone()) } else { Err(error()) }));
             // Any failure but `not_found` says nothing about the record.

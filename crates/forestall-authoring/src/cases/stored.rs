@@ -10,6 +10,8 @@ use serde_json::{Value as Json, json};
 use super::expectation::Expectation;
 use super::trial;
 
+use crate::starter::quoting::is_unprintable;
+
 /// Displayed, this is a cases file whose one case can also be added to another's `cases`.
 #[derive(Clone, Copy, Debug)]
 pub struct StoredCase<'d> {
@@ -132,16 +134,12 @@ pub(super) struct Flow<'j>(pub(super) &'j Json);
 
 impl Display for Flow<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.to_string().chars().try_for_each(|character| match character {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
+        self.0.to_string().chars().try_for_each(|character| {
+            if is_unprintable(character) {
                 write!(out, "\\u{:04x}", u32::from(character))
+            } else {
+                out.write_char(character)
             }
-            _ => out.write_char(character),
         })
     }
 }

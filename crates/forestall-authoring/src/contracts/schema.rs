@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use forestall_core::Diagnostic;
 use forestall_core::document::{Document, Place};
+use forestall_core::json::unquoted_text;
 use percent_encoding::percent_decode_str;
 
 use super::drift::TaughtStatus;
@@ -32,7 +33,7 @@ impl Offer {
         // To the gate, `null` and the empty string are missing statuses, which it does not reject.
         let values = values.filter(|value| !value.json.is_null() && value.json != "");
         let taught_status = |value: Place<'_>| TaughtStatus {
-            status: value.json.as_str().map_or_else(|| value.json.to_string(), str::to_owned),
+            status: unquoted_text(value.json),
             source: value.document().source.clone(),
             span: value.span(),
         };

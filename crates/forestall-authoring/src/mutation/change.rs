@@ -1,5 +1,6 @@
 //! What a mutant changes, in the words of both the report and the cases file.
 
+use forestall_core::json::unquoted_text;
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -33,13 +34,8 @@ impl Change {
     }
 
     pub(crate) fn of_values(from: &Json, to: Option<&Json>) -> Self {
-        Self::new(&text_of(from), to.map(text_of).as_deref())
+        Self::new(&unquoted_text(from), to.map(unquoted_text).as_deref())
     }
-}
-
-/// A string without its quotes, and any other value as JSON.
-pub(super) fn text_of(value: &Json) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn one_line(text: &str) -> String {

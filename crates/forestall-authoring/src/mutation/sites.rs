@@ -1,9 +1,8 @@
 //! The values of a policy that are mutated.
 
 use forestall_core::document::Place;
+use forestall_core::json::unquoted_text;
 use forestall_expr::Syntax;
-
-use super::change::text_of;
 
 pub(super) struct Site<'p> {
     pub(super) place: Place<'p>,
@@ -24,7 +23,7 @@ pub(super) enum Kind {
 impl Site<'_> {
     /// `None` for data.
     pub(super) fn syntax(&self) -> Option<Syntax> {
-        let code = (self.kind != Kind::Data).then(|| text_of(self.place.json))?;
+        let code = (self.kind != Kind::Data).then(|| unquoted_text(self.place.json))?;
         Syntax::parse(&code).ok()
     }
 }
@@ -48,7 +47,7 @@ pub(super) fn of(policy: Place<'_>) -> Vec<Site<'_>> {
         add(total.field("window"), name, Kind::Data);
     }
     for gate in policy.field("gates").items() {
-        let name = text_of(gate.field("name").json);
+        let name = unquoted_text(gate.field("name").json);
         add(gate.field("when"), &name, Kind::Condition);
         for (own_name, body) in gate.field("let").fields() {
             add(body, &format!("{name}.{own_name}"), Kind::Expression);

@@ -6,7 +6,7 @@ mod evidence;
 mod pairing;
 mod plan;
 mod policy;
-mod quoting;
+pub(crate) mod quoting;
 mod sample;
 mod sighting;
 mod tool;

@@ -36,7 +36,7 @@ pub(super) fn identifier(text: &str, taken: &mut HashSet<String>) -> String {
 }
 
 /// Characters that YAML forbids, or that some of its readers take for a line's end.
-fn is_unprintable(character: char) -> bool {
+pub(crate) fn is_unprintable(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }

@@ -95,6 +95,15 @@ fn each_gate_and_the_suite_are_scored() {
 }
 
 #[test]
+fn a_write_is_expected_only_as_often_as_the_task_lists_it() {
+    let refund = |refused| (json!({"amount": 150}), refused);
+    let run = simulation("1", 0, &[refund(true), refund(false), refund(false)]);
+    let report = report(audit(&shop(&json!({"amount": 150}), &[run]), &["--json"]));
+    assert_has(&report["gates"][0], &json!({"false_blocks": 2, "true_blocks": 1, "caught": 1}));
+    assert_eq!(report["suite"]["wrong_writes"], 1);
+}
+
+#[test]
 fn a_call_is_expected_if_it_has_all_the_expected_fields() {
     let expected = json!({"amount": 150, "items": [{"id": 1}, {"id": 2}]});
     for (items, false_blocks) in [

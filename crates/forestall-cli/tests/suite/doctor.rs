@@ -153,7 +153,7 @@ fn the_policy_the_store_and_each_lookup_are_tried() {
     shop.execute("CREATE TABLE orders (id)", []).unwrap();
     let mut command =
         command_in(&home, "app", &["doctor", "--agent", "claude", "--store", "gates.yaml"]);
-    Ran::of(command.env("NO_PROXY", "127.0.0.1"), "")
+    Ran::of(&mut command, "")
         .exits(2)
         .prints("ok       lookup   local_file")
         .prints("ok       lookup   sound")

@@ -25,7 +25,7 @@ impl Probe {
         std::fs::create_dir_all(folder.path().join("in")).unwrap();
         std::fs::write(folder.path().join("in/gates.yaml"), policy(lookup)).unwrap();
         let mut command = folder.command(&["check", "in/gates.yaml", "--json"]);
-        Self(command.env("TOKEN", "hunter2").env("NO_PROXY", "127.0.0.1").spawn().unwrap())
+        Self(command.env("TOKEN", "hunter2").spawn().unwrap())
     }
 
     /// The fact or the error must hold `expected`, and never the secret.

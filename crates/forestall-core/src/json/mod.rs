@@ -24,6 +24,11 @@ pub fn unquoted(json: Json) -> Json {
     parsed.filter(|inner| inner.is_object() || inner.is_array()).unwrap_or(json)
 }
 
+/// A string without its quotes, and any other value as JSON.
+pub fn unquoted_text(json: &Json) -> String {
+    json.as_str().map_or_else(|| json.to_string(), str::to_owned)
+}
+
 /// Whether an answer looks like a source's report of a failure, in place of a record.
 pub(crate) fn is_error_report(fields: &serde_json::Map<String, Json>) -> bool {
     const EXPLANATIONS: [&str; 2] = ["message", "detail"];

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 pub use self::digests::{RedactionKey, SecretDigests};
 use crate::Decision;
 use crate::call::REPLY;
-use crate::json::canonical;
+use crate::json::{canonical, unquoted_text};
 use crate::record::ToolEntry;
 
 /// What stands in the store in place of a redacted value.
@@ -162,7 +162,7 @@ impl<'p> Redaction<'p> {
     }
 
     fn hide_in_key(&self, key: &mut Json) {
-        let text = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+        let text = unquoted_text(key);
         match key {
             _ if self.secrets.contains(&text) => *key = REDACTED.into(),
             Json::Array(items) => items.iter_mut().for_each(|item| self.hide_in_key(item)),

@@ -1,6 +1,7 @@
 //! The gate on the routing boundary: a status must be one that the registry routes.
 
 mod decision;
+mod in_text;
 pub mod ralph;
 pub mod registry;
 mod run;

@@ -1,4 +1,4 @@
-//! The agents. All that is known of one is in its own file.
+//! Each agent's protocol and settings. Its folders and logs are in `forestall-traces`.
 
 mod claude;
 mod codex;

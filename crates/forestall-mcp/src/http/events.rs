@@ -42,13 +42,3 @@ impl Events {
         None
     }
 }
-
-/// The body, and whether that is all of it: reading stops past the limit.
-pub async fn read_body(response: &mut reqwest::Response) -> reqwest::Result<(Vec<u8>, bool)> {
-    let mut bytes = Vec::new();
-    while bytes.len() <= MAX_SERVER_MESSAGE_BYTES {
-        let Some(chunk) = response.chunk().await? else { return Ok((bytes, true)) };
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok((bytes, false))
-}

@@ -6,7 +6,7 @@ pub mod mirror;
 
 use std::time::Duration;
 
-use forestall_net::{is_loopback, tls};
+use forestall_net::http::client_builder;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Response, Url};
 use serde_json::Value as Json;
@@ -27,9 +27,10 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const PROTOCOL_ERRORS: std::ops::RangeInclusive<i64> = -32022..=-32020;
 
 pub fn client_for(endpoint: &Url) -> reqwest::Result<reqwest::Client> {
-    let builder =
-        tls::client_builder().connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT);
-    if is_loopback(endpoint) { builder.no_proxy() } else { builder }.build()
+    client_builder(endpoint)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .build()
 }
 
 /// Says that the body is JSON, and that the answer may be JSON or events.

@@ -33,18 +33,13 @@ pub(crate) enum Like {
     Psql,
 }
 
-/// The start of every HTTP client of ours. It follows no redirect, so that credentials and
-/// requests reach only the address that was configured.
-#[expect(clippy::expect_used, clippy::missing_panics_doc, reason = "no input reaches it")]
-pub fn client_builder() -> reqwest::ClientBuilder {
+#[expect(clippy::expect_used, reason = "no input reaches it")]
+pub(crate) fn https_config() -> ClientConfig {
     let trust = Trust::NamedBy(Authorities::system());
     let mut config = client_config(trust, Like::Curl, rustls::DEFAULT_VERSIONS)
         .expect("`ring` has ciphers for the default versions of TLS");
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
-    reqwest::Client::builder()
-        .tls_backend_preconfigured(config)
-        .redirect(reqwest::redirect::Policy::none())
-        .user_agent(concat!("forestall/", env!("CARGO_PKG_VERSION")))
+    config
 }
 
 pub(crate) fn client_config(

@@ -60,13 +60,17 @@ pub async fn dispatch(
     gate: &StatusGate,
     agent: &str,
     status: Option<&str>,
-    mut ticket: Ticket,
+    run: Option<&str>,
+    id: Option<&str>,
 ) -> Json {
+    // The store keeps one status for an id, but a step that runs again may give another.
+    let id = id.map(|id| json!([id, agent, status]).to_string());
+    let mut ticket = Ticket::of_status(run, id.as_deref());
     let emitted = EmittedStatus { gate, agent, status, at: Timestamp::now() };
     let admitted = loop {
         match keeper.admit_status(emitted, &ticket).await {
             Ok(admitted) => break admitted,
-            // The id was that of another status.
+            // A client of the service has used this very id for another status.
             Err(_) => ticket = Ticket::new(ticket.session, None),
         }
     };

@@ -5,7 +5,7 @@
 //! if it never changed. But a writer could come in mid-query, so we hold a shared lock, under which
 //! no writer can delete its `-wal` file. If there is none afterwards, no writer came.
 //!
-//! `python/forestall/_sqlite.py` does the same with Python's SQLite.
+//! `python/forestall/_closed_wal.py` does the same with Python's SQLite.
 
 use std::path::Path;
 use std::time::Duration;

@@ -1,10 +1,11 @@
 //! Answers that report failures in `errors`, as GraphQL's do.
 
 use forestall_core::facts::{FactError, Fetched};
+use forestall_core::json::unquoted_text;
 use reqwest::StatusCode;
 use serde_json::Value as Json;
 
-use super::{LookupRequest, unquoted_text};
+use super::LookupRequest;
 
 /// A GraphQL endpoint has no URL for each record, so no status or empty body means "no record".
 pub(super) fn fact(status: StatusCode, answer: Json, request: LookupRequest<'_>) -> Fetched {

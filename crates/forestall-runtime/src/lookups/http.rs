@@ -5,22 +5,41 @@ use std::collections::BTreeMap;
 use encoding_rs::{Encoding, UTF_8};
 use forestall_core::Cause;
 use forestall_core::facts::{FactError, Fetched};
-use forestall_core::json::{json_mistake, mend_surrogates, parse_result};
+use forestall_core::json::{json_mistake, mend_surrogates, parse_result, unquoted_text};
 use forestall_core::policy::file::HttpSource;
 use forestall_core::policy::placeholders::{SourceError, expand_variables};
+use forestall_net::http::{client_builder, read_body};
+use forestall_net::{is_loopback, root_cause};
 use mime::Mime;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value as Json;
+use tokio::sync::OnceCell;
 
-use super::{LookupError, LookupRequest, MAX_BYTES, graphql, unquoted_text, variable};
+use super::{LookupError, LookupRequest, MAX_BYTES, graphql, variable};
+
+/// Each is made at its first use. Only the second goes through the user's `HTTP_PROXY`.
+#[derive(Debug, Default)]
+pub(super) struct Clients {
+    local: OnceCell<Client>,
+    remote: OnceCell<Client>,
+}
+
+impl Clients {
+    async fn for_url(&self, url: &Url) -> Result<&Client, FactError> {
+        let cell = if is_loopback(url) { &self.local } else { &self.remote };
+        let client = cell.get_or_try_init(|| async { client_builder(url).build() }).await;
+        Ok(client.map_err(|why| format!("cannot set up HTTP: {}", root_cause(&why)))?)
+    }
+}
 
 pub(super) async fn fetch(
-    client: &Client,
+    clients: &Clients,
     source: &HttpSource,
     request: LookupRequest<'_>,
 ) -> Fetched {
-    let url = url(source, request)?;
+    let url = Url::parse(&url(source, request)?).map_err(|why| format!("invalid URL: {why}"))?;
+    let client = clients.for_url(&url).await?;
     let argument = |name: &str| request.argument(name);
     let body = source.body_with(&request.lookup.params, &variable, &argument);
     let prepared = match body.map_err(LookupError::from)? {
@@ -112,12 +131,6 @@ pub(super) fn header_map(templates: &BTreeMap<String, String>) -> Result<HeaderM
 }
 
 async fn body(mut response: Response) -> Result<Vec<u8>, LookupError> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if bytes.len() + chunk.len() > MAX_BYTES {
-            return Err(LookupError::TooLarge);
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
+    let (bytes, is_whole) = read_body(&mut response, MAX_BYTES).await?;
+    if is_whole { Ok(bytes) } else { Err(LookupError::TooLarge) }
 }

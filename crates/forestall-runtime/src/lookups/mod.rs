@@ -25,7 +25,6 @@ use forestall_core::policy::{Lookup, RemoteTool};
 use forestall_core::{Cause, Policy};
 pub use forestall_mcp::close_all as close_servers;
 use forestall_net::postgres::{Pool, is_url};
-use forestall_net::root_cause;
 use futures_util::future::BoxFuture;
 use serde_json::Value as Json;
 use tokio::sync::{OnceCell, Semaphore};
@@ -74,7 +73,7 @@ pub struct LiveLookups {
     /// By folder and `database` as the policy spells it, which keeps secrets out of the keys.
     databases: HashMap<(PathBuf, String), Database>,
     servers: HashMap<ServerKey, RemoteServer>,
-    http: OnceCell<reqwest::Client>,
+    http: http::Clients,
 }
 
 /// A server as the policy spells it, with the folder that it runs in if it is a command.
@@ -113,7 +112,11 @@ impl LiveLookups {
         let servers = lookups().filter_map(|lookup| {
             Some((server_key(lookup, &lookup.remote.as_ref()?.server), RemoteServer::default()))
         });
-        Self { databases: databases.collect(), servers: servers.collect(), http: OnceCell::new() }
+        Self {
+            databases: databases.collect(),
+            servers: servers.collect(),
+            http: http::Clients::default(),
+        }
     }
 
     pub(crate) async fn fetch(
@@ -165,11 +168,7 @@ impl LiveLookups {
     }
 
     async fn send(&self, source: &HttpSource, request: LookupRequest<'_>) -> Fetched {
-        let client =
-            self.http.get_or_try_init(|| async { forestall_net::tls::client_builder().build() });
-        let client =
-            client.await.map_err(|why| format!("cannot set up HTTP: {}", root_cause(&why)))?;
-        http::fetch(client, source, request).await.map_err(|error| conceal(error, request.lookup))
+        http::fetch(&self.http, source, request).await.map_err(|it| conceal(it, request.lookup))
     }
 
     fn server(&self, lookup: &Lookup, tool: &RemoteTool) -> Result<&RemoteServer, FactError> {
@@ -238,9 +237,4 @@ impl LookupRequest<'_> {
         let fact = self.fact_from(rows.map_err(|why| why.to_string()));
         fact.map_err(|error| conceal(error, self.lookup))
     }
-}
-
-/// A string without its quotes, and anything else as JSON.
-fn unquoted_text(json: &Json) -> String {
-    json.as_str().map_or_else(|| json.to_string(), str::to_owned)
 }

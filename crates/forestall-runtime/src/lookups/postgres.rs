@@ -3,6 +3,7 @@
 use std::pin::pin;
 
 use bytes::BytesMut;
+use forestall_core::json::unquoted_text;
 use forestall_core::policy::file::SqlSource;
 use forestall_core::policy::placeholders::NumberedQuery;
 use forestall_net::postgres::Pool;
@@ -13,7 +14,7 @@ use tokio_postgres::Client;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 
 use super::rows::Rows;
-use super::{LookupError, LookupRequest, MAX_BYTES, unquoted_text};
+use super::{LookupError, LookupRequest, MAX_BYTES};
 
 pub(super) async fn fetch(
     pool: &Pool,

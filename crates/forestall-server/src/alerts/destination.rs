@@ -19,7 +19,7 @@ const MIN_SECRET_BYTES: usize = 24;
 
 #[derive(Clone)]
 pub struct Destination {
-    url: Url,
+    pub(super) url: Url,
     format: Format,
 }
 

@@ -13,7 +13,8 @@ mod slack;
 use std::io;
 use std::time::Duration;
 
-use forestall_net::{root_cause, tls};
+use forestall_net::http::client_builder;
+use forestall_net::root_cause;
 use forestall_store::{Store, StoreError};
 
 pub use self::destination::{Destination, DestinationError};
@@ -30,7 +31,7 @@ pub(crate) fn start(
     page: String,
     threshold: f64,
 ) -> io::Result<()> {
-    let client = tls::client_builder().timeout(sending::TIMEOUT).build();
+    let client = client_builder(&destination.url).timeout(sending::TIMEOUT).build();
     let client = client.map_err(|why| io::Error::other(root_cause(&why)))?;
     let sender = Sender { store: store.clone(), destination: destination.clone(), client, page };
     tokio::spawn(async move {

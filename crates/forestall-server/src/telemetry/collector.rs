@@ -8,7 +8,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use forestall_core::mutex::locked;
-use forestall_net::{root_cause, tls};
+use forestall_net::http::client_builder;
+use forestall_net::root_cause;
 use opentelemetry_http::{Bytes, HttpClient, HttpError, Request, Response};
 use reqwest::Url;
 use reqwest::blocking::{Client, ClientBuilder};
@@ -24,7 +25,7 @@ pub(super) struct Collector {
 
 impl Collector {
     pub(super) fn new(url: Url, headers: HeaderMap, timeout: Duration) -> reqwest::Result<Self> {
-        let builder = ClientBuilder::from(tls::client_builder());
+        let builder = ClientBuilder::from(client_builder(&url));
         let client = builder.default_headers(headers).timeout(timeout).build()?;
         Ok(Self { client: ManuallyDrop::new(client), url, last_failure: Mutex::default() })
     }

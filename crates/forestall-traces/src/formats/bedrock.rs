@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::conversation::Speaker;
 use crate::error::FormatError;
-use crate::fields::{first_of, id_of, list_at, returned, text_at};
+use crate::fields::{first_of, id_of, list_field, returned, text_field};
 use crate::messages::{MessageReader, Read};
 
 const PASSED_OVER: [&str; 10] = [
@@ -35,14 +35,17 @@ pub(crate) fn read_block(reader: &mut MessageReader, speaker: Speaker, block: &J
                 reader.say(speaker, text.unwrap_or_default());
             }
             "citationsContent" => {
-                let texts = list_at(body, "content").iter().filter_map(|it| text_at(it, "text"));
+                let texts =
+                    list_field(body, "content").iter().filter_map(|it| text_field(it, "text"));
                 texts.for_each(|text| reader.say(speaker, text));
             }
-            "toolUse" => reader.call(id, text_at(body, "name"), first_of(body, &["input"]))?,
+            "toolUse" => reader.call(id, text_field(body, "name"), first_of(body, &["input"]))?,
             "toolResult" => {
                 let value = body.get("content").map(unwrapped);
-                reader
-                    .answer(id, returned(value.as_ref(), text_at(body, "status") == Some("error")));
+                reader.answer(
+                    id,
+                    returned(value.as_ref(), text_field(body, "status") == Some("error")),
+                );
             }
             kind if PASSED_OVER.contains(&kind) => {}
             kind => reader.skip("type of block", kind, body)?,
@@ -55,7 +58,7 @@ pub(crate) fn read_block(reader: &mut MessageReader, speaker: Speaker, block: &J
 pub(crate) fn unwrapped(content: &Json) -> Json {
     let blocks = content.as_array().map_or(&[][..], Vec::as_slice);
     let bare = blocks.iter().filter(|block| block.as_object().is_some_and(|it| it.len() == 1));
-    let texts: Vec<_> = bare.clone().filter_map(|block| text_at(block, "text")).collect();
+    let texts: Vec<_> = bare.clone().filter_map(|block| text_field(block, "text")).collect();
     let values: Vec<_> = bare.filter_map(|block| block.get("json")).collect();
     match values.as_slice() {
         [] if texts.is_empty() => content.clone(),

@@ -6,7 +6,7 @@ use super::{bedrock, vercel};
 use crate::conversation::{RecordedResult, Speaker};
 use crate::error::FormatError;
 use crate::event::{Call, Event, no_arguments};
-use crate::fields::{first_of, id_of, is_true, list_at, text_at, text_of};
+use crate::fields::{first_of, id_of, is_true, list_field, text_field, text_of};
 use crate::messages::{MessageReader, Read};
 
 /// Blocks that are neither text nor tool use.
@@ -38,7 +38,7 @@ pub(crate) fn read(reader: &mut MessageReader, role: &str, message: &Json) -> Re
     match role {
         "assistant" | "model" | "ai" => read_turn(reader, Speaker::Agent, message),
         "user" | "human" => read_turn(reader, Speaker::User, message),
-        "tool" if list_at(message, "content").iter().any(vercel::is_block) => {
+        "tool" if list_field(message, "content").iter().any(vercel::is_block) => {
             read_content(reader, Speaker::User, message)
         }
         "tool" | "function" => {
@@ -56,7 +56,7 @@ pub(crate) fn read(reader: &mut MessageReader, role: &str, message: &Json) -> Re
 
 fn read_turn(reader: &mut MessageReader, speaker: Speaker, message: &Json) -> Read {
     reader.push(Event::Round);
-    let mut invocations = list_at(message, "toolInvocations").iter();
+    let mut invocations = list_field(message, "toolInvocations").iter();
     invocations.try_for_each(|invocation| vercel::read_invocation(reader, invocation))?;
     read_content(reader, speaker, message)?;
     read_calls(reader, speaker, message)
@@ -77,7 +77,7 @@ fn read_content(reader: &mut MessageReader, speaker: Speaker, message: &Json) ->
 pub(crate) fn read_calls(reader: &mut MessageReader, speaker: Speaker, message: &Json) -> Read {
     if let Some(calls) = first_of(message, &["tool_calls"]) {
         for entry in calls.as_array().ok_or(FormatError::NotAList("tool_calls"))? {
-            let by_user = text_at(entry, "requestor") == Some("user");
+            let by_user = text_field(entry, "requestor") == Some("user");
             let speaker = if by_user { Speaker::User } else { speaker };
             let body = first_of(entry, &["function", "custom"]).unwrap_or(entry);
             reader.push(Event::Called(call(speaker, id_of(entry, &["id"]), body)?));
@@ -90,18 +90,18 @@ pub(crate) fn read_calls(reader: &mut MessageReader, speaker: Speaker, message: 
 }
 
 pub(crate) fn read_block(reader: &mut MessageReader, speaker: Speaker, block: &Json) -> Read {
-    let Some(kind) = text_at(block, "type") else {
+    let Some(kind) = text_field(block, "type") else {
         return bedrock::read_block(reader, speaker, block);
     };
     match kind {
         "text" | "input_text" | "output_text" => {
-            reader.say(speaker, text_at(block, "text").unwrap_or_default());
+            reader.say(speaker, text_field(block, "text").unwrap_or_default());
         }
         _ if kind.ends_with("tool_use") => {
             reader.push(Event::Called(call(speaker, id_of(block, &["id"]), block)?));
         }
         _ if kind.ends_with("tool_result") => {
-            let status = text_at(block, "status");
+            let status = text_field(block, "status");
             if status != Some("running") {
                 let failed = Some(is_true(block, "is_error") || status == Some("failed"));
                 reader.answer(id_of(block, &["tool_use_id"]), result(block.get("content"), failed));
@@ -115,7 +115,7 @@ pub(crate) fn read_block(reader: &mut MessageReader, speaker: Speaker, block: &J
 }
 
 pub(crate) fn call(speaker: Speaker, id: String, body: &Json) -> Result<Call, FormatError> {
-    let tool = text_at(body, "name").ok_or(FormatError::UnnamedCall)?;
+    let tool = text_field(body, "name").ok_or(FormatError::UnnamedCall)?;
     let args =
         first_of(body, &["arguments", "input", "args"]).map_or_else(no_arguments, Json::clone);
     Ok(Call { speaker, ..Call::new(id, tool, Some(args)) })

@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use crate::conversation::{RecordedResult, Speaker};
 use crate::error::FormatError;
 use crate::event::{Answer, Event, no_arguments};
-use crate::fields::{first_of, id_of, is_true, list_at, returned, text_at};
+use crate::fields::{first_of, id_of, is_true, list_field, returned, text_field};
 use crate::messages::{MessageReader, Read};
 
 /// Media, notes on a part, and the provider's built-in tools. Each is in lower case with no `_`.
@@ -28,7 +28,7 @@ const PASSED_OVER: [&str; 13] = [
 const ADK_REQUEST: &str = "adk_request_";
 
 pub(crate) fn is_event(json: &Json) -> bool {
-    text_at(json, "author").is_some()
+    text_field(json, "author").is_some()
         && first_of(json, &["content", "actions", "invocationId", "invocation_id"])
             .is_some_and(|it| it.is_object() || json.get("content").is_none_or(Json::is_null))
 }
@@ -40,13 +40,13 @@ pub(crate) fn read_event(reader: &mut MessageReader, event: &Json) -> Read {
     }
     let Some(content) = first_of(event, &["content"]) else { return Ok(()) };
     let speaker =
-        if text_at(event, "author") == Some("user") { Speaker::User } else { Speaker::Agent };
+        if text_field(event, "author") == Some("user") { Speaker::User } else { Speaker::Agent };
     if speaker == Speaker::User {
         reader.push(Event::Round);
     }
     let keys = ["requestedToolConfirmations", "requested_tool_confirmations"];
     let unconfirmed = event.get("actions").and_then(|actions| first_of(actions, &keys));
-    for part in list_at(content, "parts") {
+    for part in list_field(content, "parts") {
         // A call that awaits a confirmation gets a stand-in, and its real result later.
         let id =
             first_of(part, &["functionResponse", "function_response"]).map(|it| id_of(it, &["id"]));
@@ -69,7 +69,7 @@ pub(crate) fn read_part(reader: &mut MessageReader, speaker: Speaker, part: &Jso
     }
     for (key, body) in fields.iter().filter(|(_, body)| !body.is_null()) {
         let id = id_of(body, &["id"]);
-        let tool = text_at(body, "name");
+        let tool = text_field(body, "name");
         match key.replace('_', "").to_ascii_lowercase().as_str() {
             _ if tool.is_some_and(|tool| tool.starts_with(ADK_REQUEST)) => {}
             "text" if is_true(part, "thought") => {}

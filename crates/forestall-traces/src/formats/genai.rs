@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::bedrock;
 use crate::conversation::Speaker;
-use crate::fields::{first_of, id_of, returned, text_at};
+use crate::fields::{first_of, id_of, returned, text_field};
 use crate::messages::{MessageReader, Read};
 
 const CALLS: [&str; 2] = ["tool_call", "server_tool_call"];
@@ -26,11 +26,11 @@ pub(crate) fn read_part(
 ) -> Read {
     let id = id_of(part, &["id"]);
     if kind == "text" {
-        reader.say(speaker, text_at(part, "content").unwrap_or_default());
+        reader.say(speaker, text_field(part, "content").unwrap_or_default());
     } else if CALLS.contains(&kind) {
         reader.call(
             id,
-            text_at(part, "name"),
+            text_field(part, "name"),
             first_of(part, &["arguments", "server_tool_call"]),
         )?;
     } else if RESPONSES.contains(&kind) {

@@ -8,7 +8,7 @@ use super::{chat, responses};
 use crate::conversation::{RecordedResult, Speaker};
 use crate::error::FormatError;
 use crate::event::{Call, Event};
-use crate::fields::{first_of, id_of, list_at, returned, text_at};
+use crate::fields::{first_of, id_of, list_field, returned, text_field};
 use crate::messages::{MessageReader, Read};
 
 /// Blocks of `content` that repeat an entry of `tool_calls`, in LangChain's form or a provider's.
@@ -60,10 +60,14 @@ impl<'j> Message<'j> {
             return Some(Self { kind: Kind::Chat, fields: json });
         }
         let json = json.get("__lc_escaped__").unwrap_or(json);
-        let (name, fields) = match text_at(json, "type")? {
+        let (name, fields) = match text_field(json, "type")? {
             "constructor" => {
                 let fields = json.get("kwargs")?;
-                (text_at(fields, "type").or_else(|| list_at(json, "id").last()?.as_str())?, fields)
+                (
+                    text_field(fields, "type")
+                        .or_else(|| list_field(json, "id").last()?.as_str())?,
+                    fields,
+                )
             }
             _ if json.get("role").is_some() => return None,
             name => (name, json.get("data").filter(|it| it.is_object()).unwrap_or(json)),
@@ -77,7 +81,7 @@ impl<'j> Message<'j> {
 
     /// The id of the call that it answers, and the answer, if it is a tool's message.
     pub(crate) fn answer(&self) -> Option<(String, RecordedResult)> {
-        let has_failed = text_at(self.fields, "status") == Some("error");
+        let has_failed = text_field(self.fields, "status") == Some("error");
         (self.kind == Kind::Tool).then(|| {
             (
                 id_of(self.fields, &["tool_call_id"]),
@@ -88,7 +92,7 @@ impl<'j> Message<'j> {
 
     pub(crate) fn read(&self, reader: &mut MessageReader) -> Read {
         let &Self { kind, fields } = self;
-        let is_whole = list_at(fields, "tool_call_chunks").is_empty() && has_calls(fields);
+        let is_whole = list_field(fields, "tool_call_chunks").is_empty() && has_calls(fields);
         if kind == Kind::AiChunk && !is_whole {
             return read_chunk(reader, fields);
         }
@@ -113,7 +117,7 @@ impl<'j> Message<'j> {
 }
 
 fn calls_of(fields: &Json) -> impl Iterator<Item = &Json> {
-    list_at(fields, "tool_calls").iter().chain(list_at(fields, "invalid_tool_calls"))
+    list_field(fields, "tool_calls").iter().chain(list_field(fields, "invalid_tool_calls"))
 }
 
 fn has_calls(fields: &Json) -> bool {
@@ -125,16 +129,16 @@ fn read_turn(reader: &mut MessageReader, speaker: Speaker, fields: &Json) -> Rea
         return Err(FormatError::NotAList("tool_calls"));
     }
     reader.push(Event::Round);
-    reader.say(speaker, text_at(fields, "content").unwrap_or_default());
+    reader.say(speaker, text_field(fields, "content").unwrap_or_default());
     let mut repeated = Vec::new();
-    for block in list_at(fields, "content") {
-        match (block.as_str(), text_at(block, "type").unwrap_or_default()) {
+    for block in list_field(fields, "content") {
+        match (block.as_str(), text_field(block, "type").unwrap_or_default()) {
             (Some(text), _) => reader.say(speaker, text),
             (_, kind) if CALL_BLOCKS.contains(&kind) => repeated.push(block),
             (_, "server_tool_call") => read_call(reader, block)?,
             (_, "server_tool_result") => {
                 let result =
-                    returned(block.get("output"), text_at(block, "status") == Some("error"));
+                    returned(block.get("output"), text_field(block, "status") == Some("error"));
                 reader.answer(id_of(block, &["tool_call_id"]), result);
             }
             (_, kind) if responses::is_item_type(kind) => responses::read(reader, kind, block)?,
@@ -153,7 +157,7 @@ fn read_turn(reader: &mut MessageReader, speaker: Speaker, fields: &Json) -> Rea
 
 fn read_call(reader: &mut MessageReader, call: &Json) -> Read {
     let args = first_of(call, &["args", "arguments", "input"]);
-    reader.call(id_of(call, &["call_id", "id"]), text_at(call, "name"), args)
+    reader.call(id_of(call, &["call_id", "id"]), text_field(call, "name"), args)
 }
 
 /// The chunks of one streamed message. Each has only a piece of the arguments, and its own
@@ -173,23 +177,23 @@ fn read_chunk(reader: &mut MessageReader, chunk: &Json) -> Read {
         reader.end_stream();
     }
     let stream = reader.stream.get_or_insert_with(|| Stream { id, ..Stream::default() });
-    let blocks = list_at(chunk, "content").iter();
-    let texts = blocks.filter_map(|block| block.as_str().or(text_at(block, "text")));
-    stream.text.extend(text_at(chunk, "content").into_iter().chain(texts));
-    list_at(chunk, "tool_call_chunks").iter().try_for_each(|piece| stream.add(piece))
+    let blocks = list_field(chunk, "content").iter();
+    let texts = blocks.filter_map(|block| block.as_str().or(text_field(block, "text")));
+    stream.text.extend(text_field(chunk, "content").into_iter().chain(texts));
+    list_field(chunk, "tool_call_chunks").iter().try_for_each(|piece| stream.add(piece))
 }
 
 impl Stream {
     fn add(&mut self, piece: &Json) -> Read {
         let id = id_of(piece, &["id"]);
         let index = id_of(piece, &["index"]);
-        let args = text_at(piece, "args").unwrap_or_default();
+        let args = text_field(piece, "args").unwrap_or_default();
         let begun = self.by_index.get(&index).and_then(|&at| self.calls.get_mut(at));
         let begun = begun.filter(|call| !index.is_empty() && (id.is_empty() || id == call.id));
         if let Some(Call { args: Some(Json::String(text)), .. }) = begun {
             text.push_str(args);
         } else {
-            let tool = text_at(piece, "name").ok_or(FormatError::UnnamedCall)?;
+            let tool = text_field(piece, "name").ok_or(FormatError::UnnamedCall)?;
             self.by_index.insert(index, self.calls.len());
             self.calls.push(Call::new(id, tool, Some(args.into())));
         }

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::chat::{call, result};
 use crate::conversation::Speaker;
 use crate::event::{Call, Event};
-use crate::fields::{first_of, id_of, text_at};
+use crate::fields::{first_of, id_of, text_field};
 use crate::messages::{MessageReader, Read};
 
 /// The provider's built-in tools, which have no name, and items that are no calls. The calls that
@@ -57,15 +57,15 @@ pub(crate) fn read(reader: &mut MessageReader, kind: &str, item: &Json) -> Read 
     match kind {
         "function_call" | "custom_tool_call" => {
             let made = call(Speaker::Agent, id, item)?;
-            let tool = name_in_namespace(text_at(item, "namespace"), &made.tool);
+            let tool = name_in_namespace(text_field(item, "namespace"), &made.tool);
             reader.push(Event::Called(Call { tool, ..made }));
         }
         "function_call_output" | "custom_tool_call_output" => {
             reader.answer(id, result(item.get("output"), None));
         }
         "mcp_call" => {
-            let has_failed =
-                first_of(item, &["error"]).is_some() || text_at(item, "status") == Some("failed");
+            let has_failed = first_of(item, &["error"]).is_some()
+                || text_field(item, "status") == Some("failed");
             let given = first_of(item, &["error", "output"]);
             let result = (has_failed || given.is_some()).then(|| result(given, Some(has_failed)));
             reader.push(Event::Called(Call { result, ..call(Speaker::Agent, id, item)? }));

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use crate::conversation::{RecordedResult, Speaker};
 use crate::error::FormatError;
 use crate::event::{Call, Event};
-use crate::fields::{first_of, id_of, is_true, returned, text_at};
+use crate::fields::{first_of, id_of, is_true, returned, text_field};
 use crate::messages::{MessageReader, Read};
 
 const PASSED_OVER: [&str; 6] =
@@ -23,7 +23,7 @@ pub(crate) fn time_of(message: &Json) -> Option<Json> {
 
 pub(crate) fn is_block(block: &Json) -> bool {
     matches!(
-        text_at(block, "type"),
+        text_field(block, "type"),
         Some(
             "tool-call"
                 | "tool-result"
@@ -39,7 +39,7 @@ pub(crate) fn read_block(reader: &mut MessageReader, kind: &str, block: &Json) -
     let id = id_of(block, &["toolCallId"]);
     match (kind, block.get("output")) {
         ("tool-call", _) => {
-            reader.call(id, text_at(block, "toolName"), first_of(block, &["input", "args"]))?;
+            reader.call(id, text_field(block, "toolName"), first_of(block, &["input", "args"]))?;
         }
         ("tool-result", Some(output)) => reader.answer(id, model_output(output)),
         ("tool-result", None) => {
@@ -52,7 +52,7 @@ pub(crate) fn read_block(reader: &mut MessageReader, kind: &str, block: &Json) -
 }
 
 fn model_output(output: &Json) -> RecordedResult {
-    match (text_at(output, "type"), output.get("value")) {
+    match (text_field(output, "type"), output.get("value")) {
         (Some("text" | "json" | "content"), value @ Some(_)) => returned(value, false),
         (Some("error-text" | "error-json"), value) => returned(value, true),
         (Some("execution-denied"), _) => returned(output.get("reason"), true),
@@ -67,7 +67,7 @@ pub(crate) fn read_ui_part(
     part: &Json,
 ) -> Read {
     match kind {
-        "text" => reader.say(speaker, text_at(part, "text").unwrap_or_default()),
+        "text" => reader.say(speaker, text_field(part, "text").unwrap_or_default()),
         "tool-invocation" if let Some(invocation) = part.get("toolInvocation") => {
             read_invocation(reader, invocation)?;
         }
@@ -81,13 +81,13 @@ pub(crate) fn read_ui_part(
 }
 
 pub(crate) fn read_invocation(reader: &mut MessageReader, invocation: &Json) -> Read {
-    let tool = text_at(invocation, "toolName").ok_or(FormatError::UnnamedCall)?;
+    let tool = text_field(invocation, "toolName").ok_or(FormatError::UnnamedCall)?;
     read_tool_part(reader, tool, invocation);
     Ok(())
 }
 
 fn read_tool_part(reader: &mut MessageReader, tool: &str, part: &Json) {
-    let state = text_at(part, "state").unwrap_or_default();
+    let state = text_field(part, "state").unwrap_or_default();
     let output = part.get("output").or(part.get("result"));
     let result = match state {
         "output-error" => Some(returned(part.get("errorText"), true)),

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::{Exchange, Nanoseconds, Span, ToolRun, Work};
 use crate::error::FormatError;
 use crate::event::Event;
-use crate::fields::{first_of, id_of, list_at, text_at};
+use crate::fields::{first_of, id_of, list_field, text_field};
 use crate::messages::MessageReader;
 use crate::unknown::may_be_call;
 
@@ -49,7 +49,7 @@ fn read_into(
     if trace.is_empty() {
         return Err(FormatError::IncompleteSpan("trace_id"));
     }
-    for child in list_at(run, "child_runs") {
+    for child in list_field(run, "child_runs") {
         read_into(child, Some((&trace, &id)), spans)?;
     }
     let extra = field(run, "extra");
@@ -58,7 +58,7 @@ fn read_into(
         .map_or_else(|| id_of(run, &["thread_id"]), |_| id_of(metadata, &THREAD_KEYS));
     let start = time(run, "start_time")?.ok_or(FormatError::IncompleteSpan("start_time"))?;
     let end = time(run, "end_time")?.unwrap_or(start);
-    let work = match text_at(run, "run_type").ok_or(FormatError::IncompleteSpan("run_type"))? {
+    let work = match text_field(run, "run_type").ok_or(FormatError::IncompleteSpan("run_type"))? {
         "tool" => tool(run, id_of(&extra, &["tool_call_id"]))?,
         "llm" | "chat_model" => Work::Model(exchange(run)?),
         // A chain's state may hold anything under these keys, and its calls have runs of their own.
@@ -83,7 +83,7 @@ fn field<'j>(run: &'j Json, key: &str) -> Cow<'j, Json> {
 
 /// Hidden inputs and outputs are `{}`, so that tells nothing.
 fn tool(run: &Json, id: String) -> Result<Work, FormatError> {
-    let name = text_at(run, "name").ok_or(FormatError::UnnamedCall)?;
+    let name = text_field(run, "name").ok_or(FormatError::UnnamedCall)?;
     let size = |json: &Json| json.as_object().map_or(0, serde_json::Map::len);
     let inputs = field(run, "inputs");
     // Older tracers give the arguments as one text, which may be Python's and not JSON.
@@ -92,7 +92,7 @@ fn tool(run: &Json, id: String) -> Result<Work, FormatError> {
     let outputs = field(run, "outputs");
     let output = outputs.get("output").filter(|_| size(&outputs) == 1);
     let output = output.or((size(&outputs) > 0).then_some(&outputs));
-    let error = text_at(run, "error").filter(|it| !it.is_empty()).map(str::to_owned);
+    let error = text_field(run, "error").filter(|it| !it.is_empty()).map(str::to_owned);
     Ok(Work::Tool(ToolRun::new(id, name, args.cloned(), error).with_output(output)))
 }
 

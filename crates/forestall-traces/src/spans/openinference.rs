@@ -11,7 +11,7 @@ use super::{Exchange, ToolRun, Work};
 use crate::conversation::Speaker;
 use crate::error::FormatError;
 use crate::event::Event;
-use crate::fields::{list_at, returned};
+use crate::fields::{list_field, returned};
 use crate::messages::MessageReader;
 
 /// Stands for content that the instrumentation was told to hide.
@@ -62,7 +62,7 @@ fn tool(span: &Attributes<'_>, fields: &Fields<'_>) -> Work {
     // LlamaIndex and smolagents record the Python call, in which only `kwargs` have names.
     let args = match written.clone().map(unquoted) {
         Some(call) if call.get("kwargs").is_some_and(Json::is_object) => {
-            call.get("kwargs").filter(|_| list_at(&call, "args").is_empty()).cloned()
+            call.get("kwargs").filter(|_| list_field(&call, "args").is_empty()).cloned()
         }
         _ => written,
     };

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::{Nanoseconds, Span, Work, genai, openinference};
 use crate::benchmark::identifier;
 use crate::error::FormatError;
-use crate::fields::{first_of, id_of, list_at, text_at};
+use crate::fields::{first_of, id_of, list_field, text_field};
 
 const CONVERSATION_KEYS: [&str; 3] =
     ["gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id"];
@@ -29,20 +29,20 @@ impl<'j> Attributes<'j> {
     fn of(span: &'j Json) -> Self {
         let event = |event: &'j Json| {
             (
-                text_at(event, "name").unwrap_or_default(),
-                pairs(list_at(event, "attributes")).collect(),
+                text_field(event, "name").unwrap_or_default(),
+                pairs(list_field(event, "attributes")).collect(),
             )
         };
         let mut attributes = Self {
-            values: pairs(list_at(span, "attributes")).collect(),
-            events: list_at(span, "events").iter().map(event).collect(),
+            values: pairs(list_field(span, "attributes")).collect(),
+            events: list_field(span, "events").iter().map(event).collect(),
             error: None,
-            name: text_at(span, "name").unwrap_or_default(),
+            name: text_field(span, "name").unwrap_or_default(),
         };
         let status = span.get("status").unwrap_or(&Json::Null);
         let code = id_of(status, &["code"]);
         if code == "2" || code.ends_with("ERROR") || attributes.get(&["error.type"]).is_some() {
-            let described = text_at(status, "message").filter(|it| !it.is_empty());
+            let described = text_field(status, "message").filter(|it| !it.is_empty());
             let raised = attributes.text(&["exception.message"]);
             let why = raised.or(described).or(attributes.text(&["error.type"]));
             attributes.error = Some(why.unwrap_or_default().to_owned());
@@ -120,7 +120,7 @@ fn time(span: &Json, keys: [&'static str; 2]) -> Result<Option<Nanoseconds>, For
 }
 
 fn pairs(list: &[Json]) -> impl Iterator<Item = (&str, Json)> {
-    list.iter().filter_map(|pair| Some((text_at(pair, "key")?, plain(pair.get("value")?))))
+    list.iter().filter_map(|pair| Some((text_field(pair, "key")?, plain(pair.get("value")?))))
 }
 
 /// An `AnyValue`, which has one key that names its type.
@@ -131,8 +131,10 @@ fn plain(value: &Json) -> Json {
         ("intValue" | "int_value", Json::String(digits)) => {
             digits.parse().map_or_else(|_| inner.clone(), Json::Number)
         }
-        ("arrayValue" | "array_value", _) => list_at(inner, "values").iter().map(plain).collect(),
-        ("kvlistValue" | "kvlist_value", _) => pairs(list_at(inner, "values")).collect(),
+        ("arrayValue" | "array_value", _) => {
+            list_field(inner, "values").iter().map(plain).collect()
+        }
+        ("kvlistValue" | "kvlist_value", _) => pairs(list_field(inner, "values")).collect(),
         _ => inner.clone(),
     }
 }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::{HeaderMap, Method, StatusCode};
+use forestall_mcp::MAX_SERVER_MESSAGE_BYTES;
 use forestall_mcp::UpstreamError;
-use forestall_mcp::http::events::{Events, read_body};
+use forestall_mcp::http::events::Events;
+use forestall_net::http::read_body;
 use reqwest::Response;
 use serde_json::Value as Json;
 use tokio::sync::mpsc;
@@ -243,7 +245,10 @@ impl Exchange {
     }
 
     async fn read(&self, response: &mut Response) -> Option<(Vec<u8>, bool)> {
-        self.cancelled.run_until_cancelled(read_body(response)).await?.ok()
+        self.cancelled
+            .run_until_cancelled(read_body(response, MAX_SERVER_MESSAGE_BYTES))
+            .await?
+            .ok()
     }
 
     /// A client acts on an event only at its end, so the chunk with that end is observed first.

@@ -1,16 +1,21 @@
-//! Finding the status in what a subagent wrote.
+//! Finding the status in what an agent wrote.
 
-use forestall_core::StatusGate;
+use super::StatusGate;
 
-/// The output is the whole message, or else the last fenced block or line that holds a status as
-/// JSON, or else the last line that states one in prose.
-pub(crate) fn status_in(gate: &StatusGate, message: &str) -> Option<String> {
-    let blocks = message.rsplit("```").map(|block| block.trim_start_matches("json"));
-    let mut candidates = std::iter::once(message).chain(blocks).chain(message.lines().rev());
-    candidates.find_map(|text| gate.status_of(&serde_json::from_str(text).ok()?)).or_else(|| {
-        let label = gate.settings().status_path.rsplit('.').next()?;
-        message.lines().rev().find_map(|line| stated_in(line, label))
-    })
+#[doc(hidden)]
+impl StatusGate {
+    /// The output is the whole message, or else the last fenced block or line that holds a status
+    /// as JSON, or else the last line that states one in prose.
+    pub fn status_in(&self, message: &str) -> Option<String> {
+        let blocks = message.rsplit("```").map(|block| block.trim_start_matches("json"));
+        let mut candidates = std::iter::once(message).chain(blocks).chain(message.lines().rev());
+        candidates.find_map(|text| self.status_of(&serde_json::from_str(text).ok()?)).or_else(
+            || {
+                let label = self.settings().status_path.rsplit('.').next()?;
+                message.lines().rev().find_map(|line| stated_in(line, label))
+            },
+        )
+    }
 }
 
 /// Reads a line such as `**Status:** SUCCESS`, whatever its Markdown.
