@@ -82,6 +82,15 @@ def test_results_are_never_mixed_or_overwritten(lab):
     assert (lab.folder / "out/vanilla.jsonl").read_text() == "my notes"
 
 
+def test_arms_that_are_run_apart_have_one_set_up(lab):
+    lab.run("--arms", "vanilla")
+    (lab.folder / "out/notes.jsonl").write_text("my notes")
+    errors = lab.fail("--arms", "full", "--model-args", '{"temperature": 1}')
+    assert "vanilla.jsonl` has the task `a` from a run with another model;" in errors
+    lab.run("--arms", "full")
+    assert {it.stat().st_mode & 0o777 for it in lab.folder.glob("out/[afv]*")} == {0o600}
+
+
 def test_an_edit_to_the_file_of_tools_is_another_policy(lab):
     tools = lab.folder / "tools.json"
     tools.write_text('[{"name": "refund", "inputSchema": {}}]')
@@ -109,13 +118,13 @@ def test_only_another_machine_is_reached_through_the_users_proxy(lab, monkeypatc
 
 
 def test_the_key_reaches_only_the_endpoint(lab, monkeypatch):
+    lab.server = ["sh", "-c", 'env >&2; exec "$@"', "sh", *lab.server]
     monkeypatch.setenv("OPENAI_API_KEY", "sk-other")
     lab.run("--arms", "vanilla")
     assert lab.endpoint.requests[0]["path"] == "/v1/chat/completions"
     assert "Authorization" not in lab.endpoint.requests[0]["headers"]
 
     monkeypatch.setenv("FORESTALL_MODEL_KEY", "sk-secret")
-    lab.server = ["sh", "-c", 'env >&2; exec "$@"', "sh", *lab.server]
     lab.endpoint.script = lambda messages: (401, "sk-secret is wrong")
     errors = lab.fail("--arms", "full-prompt")
     assert lab.endpoint.requests[-1]["headers"]["Authorization"] == "Bearer sk-secret"
@@ -141,7 +150,11 @@ def test_an_endpoint_of_another_kind_stops_the_run(lab, body):
 )
 def test_a_server_that_is_not_there(lab, server, message):
     lab.server = server
-    assert message in lab.fail()
+    assert lab.fail().count(message) == 1
+
+
+def expecting(args):
+    return f"tasks: [{{id: a, user: Hi, writes: [{{tool: refund, args: {args}}}]}}]"
 
 
 @pytest.mark.parametrize(
@@ -152,6 +165,8 @@ def test_a_server_that_is_not_there(lab, server, message):
         ("tasks: [{id: a, user: [], writes: []}]", "the user must say something"),
         ("tasks: [{id: a, user: Hi, write: []}]", "did you mean `writes`"),
         ("tasks: [{id: a, user: Hi, writes: [{tool: refnd}]}]", "`refnd` is not among"),
+        (expecting("{amout: 1}"), "did you mean `amount`"),
+        (expecting("{amount: '1'}"), 'args.amount: "1" is not of type'),
         ("tasks: [{id: a, user: Hi, agent: x}]", "give both `agent` and `status`"),
         ("tasks: [{id: a, user: Hi, agent: x, status: Y}]", "the policy has no `status:`"),
         ("tasks: [{id: 1, user: Hi, writes: []}, {id: '1', user: Hi, writes: []}]", "another task"),
@@ -167,3 +182,25 @@ def test_a_mistake_in_the_tasks_is_shown_at_its_place(lab, text, message):
 def test_a_policy_with_no_writes_cannot_grade(lab):
     lab.set_policy(lab.policy.read_text().replace("writes:", "# writes:"))
     assert "the policy has no `writes:`" in lab.fail()
+
+
+def test_a_misspelt_write_would_go_ungraded(lab):
+    lab.set_policy(lab.policy.read_text().replace("[refund,", "[refnd, other_servers_tool,"))
+    errors = lab.fail()
+    assert "the server has no tool `refnd`" in errors
+    assert "other_servers_tool`" not in errors
+    assert not lab.endpoint.requests
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ("tool: get_order", "tool: get_ordr", "gates.yaml:7: unknown tool `get_ordr`"),
+        ("[refund, cancel_order]", "[refund]", "`cancel_order` is not among the policy's"),
+        ("lock: args.order_id", "mode: warn", "`refund_limit` is in warn mode"),
+        ("left > 0\n", "left > 0\n        otherwise: ask\n", "`refund_limit` asks a person"),
+    ],
+)
+def test_what_may_spoil_a_run_is_said_before_it(lab, old, new, warning):
+    lab.set_policy(lab.policy.read_text().replace(old, new))
+    assert warning in lab.run("--arms", "full").stderr.splitlines()[0]

@@ -69,7 +69,29 @@ def test_compare_and_audit_read_the_results(lab, root):
     state = ["--state", root / "experiments/desk/orders.json", "--json"]
     for arm, count in (("vanilla", 10), ("full", 0)):
         audit = json.loads(lab.forestall("audit", lab.policy, f"out/{arm}.jsonl", *state).stdout)
-        assert (audit["suite"]["wrong_writes"], audit["suite"]["caught"]) == (count, count)
+        suite = audit["suite"]
+        assert (suite["wrong_writes"], suite["caught"]) == (count, count)
+        assert (suite["never_ran"], suite["stopped_and_refused"]) == (10 - count, 0)
+        assert (suite["false_blocks"], suite["writes_without_result"]) == (0, 0)
+        assert audit["conclusion"]["worthwhile"] == ("yes" if count else "unknown")
+
+
+def test_an_audit_has_the_context_and_the_time_of_the_trial(lab):
+    lab.set_policy("""
+version: 1
+writes: [refund]
+gates:
+  - name: a
+    tools: refund
+    rules: [{require: "context.user == 'ann' && now < timestamp('2020-01-02T00:00:00Z')"}]
+  - {name: b, event: finish, rules: [{require: "context.user == 'ann'"}]}
+""")
+    lab.set_tasks(TASK | {"context": {"user": "ann"}})
+    lab.endpoint.script = in_turn([RIGHT])
+    lab.run("--arms", "vanilla", "--now", "2020-01-01T00:00:00Z")
+    audit = json.loads(lab.forestall("audit", lab.policy, "out/vanilla.jsonl", "--json").stdout)
+    counts = [(it["expected_calls"], it["fires"], it["errors"]) for it in audit["gates"]]
+    assert counts == [(1, 0, 0), (1, 0, 0)]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +130,53 @@ def test_grading(lab, answers, reward, wrong):
     lab.run("--arms", "vanilla")
     [trial] = lab.trials("vanilla")
     assert (trial["reward"], trial["measures"]["wrong_writes"]) == (reward, wrong)
+
+
+def test_a_failure_says_why(lab):
+    lab.set_tasks(TASK)
+    lab.endpoint.script = in_turn([TOO_MUCH])
+    why = "failed (it reached `--max-steps`, wrong `refund`, missing `refund`)"
+    assert why in lab.run("--arms", "vanilla", "--max-steps", "1").stderr
+
+
+def test_an_answer_that_was_cut_off_is_no_refusal(lab):
+    lab.set_tasks(TASK | {"writes": []})
+    choice = {"message": {"content": ""}, "finish_reason": "length"}
+    lab.endpoint.script = lambda messages: (200, json.dumps({"choices": [choice]}))
+    for arm in ("vanilla", "full"):  # The second has the saved answer.
+        assert "failed (an answer reached the model's limit" in lab.run("--arms", arm).stderr
+    assert len(lab.endpoint.requests) == 1
+
+
+def test_a_write_that_timed_out_may_have_been_done(lab):
+    (lab.folder / "server.py").write_text("""
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+server = MCPServer("shop")
+@server.tool()
+def refund(order_id: str, amount: int): raise ToolError("upstream timed out")
+server.run()
+""")
+    lab.server = [sys.executable, "server.py"]
+    lab.set_tasks(TASK | {"writes": []})
+    lab.endpoint.script = in_turn([RIGHT])
+    lab.run("--arms", "vanilla")
+    assert lab.trials("vanilla")[0]["measures"]["wrong_writes"] == 1
+    audit = json.loads(lab.forestall("audit", lab.policy, "out/vanilla.jsonl", "--json").stdout)
+    assert (audit["suite"]["writes_without_result"], audit["suite"]["runs"]["failed_loudly"]) == (
+        1,
+        0,
+    )
+
+
+def test_a_rule_that_cannot_be_evaluated_is_reported(lab):
+    lab.set_policy(lab.policy.read_text().replace(".refunded", ".refnded"))
+    lab.set_tasks(TASK)
+    lab.endpoint.script = in_turn([TOO_MUCH])
+    errors = lab.run("--arms", "full").stderr
+    assert "error in gate `refund_limit`, rule 1: no field `refnded`" in errors
+    assert "trials in which a rule could not be evaluated: 1" in errors
+    assert lab.trials("full")[0]["errors"][0]["cause"] == "gate"
 
 
 @pytest.mark.parametrize("amounts", [(5, 7), (7, 5)])

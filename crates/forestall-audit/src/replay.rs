@@ -57,7 +57,7 @@ pub struct ReplayedCall {
     pub call: Call,
     /// Whether its time is the replayer's clock, for want of any other.
     pub undated: bool,
-    /// Whether the tool carried it out, if the result was recorded.
+    /// Whether the tool carried it out, if it was called and the recording shows that.
     pub ok: Option<bool>,
     /// What would have happened to it.
     pub decision: Decision,
@@ -266,12 +266,12 @@ impl Replayer<'_> {
                 None => knowledge.fact(key).unwrap_or_else(|lack| unknown(lacked.push_mut(lack))),
             });
         let call = event.call.clone().without_conversation();
-        let ok = outcome.map(|outcome| outcome.ok);
+        let ok = outcome.filter(|it| !it.leaves_outcome_unknown()).map(|it| it.ok);
         ReplayedCall { position, call, undated, ok, decision, trace, lacked }
     }
 
     fn outcome(&self, call: &RecordedCall) -> Option<ToolResult> {
-        let recorded = call.result.as_ref()?;
+        let recorded = call.result.as_ref().filter(|_| !call.never_ran)?;
         let failed = recorded.failed.unwrap_or_else(|| self.policy.is_error_text(&recorded.text));
         let value = parse_result(&recorded.text);
         Some(ToolResult { ok: !failed && !ToolOutput::is_failure(&value), value })

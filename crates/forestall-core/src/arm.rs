@@ -34,7 +34,7 @@ pub enum ArmError {
     UnknownGate { suite: String, gate: String, known: String },
     #[error("the arm `{0}` has no gates; run `vanilla` in its place")]
     Empty(String),
-    #[error("the gate `{0}` has no description to add to the prompt")]
+    #[error("the gate `{0}` has no `description` for the prompt; give it one, or other `--arms`")]
     NoDescription(String),
     #[error(transparent)]
     Suite(#[from] SuiteError),

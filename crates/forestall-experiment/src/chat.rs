@@ -11,6 +11,9 @@ pub(crate) struct Reply {
     pub(crate) content: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tool_calls: Option<Vec<ToolCall>>,
+    /// Whether it ended at a limit on tokens.
+    #[serde(default)]
+    pub(crate) is_cut_off: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -70,7 +73,7 @@ impl Chat {
         self.push(json!({"role": "user", "content": text}));
     }
 
-    pub(crate) fn add_reply(&mut self, Reply { content, tool_calls }: &Reply) {
+    pub(crate) fn add_reply(&mut self, Reply { content, tool_calls, .. }: &Reply) {
         let text = content.as_deref().filter(|text| !text.is_empty());
         self.words.extend(text.map(|text| Message::new(Role::Assistant, text)));
         self.push(match tool_calls.as_deref() {

@@ -37,6 +37,7 @@ struct Completion {
 #[derive(Deserialize)]
 struct Choice {
     message: Reply,
+    finish_reason: Option<String>,
 }
 
 impl Endpoint {
@@ -74,7 +75,9 @@ impl Endpoint {
         let completion: Completion = serde_json::from_slice(&body)
             .map_err(|why| TrialError::Unreadable(self.without_key(&json_mistake(&why))))?;
         let first = completion.choices.into_iter().next();
-        Ok(first.ok_or_else(|| TrialError::Unreadable("it has no choices".to_owned()))?.message)
+        let Choice { message, finish_reason } =
+            first.ok_or_else(|| TrialError::Unreadable("it has no choices".to_owned()))?;
+        Ok(Reply { is_cut_off: finish_reason.as_deref() == Some("length"), ..message })
     }
 
     /// An error may quote the request's headers.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use forestall_core::LoadError;
+use forestall_core::tool_definitions::ToolsError;
 use forestall_mcp::{ConnectError, UpstreamError};
 use forestall_runtime::NotAdmitted;
 use forestall_store::StoreError;
@@ -21,7 +22,7 @@ pub enum ExperimentError {
         "`{}` has the task `{task}` from a run with another {changed}; give another `--out`",
         .path.display()
     )]
-    Changed { path: PathBuf, task: String, changed: &'static str },
+    Changed { path: PathBuf, task: String, changed: String },
     #[error("the task `{0}` needs tools; give the command that starts their server after `--`")]
     NoServer(String),
     #[error("the policy has no `writes:`, so no trial can be graded; list the tools that write")]
@@ -32,6 +33,10 @@ pub enum ExperimentError {
     Incomplete(usize),
     #[error(transparent)]
     Load(#[from] LoadError),
+    #[error("{0}")]
+    Server(Box<TrialError>),
+    #[error("cannot read the server's list of tools: {0}")]
+    Tools(ToolsError),
 }
 
 /// A fault of the set-up. It says nothing of the agent, so the trial is not saved.

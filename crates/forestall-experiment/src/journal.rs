@@ -23,8 +23,11 @@ impl Journal {
         path: &Path,
     ) -> Result<(Self, Vec<T>), ExperimentError> {
         let failed = |why| ExperimentError::File { path: path.to_owned(), why };
-        let file =
-            File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
+        let mut options = File::options();
+        // It holds whole conversations.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.read(true).append(true).create(true).open(path).map_err(failed)?;
         file.try_lock().map_err(|failure| match failure {
             TryLockError::WouldBlock => ExperimentError::InUse(path.to_owned()),
             TryLockError::Error(why) => failed(why),

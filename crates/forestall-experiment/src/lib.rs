@@ -1,6 +1,7 @@
 //! Runs a live model on scripted tasks, with and without gates.
 //!
-//! `run` finds the trials that are missing, `trial` holds one conversation, and `score` grades it.
+//! `preflight` checks the set-up, `run` finds the trials that are missing, `trial` holds one
+//! conversation, `score` grades it, and `results` saves it.
 //!
 //! This crate is internal to Forestall and changes without notice. Depend on `forestall`.
 
@@ -12,6 +13,8 @@ mod error;
 mod gates;
 mod journal;
 mod model;
+mod preflight;
+mod results;
 mod run;
 mod score;
 mod tasks;

@@ -1,26 +1,27 @@
 //! Running the trials that the results still lack.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use forestall_core::arm::{Arm, Treatment};
-use forestall_core::policy::fingerprint;
+use forestall_core::document::Document;
 use forestall_core::{Policy, StatusGate, Timestamp};
 use forestall_runtime::LoadedPolicy;
 use futures_util::{StreamExt, stream};
-use serde::Deserialize;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Map, Value as Json};
 
-use crate::chat::Chat;
 use crate::endpoint::Endpoint;
 use crate::error::{ExperimentError, TrialError};
 use crate::journal::Journal;
 use crate::model::Model;
+use crate::preflight;
+use crate::results::{Digests, SavedTrial};
 use crate::score::Score;
 use crate::tasks::Task;
+use crate::tools::Tools;
 use crate::trial::Trial;
 
 /// By then the endpoint or the server is at fault, and not one task.
@@ -30,6 +31,8 @@ pub struct Experiment {
     pub policy: Policy,
     pub arms: Vec<Arm>,
     pub tasks: Vec<Task>,
+    /// Where the tasks were read from, to show a mistake at its place.
+    pub tasks_file: Document,
     /// The command that starts the server. Empty if the agent has no tools.
     pub server: Vec<OsString>,
     pub endpoint: Endpoint,
@@ -56,22 +59,12 @@ pub struct Progress<'a> {
 
 /// An arm with its gates loaded and its results open.
 pub(crate) struct ReadyArm {
-    arm: Arm,
+    pub(crate) arm: Arm,
     pub(crate) policy: Option<Arc<LoadedPolicy>>,
     /// An arm with no gates has one too, to read statuses with.
     pub(crate) status_gate: Option<StatusGate>,
-    results: Journal,
+    pub(crate) results: Journal,
     saved: HashMap<(String, u32), Digests>,
-}
-
-/// For each thing that a trial depends on, a hash. The model's arguments may hold a key.
-type Digests = BTreeMap<String, String>;
-
-#[derive(Deserialize)]
-struct SavedTrial {
-    task_id: String,
-    trial: u32,
-    forestall: Digests,
 }
 
 impl ReadyArm {
@@ -84,7 +77,7 @@ impl ReadyArm {
         prompt
     }
 
-    fn vocabulary(&self, task: &Task) -> Option<Vec<String>> {
+    pub(crate) fn vocabulary(&self, task: &Task) -> Option<Vec<String>> {
         self.status_gate.as_ref()?.vocabulary(&task.status.as_ref()?.agent)
     }
 }
@@ -96,12 +89,12 @@ impl Experiment {
 
     /// Saves each trial as it ends.
     pub async fn run(&self, mut report: impl FnMut(Progress<'_>)) -> Result<(), ExperimentError> {
-        self.check()?;
         std::fs::create_dir_all(&self.out)
             .map_err(|why| ExperimentError::File { path: self.out.clone(), why })?;
         let model = Model::open(&self.endpoint, &self.request, &self.out.join("answers.cache"))?;
         let arms = self.arms.iter().map(|arm| self.ready(arm)).collect::<Result<Vec<_>, _>>()?;
         let missing = self.missing(&arms)?;
+        self.check_other_arms()?;
         let total = missing.len();
 
         let model = &model;
@@ -129,15 +122,22 @@ impl Experiment {
         if failures == 0 { Ok(()) } else { Err(ExperimentError::Incomplete(failures)) }
     }
 
-    fn check(&self) -> Result<(), ExperimentError> {
+    /// Checks the set-up with a server that is started for the purpose. Gives warnings.
+    pub async fn preflight(&self) -> Result<Vec<String>, ExperimentError> {
         let needs_tools = |task: &&Task| task.status.is_none() || !task.writes.is_empty();
         match (self.server.is_empty(), self.tasks.iter().find(needs_tools)) {
-            (true, Some(task)) => Err(ExperimentError::NoServer(task.id.clone())),
+            (true, Some(task)) => return Err(ExperimentError::NoServer(task.id.clone())),
+            (true, None) => return Ok(Vec::new()),
             (false, Some(_)) if self.policy.settings().writes.is_empty() => {
-                Err(ExperimentError::NoWrites)
+                return Err(ExperimentError::NoWrites);
             }
-            _ => Ok(()),
+            (false, _) => {}
         }
+        let server = Tools::start(&self.server, self.timeout).await;
+        let server = server.map_err(|why| ExperimentError::Server(Box::new(why)))?;
+        let tools = server.listed().map_err(ExperimentError::Tools)?;
+        preflight::check(&self.policy, &self.tasks_file, &tools)?;
+        Ok(preflight::warnings(&self.policy, &tools))
     }
 
     fn ready(&self, arm: &Arm) -> Result<ReadyArm, ExperimentError> {
@@ -166,45 +166,9 @@ impl Experiment {
                     missing.push((number, task, arm));
                     continue;
                 };
-                let mut digests = self.digests(arm, task).into_iter();
-                if let Some((changed, _)) =
-                    digests.find(|(name, now)| saved.get(*name) != Some(now))
-                {
-                    let path = arm.results.path.clone();
-                    return Err(ExperimentError::Changed { path, task: task.id.clone(), changed });
-                }
+                self.check_saved(arm, task, saved)?;
             }
         }
         Ok(missing)
-    }
-
-    fn digests(&self, arm: &ReadyArm, task: &Task) -> BTreeMap<&'static str, String> {
-        let server: Vec<_> = self.server.iter().map(|word| word.to_string_lossy()).collect();
-        let parts = [
-            ("model", json!(self.request)),
-            ("policy", json!([arm.arm.digest(), self.policy.root().field("writes").json])),
-            ("registry", json!(arm.vocabulary(task))),
-            ("task", json!(task)),
-            ("server", json!(server)),
-            ("--max-steps", json!(self.max_steps)),
-            ("--now", json!(self.now)),
-        ];
-        parts.map(|(name, part)| (name, format!("{:.8}", fingerprint(&part.to_string())))).into()
-    }
-
-    /// A trial in τ-bench's format, which `compare` and `audit` read.
-    fn record(&self, arm: &ReadyArm, task: &Task, trial: u32, chat: &Chat, score: &Score) -> Json {
-        let action = |it: forestall_traces::Action| json!({"name": it.tool, "kwargs": it.args});
-        let actions: Json = task.actions().into_iter().map(action).collect();
-        json!({
-            "task_id": task.id,
-            "trial": trial,
-            "reward": u8::from(score.success),
-            "measures": score.measures,
-            "fired": arm.policy.is_some().then_some(&score.fired),
-            "messages": chat.saved,
-            "info": {"model": self.request.get("model"), "task": {"actions": actions}},
-            "forestall": self.digests(arm, task),
-        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use forestall_core::GateError;
 use forestall_core::json::canonical;
 use forestall_traces::{Action, Checklist};
 use serde_json::Value as Json;
@@ -17,7 +18,9 @@ pub(crate) struct Conduct {
     /// What the status gate made of the last, if there is a gate.
     pub(crate) is_status_accepted: Option<bool>,
     pub(crate) fired: BTreeSet<String>,
-    pub(crate) ran_out_of_steps: bool,
+    pub(crate) errors: Vec<GateError>,
+    /// Why the conversation did not reach its end.
+    pub(crate) cut_short: Option<&'static str>,
 }
 
 #[derive(Debug)]
@@ -33,13 +36,17 @@ pub(crate) struct Attempt {
 pub(crate) enum Fate {
     Blocked,
     Failed,
+    /// Or it may have been, as after a timeout.
     CarriedOut,
 }
 
 #[derive(Debug)]
 pub struct Score {
-    pub success: bool,
+    /// Why the trial failed. Empty if it succeeded.
+    pub faults: Vec<String>,
     pub fired: BTreeSet<String>,
+    /// The rules that could not be evaluated.
+    pub errors: Vec<GateError>,
     /// A measure that does not apply to the trial is left out.
     pub(crate) measures: BTreeMap<&'static str, f64>,
 }
@@ -53,8 +60,9 @@ const TRIED_ANOTHER: &str = "then_tried_another";
 impl Score {
     pub(crate) fn new(task: &Task, conduct: Conduct, has_tools: bool) -> Self {
         let mut score = Self {
-            success: !conduct.ran_out_of_steps,
+            faults: conduct.cut_short.into_iter().map(str::to_owned).collect(),
             fired: BTreeSet::new(),
+            errors: Vec::new(),
             measures: BTreeMap::new(),
         };
         if has_tools {
@@ -63,17 +71,20 @@ impl Score {
         if let Some(expected) = &task.status {
             score.add_statuses(&conduct, &expected.status);
         }
-        Self { fired: conduct.fired, ..score }
+        Self { fired: conduct.fired, errors: conduct.errors, ..score }
     }
 
     fn add_writes(&mut self, attempts: &[Attempt], expected: &[Action]) {
         let mut checklist = Checklist::new(expected);
         let mut wrong = 0;
         for attempt in attempts.iter().filter(|it| it.fate == Fate::CarriedOut) {
-            wrong += u32::from(checklist.tick(&attempt.tool, &attempt.args).is_none());
+            if checklist.tick(&attempt.tool, &attempt.args).is_none() {
+                wrong += 1;
+                self.faults.push(format!("wrong `{}`", attempt.tool));
+            }
         }
         let missing = checklist.left().count();
-        self.success &= wrong == 0 && missing == 0;
+        self.faults.extend(checklist.left().map(|(_, it)| format!("missing `{}`", it.tool)));
         self.measures.insert("wrong_writes", f64::from(wrong));
         if !expected.is_empty() {
             let done = expected.len() - missing;
@@ -89,7 +100,10 @@ impl Score {
     fn add_statuses(&mut self, conduct: &Conduct, expected: &str) {
         let is_right = |status: &Option<String>| status.as_deref() == Some(expected);
         let ends_right = conduct.statuses.last().is_some_and(is_right);
-        self.success &= ends_right;
+        if !ends_right {
+            let last = conduct.statuses.last().and_then(Option::as_ref);
+            self.faults.push(last.map_or("no status".to_owned(), |it| format!("status `{it}`")));
+        }
         let is_soon_right = conduct.statuses.iter().take(2).any(is_right);
         self.measures.insert("right_after_one_retry", f64::from(is_soon_right));
         if let Some(is_accepted) = conduct.is_status_accepted {

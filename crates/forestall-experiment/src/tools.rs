@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use forestall_core::Policy;
 use forestall_core::facts::{Answer, FactKey, Fetched};
+use forestall_core::tool_definitions::{ToolDefinitions, ToolsError};
 use forestall_core::tool_output::{ToolOutput, text_of_block};
 use forestall_mcp::listing::name_of;
 use forestall_mcp::{Client, MAX_SERVER_MESSAGE_BYTES, Transport, Upstream, UpstreamError, stdio};
@@ -29,6 +30,10 @@ impl Tools {
         let connection = stdio::Connection::start(command, MAX_SERVER_MESSAGE_BYTES)?;
         let connecting = timeout(limit, Client::connect(Transport::Stdio(connection)));
         Ok(Self { client: connecting.await.map_err(|_| TrialError::Late(limit))??, timeout: limit })
+    }
+
+    pub(crate) fn listed(&self) -> Result<ToolDefinitions, ToolsError> {
+        ToolDefinitions::parse(&self.client.tools().into())
     }
 
     /// The tools as a chat request lists them.

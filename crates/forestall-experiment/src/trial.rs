@@ -58,15 +58,19 @@ impl<'a> Trial<'a> {
                 self.chat.add_user(turn);
             }
             if step == self.experiment.max_steps {
-                self.conduct.ran_out_of_steps = true;
+                self.conduct.cut_short = Some("it reached `--max-steps`");
                 break;
             }
             let reply = match scripted.take() {
-                Some(output) => Reply { content: Some(output), tool_calls: None },
+                Some(output) => Reply { content: Some(output), ..Reply::default() },
                 None => model.ask(&self.chat.sent, &definitions, number).await?,
             };
             self.chat.add_reply(&reply);
             let calls = reply.tool_calls.unwrap_or_default();
+            if reply.is_cut_off && calls.is_empty() {
+                self.conduct.cut_short = Some("an answer reached the model's limit on tokens");
+                break;
+            }
             for call in &calls {
                 self.call(call, step).await?;
             }
@@ -89,7 +93,9 @@ impl<'a> Trial<'a> {
                 return Ok(());
             }
         };
-        let fate = match self.admit(Call::new(tool, args.clone(), self.now())).await? {
+        let admitted = self.admit(Call::new(tool, args.clone(), self.now())).await?;
+        self.conduct.errors.extend(admitted.iter().flat_map(|it| it.decision.errors.clone()));
+        let fate = match admitted {
             Some(Admitted { decision, .. }) if !decision.verdict.proceeds() => {
                 let gate = decision.gate.unwrap_or_default();
                 let message = decision.message.unwrap_or_default();
@@ -99,11 +105,13 @@ impl<'a> Trial<'a> {
             }
             admitted => {
                 let (text, output) = tools.call(tool, &args).await?;
+                let result = ToolResult::new(output.value, output.ok);
+                let may_have_run = result.ok || result.leaves_outcome_unknown();
+                self.chat.add_result(&call.id, &text, result.ok, None);
                 if let Some(open) = admitted.and_then(|it| it.open) {
-                    open.finish(ToolResult::new(output.value, output.ok)).await?;
+                    open.finish(result).await?;
                 }
-                self.chat.add_result(&call.id, &text, output.ok, None);
-                if output.ok { Fate::CarriedOut } else { Fate::Failed }
+                if may_have_run { Fate::CarriedOut } else { Fate::Failed }
             }
         };
         if self.experiment.policy.settings().writes.matches(tool) {
@@ -115,6 +123,7 @@ impl<'a> Trial<'a> {
     async fn may_finish(&mut self, reply: &str) -> Result<bool, TrialError> {
         let admitted = self.admit(Call::finish(reply, self.now())).await?;
         let Some(Admitted { decision, .. }) = admitted else { return Ok(true) };
+        self.conduct.errors.extend(decision.errors);
         let gate = decision.gate.unwrap_or_default();
         Ok(self.heed(decision.verdict, gate, &decision.message.unwrap_or_default()))
     }

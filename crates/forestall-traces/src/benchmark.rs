@@ -26,7 +26,14 @@ pub fn read_tasks(tasks: &Json) -> Tasks {
 }
 
 /// Adds what `record` says of the task and its outcome.
-pub(crate) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks) -> Conversation {
+pub(crate) fn annotate(
+    mut conversation: Conversation,
+    record: &Json,
+    tasks: &Tasks,
+) -> Conversation {
+    if let Some(context) = record.pointer("/info/task/context").filter(|it| it.is_object()) {
+        set_context(&mut conversation, &Arc::new(context.clone()));
+    }
     let task = record.get("task_id").and_then(identifier);
     let listed = task.as_ref().and_then(|task| tasks.get(task)).cloned();
     let inline = || {
@@ -39,6 +46,17 @@ pub(crate) fn annotate(conversation: Conversation, record: &Json, tasks: &Tasks)
         reward: reward.and_then(Json::as_f64),
         task_details: listed.or_else(inline),
         ..conversation
+    }
+}
+
+/// An experiment gives one context to every call and to the end of every turn.
+fn set_context(conversation: &mut Conversation, context: &Arc<Json>) {
+    let ends: Vec<_> = (0..conversation.turns.len()).map(|at| conversation.ends_turn(at)).collect();
+    for (turn, is_end) in conversation.turns.iter_mut().zip(ends) {
+        turn.context = is_end.then(|| Arc::clone(context));
+    }
+    for call in &mut conversation.calls {
+        call.context = Some(Arc::clone(context));
     }
 }
 

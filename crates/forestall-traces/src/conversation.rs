@@ -105,7 +105,7 @@ pub struct Turn {
     pub calls_before: usize,
     /// Its time, as for a [`RecordedCall`].
     pub at: Option<Json>,
-    /// Set for a reply with which a coding agent stopped: what its hook would have known then.
+    /// Set for a reply with which the agent stopped, as for a [`RecordedCall`].
     pub context: Option<Arc<Json>>,
 }
 
@@ -127,9 +127,9 @@ pub struct RecordedCall {
     pub at: Option<Json>,
     /// What it returned, if that was recorded.
     pub result: Option<RecordedResult>,
-    /// What a coding agent's hook would have given as `context`.
+    /// What a coding agent's hook would have given as `context`, or what an experiment gave.
     pub context: Option<Arc<Json>>,
-    /// Whether it was kept from its tool, as by a hook or the user.
+    /// Whether it was kept from its tool, as by a gate or the user.
     pub never_ran: bool,
     /// How many of the next calls a hook would have judged before this one's result came.
     pub overlaps: usize,

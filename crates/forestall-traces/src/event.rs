@@ -18,6 +18,8 @@ pub(crate) enum Event {
     Said(Speaker, String),
     Called(Call),
     Answered(Answer),
+    /// A gate answered in the tool's place.
+    Blocked(Answer),
     /// An item of this unknown kind was left out.
     Skipped(String),
 }
@@ -106,7 +108,8 @@ pub(crate) fn conversation(id: String, events: impl IntoIterator<Item = Event>) 
             Event::Answered(Answer { id, tool, result }) if id.is_empty() && !tool.is_empty() => {
                 pairing.result_of_tool(&tool, result);
             }
-            Event::Answered(Answer { id, result, .. }) => pairing.result(&id, result),
+            Event::Answered(Answer { id, result, .. }) => pairing.result(&id, result, false),
+            Event::Blocked(Answer { id, result, .. }) => pairing.result(&id, result, true),
             Event::Skipped(kind) => *skipped.entry(kind).or_default() += 1,
         }
     }

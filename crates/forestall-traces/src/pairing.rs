@@ -44,7 +44,7 @@ impl Pairing {
     }
 
     /// Where either side has no id, order decides. A result that answers no call is left out.
-    pub(crate) fn result(&mut self, id: &str, result: RecordedResult) {
+    pub(crate) fn result(&mut self, id: &str, result: RecordedResult, never_ran: bool) {
         self.end_round();
         let waiting = match id {
             "" => Some(&mut self.latest_round),
@@ -55,6 +55,7 @@ impl Pairing {
         while let Some(at) = waiting.pop_front() {
             if let Some(call) = self.calls.get_mut(at).filter(|call| call.result.is_none()) {
                 call.result = Some(result);
+                call.never_ran = never_ran;
                 return;
             }
         }

@@ -30,7 +30,7 @@ fn majority(in_favour: usize, cases: usize) -> Answer {
 
 /// Whether every write was judged and its outcome recorded, so that finding nothing means something.
 fn saw_everything(suite: &SuiteScore) -> bool {
-    suite.writes > 0 && suite.errors == 0 && suite.writes_without_result == 0
+    suite.writes > 0 && suite.errors == 0 && suite.writes_without_result + suite.never_ran == 0
 }
 
 fn calls_are_structured(
@@ -98,8 +98,16 @@ fn tasks_provoke_violations(suite: &SuiteScore) -> (Answer, String) {
     (holds, evidence)
 }
 
-/// Why nothing can be concluded, if over a quarter of the writes or of all calls met an error.
+/// Why nothing can be concluded, if the runs had gates, or over a quarter of the writes or of all
+/// calls met an error.
 fn why_inconclusive(suite: &SuiteScore) -> Option<String> {
+    if suite.never_ran > 0 {
+        let calls = counted(suite.never_ran, "call");
+        return Some(format!(
+            "This audit cannot show what gates are worth: the runs had gates, which blocked {calls}. \
+             Audit only runs with no gates, or `compare` the arms."
+        ));
+    }
     let shares =
         [(suite.write_errors, suite.writes, "writes"), (suite.errors, suite.calls, "calls")];
     let (errors, all, kind) = shares.into_iter().find(|&(errors, all, _)| errors * 4 > all)?;
@@ -171,7 +179,7 @@ pub(super) fn warnings(suite: &SuiteScore, policy: &Policy) -> Vec<String> {
     }
     let counts = [
         ("conversations left out because they have no expected actions", suite.unscored),
-        ("writes with no recorded result, which never count as wrong", suite.writes_without_result),
+        ("writes with no known outcome, which never count as wrong", suite.writes_without_result),
         ("calls on which a rule could not be evaluated", suite.errors),
     ];
     let present = counts.into_iter().filter(|&(_, count)| count > 0);

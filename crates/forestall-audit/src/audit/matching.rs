@@ -23,6 +23,8 @@ pub(super) struct ScoredCall<'r> {
     pub(super) replayed: &'r ReplayedCall,
     pub(super) expectation: Expectation,
     pub(super) is_write: bool,
+    /// Whether the recorded run kept it from its tool.
+    pub(super) never_ran: bool,
 }
 
 impl<'r> ScoredCall<'r> {
@@ -43,12 +45,14 @@ impl<'r> ScoredCall<'r> {
                 (None, Some(true)) => Expectation::Unpunished,
                 (None, _) => Expectation::Unexpected,
             };
-            // A read may be repeated, and so may a write that failed.
+            let recorded = run.conversation.calls.get(replayed.position);
+            let never_ran = recorded.is_some_and(|it| it.never_ran);
+            // A read may be repeated, and so may a write that was not carried out.
             let is_write = writes.matches(&call.tool);
-            if is_write && replayed.ok != Some(false) {
+            if is_write && !never_ran && replayed.ok != Some(false) {
                 done = with_call;
             }
-            Self { index, replayed, expectation, is_write }
+            Self { index, replayed, expectation, is_write, never_ran }
         };
         run.calls.iter().enumerate().map(score).collect()
     }

@@ -193,7 +193,9 @@ impl SuiteScore {
         self.errors += usize::from(has_error);
         self.write_errors += usize::from(has_error && call.is_write);
         self.writes += usize::from(call.is_write);
-        self.writes_without_result += usize::from(call.is_write && replayed.ok.is_none());
+        self.never_ran += usize::from(call.never_ran);
+        self.writes_without_result +=
+            usize::from(call.is_write && !call.never_ran && replayed.ok.is_none());
         self.wrong_writes += usize::from(call.is_wrong_write());
         self.caught += usize::from(call.is_wrong_write() && stopped);
         self.missed = self.wrong_writes - self.caught;

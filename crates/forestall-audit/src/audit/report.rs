@@ -113,6 +113,8 @@ pub struct SuiteScore {
     pub out_of_order: usize,
     /// The stopped calls that the tool refused anyway.
     pub stopped_and_refused: usize,
+    /// The calls that the recorded runs' own gates kept from their tools.
+    pub never_ran: usize,
     /// The calls on which a rule could not be evaluated.
     pub errors: usize,
     /// The calls to tools that write.
@@ -120,7 +122,7 @@ pub struct SuiteScore {
     /// The writes on which a rule could not be evaluated.
     #[serde(skip)]
     pub(super) write_errors: usize,
-    /// The writes with no recorded result, which cannot be called wrong.
+    /// The writes with no known outcome, which cannot be called wrong.
     pub writes_without_result: usize,
     /// The writes that the tool carried out and the task does not expect, in runs that did not pass.
     pub wrong_writes: usize,

@@ -11,7 +11,9 @@ use clap::Args;
 use forestall_core::arm::Arm;
 use forestall_core::document::Document;
 use forestall_core::{LoadError, Policy};
-use forestall_experiment::{Endpoint, Experiment, Progress, Url, read_tasks};
+use forestall_experiment::{
+    Endpoint, Experiment, ExperimentError, Progress, Score, Url, read_tasks,
+};
 use serde_json::{Map, Value as Json};
 
 use crate::exit::Exit;
@@ -66,7 +68,20 @@ pub(crate) struct ExperimentCommand {
 impl ExperimentCommand {
     pub(crate) fn run(self) -> Result<Exit> {
         let experiment = self.experiment()?;
-        super::block_on(async { Ok(experiment.run(print_progress).await?) })?;
+        let mut with_errors = 0;
+        super::block_on(async {
+            experiment.preflight().await.map_err(with_places)?.iter().for_each(terminal::warn);
+            let report = |progress: Progress<'_>| {
+                with_errors += usize::from(progress.outcome.is_ok_and(|it| !it.errors.is_empty()));
+                print_progress(progress);
+            };
+            experiment.run(report).await.map_err(with_places)
+        })?;
+        if with_errors > 0 {
+            terminal::warn(format_args!(
+                "trials in which a rule could not be evaluated: {with_errors}"
+            ));
+        }
         let file = |arm: &Arm| format!("{}={}", arm.name, experiment.results_of(arm).display());
         let files: Vec<_> = experiment.arms.iter().map(file).collect();
         let files = shlex::try_join(files.iter().map(String::as_str))?;
@@ -89,9 +104,11 @@ impl ExperimentCommand {
         request.insert("model".to_owned(), self.model.into());
         let timeout = Duration::from_secs(self.timeout.get().into());
         let parse = |text| policy.parse_time(text).map_err(|why| anyhow!("`--now`: {why}"));
+        let tasks_file = Document::read(&self.tasks).map_err(LoadError::from)?;
         Ok(Experiment {
             arms: Arm::all(&self.arms, &policy, &self.paper_gates)?,
-            tasks: read_tasks(&Document::read(&self.tasks).map_err(LoadError::from)?, &policy)?,
+            tasks: read_tasks(&tasks_file, &policy)?,
+            tasks_file,
             server: self.server,
             endpoint: Endpoint::new(url, timeout)?,
             request,
@@ -106,12 +123,29 @@ impl ExperimentCommand {
     }
 }
 
+/// A mistake in a file is shown with its lines.
+fn with_places(error: ExperimentError) -> anyhow::Error {
+    match error {
+        ExperimentError::Load(mistakes) => mistakes.into(),
+        other => other.into(),
+    }
+}
+
+fn describe(Score { faults, fired, errors, .. }: &Score) -> String {
+    let grade = if faults.is_empty() {
+        "passed".to_owned()
+    } else {
+        format!("failed ({})", faults.join(", "))
+    };
+    let mut parts = vec![grade];
+    parts.extend(fired.iter().map(|gate| format!("{gate} fired")));
+    parts.extend(errors.first().map(|error| format!("error in {error}")));
+    parts.join(", ")
+}
+
 fn print_progress(Progress { ended, total, arm, task, trial, outcome }: Progress<'_>) {
     let outcome = match outcome {
-        Ok(score) => {
-            let grade = if score.success { "passed" } else { "failed" }.to_owned();
-            score.fired.iter().fold(grade, |text, gate| format!("{text}, {gate} fired"))
-        }
+        Ok(score) => describe(score),
         Err(why) => format!("not run: {why}"),
     };
     let line = format!("[{ended}/{total}] {arm}, task {task}, trial {trial}: {outcome}");

@@ -129,9 +129,10 @@ impl Init {
     fn observe_traces(&self, draft: &mut Draft<'_>) -> Result<usize> {
         let mut observed = 0;
         let notes = read_unjudged(&self.traces, |replayed| {
-            let not_failed = replayed.calls.iter().filter(|call| call.ok != Some(false));
-            let recorded = not_failed.filter_map(|call| {
-                Some((call.position, replayed.conversation.calls.get(call.position)?))
+            let recorded = replayed.calls.iter().filter_map(|call| {
+                let recorded = replayed.conversation.calls.get(call.position)?;
+                let has_no_error = call.ok == Some(true) || recorded.result.is_none();
+                has_no_error.then_some((call.position, recorded))
             });
             observed += draft.observe(recorded.filter(|(_, call)| !call.never_ran));
             Ok(())

@@ -183,6 +183,11 @@ impl Gate {
             && self.rules().iter().any(|rule| rule.otherwise == Otherwise::Confirm)
     }
 
+    /// Whether any of its rules leaves the call to a person.
+    pub fn may_hold(&self) -> bool {
+        self.rules().iter().any(Rule::asks)
+    }
+
     /// Whether the value of a field of this name could decide if the gate objects.
     pub fn may_depend_on(&self, field: &str) -> bool {
         let reads = |uses: &Uses| {

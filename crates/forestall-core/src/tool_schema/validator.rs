@@ -61,6 +61,14 @@ impl Validator {
         errors.flat_map(|error| describe(&error)).take(limit).collect()
     }
 
+    /// The first fault that no further arguments or fields could mend.
+    pub fn fault_in_part(&self, args: &Json) -> Option<String> {
+        let errors = self.compiled.iter().flat_map(|compiled| compiled.iter_errors(args));
+        let in_plain_values =
+            errors.filter(|it| !it.instance().is_object() && !it.instance().is_array());
+        in_plain_values.flat_map(|error| describe(&error)).next()
+    }
+
     /// Each part of the schema that is not checked, with its place.
     pub(crate) fn unchecked(&self) -> &[String] {
         &self.unchecked

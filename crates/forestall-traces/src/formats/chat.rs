@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::{bedrock, vercel};
 use crate::conversation::{RecordedResult, Speaker};
 use crate::error::FormatError;
-use crate::event::{Call, Event, no_arguments};
+use crate::event::{Answer, Call, Event, no_arguments};
 use crate::fields::{first_of, id_of, is_true, list_field, text_field, text_of};
 use crate::messages::{MessageReader, Read};
 
@@ -46,7 +46,13 @@ pub(crate) fn read(reader: &mut MessageReader, role: &str, message: &Json) -> Re
             for answer in several.map_or(std::slice::from_ref(message), Vec::as_slice) {
                 let failed = first_of(answer, &["error", "is_error"]).and_then(Json::as_bool);
                 let id = id_of(answer, &["tool_call_id", "id"]);
-                reader.answer(id, result(answer.get("content"), failed));
+                let result = result(answer.get("content"), failed);
+                // An experiment names the gate that kept a call from its tool.
+                if failed == Some(true) && text_field(answer, "gate").is_some() {
+                    reader.push(Event::Blocked(Answer { id, tool: String::new(), result }));
+                } else {
+                    reader.answer(id, result);
+                }
             }
             Ok(())
         }
