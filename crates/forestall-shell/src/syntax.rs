@@ -11,6 +11,8 @@ use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 const MAX_BYTES: usize = 1 << 20;
 pub(crate) const MAX_DEPTH: usize = 32;
 const MAX_BRACKETS: usize = 8;
+/// The parser reads an index, as in `${a[i]}`, some twenty times over.
+const MAX_INDEXES: usize = 2;
 const MAX_OPENINGS: usize = 20_000;
 /// Any thread has the stack for this many.
 const FEW_OPENINGS: usize = 8;
@@ -63,9 +65,13 @@ pub(crate) fn with_stack_for<T: Send>(
 
 pub(crate) fn program(script: &str) -> Result<Program, ShellError> {
     let options = ParserOptions::default();
-    let script = with_plain_tags(script);
+    // The tokenizer misses an operator that a line's end splits. It never ends if the text stops on
+    // the line of a here-document with an empty tag, and a last `\` may take one line's end away.
+    let script = script.replace("<\\\n", "<") + "\n\n";
     let tokens = uncached_tokenize_str(&script, &options.tokenizer_options()).map_err(invalid)?;
     check_backtracking(tokens.iter().map(Token::to_str))?;
+    tokens.iter().map(Token::to_str).try_for_each(check_assignment)?;
+    check_tags(&tokens)?;
     parse_tokens(&tokens, &options).map_err(invalid)
 }
 
@@ -117,41 +123,33 @@ fn check_expansions(text: &str) -> Result<(), ShellError> {
         if open.len() > MAX_BRACKETS {
             return Err(TOO_MANY_BRACKETS);
         }
+        if open.windows(2).filter(|pair| *pair == ['}', ']']).count() > MAX_INDEXES {
+            return Err(ShellError::Limit("2 levels of array indexes"));
+        }
         previous = next;
     }
     Ok(())
 }
 
-/// The tokenizer never ends if a here-document's tag is empty or holds an expansion. So a plain tag
-/// is put before any such. Where the `<<` is only text, that changes no command.
-fn with_plain_tags(script: &str) -> String {
-    let script = script.replace("<\\\n", "<");
-    let mut mended = String::with_capacity(script.len());
-    let mut run = 0;
-    let mut parts = script.split_inclusive('<').peekable();
-    let last_dollar = script.rfind('$');
-    let mut position = 0;
-    while let Some(part) = parts.next() {
-        mended.push_str(part);
-        position += part.len();
-        run = if part == "<" { run + 1 } else { 1 };
-        let next = parts.peek().copied().unwrap_or("<");
-        // Three in a row are a here-string.
-        if run % 3 == 2 && next != "<" && is_odd_tag(next, last_dollar >= Some(position)) {
-            mended.push_str("_ ");
-        }
-    }
-    mended
+/// Any word that starts like `a[` is tried as an assignment, whose index is read as `$[` is.
+fn check_assignment(word: &str) -> Result<(), ShellError> {
+    let index = word.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '_');
+    let may_assign = index.len() < word.len() && index.starts_with('[');
+    if may_assign { check_expansions(&format!("${index}")) } else { Ok(()) }
 }
 
-fn is_odd_tag(text: &str, may_expand: bool) -> bool {
-    let text = text.strip_prefix('-').unwrap_or(text).trim_start_matches([' ', '\t']);
-    let word = text.split([' ', '\t', '\n', ';', '|', '&', '>', ')']).next().unwrap_or_default();
-    let quoted = ['\'', '"'].into_iter().find_map(|it| word.strip_prefix(it)?.strip_suffix(it));
-    let name = quoted.or(word.strip_prefix('\\')).unwrap_or(word);
-    let is_plain =
-        !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
-    !is_plain && (may_expand || word.chars().take(2).all(|it| "'\"\\".contains(it)))
+/// The tokenizer may take a blank for a here-document's tag, and the next commands for its text.
+fn check_tags(tokens: &[Token]) -> Result<(), ShellError> {
+    let is_misread = |pair: &[Token]| match pair {
+        [Token::Operator(operator, _), tag] if operator == "<<" || operator == "<<-" => {
+            tag.to_str().trim_ascii().is_empty()
+        }
+        _ => false,
+    };
+    if tokens.windows(2).any(is_misread) {
+        return Err(invalid("a here-document's tag cannot be read"));
+    }
+    Ok(())
 }
 
 /// The word, less the text of any here-document in its `$(…)`. The parser of words would read

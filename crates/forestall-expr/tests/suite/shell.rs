@@ -119,10 +119,17 @@ fn a_line_past_a_limit_is_refused() {
 #[test]
 fn what_would_hang_or_crash_the_parser_is_refused() {
     let brackets = format!("{}a", "(".repeat(28));
-    for line in ["<<''<<''a[[ ", "<<E$[ ]] ", "$(<<- &<= ${", "99999999999> a", &brackets] {
+    let empty_tags = ["<<''<<''a[[ ", "$(<<  a ", "$(<< <a ", "<<E$[ ]] "];
+    let hiding = "a $(b <<  E\nc\nE\n); d";
+    let indexes = "a[".repeat(60);
+    let others =
+        [hiding, &indexes, "$(<<- &<= ${", "99999999999> a", "${a[${a[${a[${a[}}}}", &brackets];
+    for line in empty_tags.into_iter().chain(others) {
         assert!(try_value("shell.commands(args)", &line.into()).is_err(), "{line}");
     }
     assert_eq!(each("echo $((1 << $n)) \"a << $b\"; c", "c.program"), json!(["echo", "c"]));
+    assert_eq!(each("a ${b[${c[$(d)]}]} <<''\ne\n\nf", "c.program"), json!(["d", "a", "f"]));
+    assert_eq!(each("a \\<<<'' b ", "c.operands"), json!([["<", "b"]]));
 }
 
 #[test]
