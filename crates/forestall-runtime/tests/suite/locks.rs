@@ -1,14 +1,16 @@
 //! Calls with one lock key run one at a time, from lookup to result.
 
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use forestall_core::Verdict::{Allow, Reject};
 use forestall_core::facts::{FactKey, Fetched};
 use forestall_core::{Policy, Timestamp};
-use forestall_runtime::Request;
 use forestall_runtime::lookups::HostLookups;
-use futures_util::future::{BoxFuture, join_all};
+use forestall_runtime::{Gatekeeper, Request};
+use forestall_store::Store;
+use futures_util::future::{BoxFuture, join, join_all};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -72,13 +74,29 @@ async fn a_call_cancelled_during_its_lookup_frees_its_lock(location: &str) {
     assert_is_free(&desk).await;
 }
 
-async fn the_calls_that_wait_for_a_lapsed_lock_are_told_even_after_pruning(location: &str) {
+async fn a_lapsed_lock_is_told_even_after_pruning(location: &str) {
     assert_eq!(Desk::open(location, &policy("1ms")).verdict(&refund(1)).await, Allow);
-    let desks = &[(); 2].map(|()| Desk::open(location, &policy("1h")));
-    desks[0].keeper.store().prune(Timestamp::MAX, Timestamp::MAX).await.unwrap();
+    let desk = Desk::open(location, &policy("1h"));
+    desk.keeper.store().prune(Timestamp::MAX, Timestamp::MAX).await.unwrap();
+    assert_eq!(desk.verdict(&refund(1)).await, Reject);
+    assert_is_free(&desk).await;
+}
+
+/// The clock is set by hand, so that every call is waiting before the lock lapses.
+async fn all_calls_that_wait_for_a_lock_are_told_when_it_lapses(location: &str) {
+    let hours = Arc::new(AtomicU64::new(0));
+    let desks = &[(); 2].map(|()| {
+        let hours = Arc::clone(&hours);
+        let now =
+            move || Timestamp::UNIX_EPOCH + Duration::from_hours(hours.load(Ordering::SeqCst));
+        let store = Store::at(Some(location)).unwrap().with_clock(now);
+        Desk::with(Gatekeeper::new(store), &policy("1h"))
+    });
+    assert_eq!(desks[0].verdict(&refund(1)).await, Allow);
     let args = &json!({"id": "A", "amount": 1});
     let race = (0..10).map(|turn| desks[turn % 2].call("", "refund", args.clone()));
-    assert_eq!(join_all(race).await, [Reject; 10]);
+    let lapse = async { hours.store(2, Ordering::SeqCst) };
+    assert_eq!(join(join_all(race), lapse).await.0, [Reject; 10]);
     assert_is_free(&desks[0]).await;
 }
 
@@ -87,5 +105,6 @@ on_both_stores!(
     a_rejected_or_withdrawn_call_frees_its_lock,
     a_cancelled_call_stops_waiting_and_keeps_no_lock,
     a_call_cancelled_during_its_lookup_frees_its_lock,
-    the_calls_that_wait_for_a_lapsed_lock_are_told_even_after_pruning,
+    a_lapsed_lock_is_told_even_after_pruning,
+    all_calls_that_wait_for_a_lock_are_told_when_it_lapses,
 );
