@@ -39,6 +39,27 @@ impl Clock {
     }
 }
 
+/// A clock that moves only when told to. Tokio's, once paused, jumps while PostgreSQL answers.
+#[derive(Default)]
+pub(crate) struct ManualClock {
+    microsecond: Arc<AtomicI64>,
+}
+
+/// In the microseconds that a [`ManualClock`] counts.
+pub(crate) const SECOND: i64 = 1_000_000;
+
+impl ManualClock {
+    pub(crate) fn store(&self, location: &str) -> Store {
+        let microsecond = Arc::clone(&self.microsecond);
+        let now = move || Timestamp::from_microsecond(microsecond.load(Ordering::SeqCst)).unwrap();
+        Store::at(Some(location)).unwrap().with_clock(now)
+    }
+
+    pub(crate) fn advance(&self, microseconds: i64) {
+        self.microsecond.fetch_add(microseconds, Ordering::SeqCst);
+    }
+}
+
 impl HostLookups for Desk {
     fn fetch<'a>(&'a self, _: &'a Policy, _: &'a FactKey) -> Option<BoxFuture<'a, Fetched>> {
         let account =

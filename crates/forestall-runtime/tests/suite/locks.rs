@@ -1,7 +1,6 @@
 //! Calls with one lock key run one at a time, from lookup to result.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use forestall_core::Verdict::{Allow, Reject};
@@ -9,12 +8,11 @@ use forestall_core::facts::{FactKey, Fetched};
 use forestall_core::{Policy, Timestamp};
 use forestall_runtime::lookups::HostLookups;
 use forestall_runtime::{Gatekeeper, Request};
-use forestall_store::Store;
 use futures_util::future::{BoxFuture, join, join_all};
 use serde_json::json;
 use tokio::time::timeout;
 
-use crate::desk::{COVERED, Desk, refund};
+use crate::desk::{COVERED, Desk, ManualClock, SECOND, refund};
 
 fn policy(lock_timeout: &str) -> String {
     format!("{COVERED}lock_timeout: {lock_timeout}")
@@ -84,18 +82,13 @@ async fn a_lapsed_lock_is_told_even_after_pruning(location: &str) {
 
 /// The clock is set by hand, so that every call is waiting before the lock lapses.
 async fn all_calls_that_wait_for_a_lock_are_told_when_it_lapses(location: &str) {
-    let hours = Arc::new(AtomicU64::new(0));
-    let desks = &[(); 2].map(|()| {
-        let hours = Arc::clone(&hours);
-        let now =
-            move || Timestamp::UNIX_EPOCH + Duration::from_hours(hours.load(Ordering::SeqCst));
-        let store = Store::at(Some(location)).unwrap().with_clock(now);
-        Desk::with(Gatekeeper::new(store), &policy("1h"))
-    });
+    let clock = ManualClock::default();
+    let desks =
+        &[(); 2].map(|()| Desk::with(Gatekeeper::new(clock.store(location)), &policy("1h")));
     assert_eq!(desks[0].verdict(&refund(1)).await, Allow);
     let args = &json!({"id": "A", "amount": 1});
     let race = (0..10).map(|turn| desks[turn % 2].call("", "refund", args.clone()));
-    let lapse = async { hours.store(2, Ordering::SeqCst) };
+    let lapse = async { clock.advance(2 * 3600 * SECOND) };
     assert_eq!(join(join_all(race), lapse).await.0, [Reject; 10]);
     assert_is_free(&desks[0]).await;
 }

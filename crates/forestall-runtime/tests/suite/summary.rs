@@ -1,8 +1,6 @@
 //! Whatever happens to a store, the figures of its report are those of a plain recount.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -15,11 +13,10 @@ use forestall_store::{Evidence, Judgement, Store};
 use futures_util::future::join_all;
 use serde_json::json;
 
-use crate::desk::{BUDGET, Desk, request};
+use crate::desk::{BUDGET, Desk, ManualClock, SECOND, request};
 use crate::recount::checked;
 use crate::{first_schema, raw_sql};
 
-const SECOND: i64 = 1_000_000;
 const SILENCE: Duration = Duration::from_mins(10);
 const DAY: Duration = Duration::from_hours(24);
 
@@ -38,7 +35,7 @@ const REGISTRY: &str = "agents: {clerk: {subscribes_to: [GOAL], publishes: [DONE
 struct World {
     location: String,
     store: Store,
-    microsecond: Arc<AtomicI64>,
+    clock: ManualClock,
     /// One for each version of the policy.
     desks: Vec<Desk>,
     status_gate: StatusGate,
@@ -46,21 +43,15 @@ struct World {
 
 impl World {
     fn at(location: &str) -> Self {
-        let microsecond = Arc::new(AtomicI64::new(2000 * SECOND));
-        let clock = Arc::clone(&microsecond);
-        let store = Store::at(Some(location)).unwrap().with_clock(move || {
-            Timestamp::from_microsecond(clock.load(Ordering::Relaxed)).unwrap()
-        });
+        let clock = ManualClock::default();
+        clock.advance(2000 * SECOND);
+        let store = clock.store(location);
         let policies = ["3", "4"].map(|limit| POLICY.replace("LIMIT", limit));
         let desks = policies.iter().map(|text| Desk::with(Gatekeeper::new(store.renewed()), text));
         let desks = desks.collect();
         let policy = Policy::from_yaml(&policies[0]).unwrap();
         let status_gate = StatusGate::from_registry_text(&policy, REGISTRY).unwrap();
-        Self { location: location.to_owned(), store, microsecond, desks, status_gate }
-    }
-
-    fn wait(&self, microseconds: i64) {
-        self.microsecond.fetch_add(microseconds, Ordering::Relaxed);
+        Self { location: location.to_owned(), store, clock, desks, status_gate }
     }
 
     /// Something that an agent, its host or a reviewer does.
@@ -94,7 +85,7 @@ impl World {
                 let kind = rng.choice([Kind::Tool, Kind::Tool, Kind::Status]).unwrap();
                 self.store.end_session(kind, &session, rng.bool()).await.unwrap();
             }
-            _ => self.wait(rng.choice([1, SECOND / 3, SECOND, 200 * SECOND]).unwrap()),
+            _ => self.clock.advance(rng.choice([1, SECOND / 3, SECOND, 200 * SECOND]).unwrap()),
         }
     }
 
@@ -131,7 +122,7 @@ impl World {
         for step in 0..700 {
             match rng.u8(..200) {
                 0..8 => self.store.update_summary().await.unwrap(),
-                8..10 => self.wait(rng.choice([5, 20, 30, 500]).unwrap() * 3600 * SECOND),
+                8..10 => self.clock.advance(rng.choice([5, 20, 30, 500]).unwrap() * 3600 * SECOND),
                 10..12 => {
                     self.prune(rng.choice([Duration::ZERO, DAY * 2, DAY * 40]).unwrap()).await
                 }
@@ -175,7 +166,7 @@ async fn any_course_of_events_gives_the_figures_of_a_recount(location: &str) {
     }
     assert_eq!(exercised.len(), 13, "some figure was never put to the test: {exercised:?}");
 
-    world.wait(100 * 24 * 3600 * SECOND);
+    world.clock.advance(100 * 24 * 3600 * SECOND);
     world.prune(Duration::ZERO).await;
     let left =
         "SELECT (SELECT count(*) FROM summary_counts) + (SELECT count(*) FROM summary_gates)";
@@ -193,7 +184,7 @@ async fn so_do_processes_that_decide_count_and_prune_at_once(location: &str) {
     first_schema::create(location).await;
     first_schema::fill(location, 3000).await;
     let world = World::at(location);
-    world.wait(48 * 3600 * SECOND);
+    world.clock.advance(48 * 3600 * SECOND);
     let world = &world;
     let agents = join_all((0..4).map(|seed| async move {
         let mut rng = Rng::with_seed(seed);
