@@ -11,7 +11,7 @@ import pytest
 def packaged(root):
     """The crate's files, in a clone where Python has left a cache among the examples."""
     py_compile.compile(root / "examples/airline/server.py", doraise=True)
-    command = ["cargo", "package", "--list", "--allow-dirty", "--offline", "-p", "forestall-cli"]
+    command = ["cargo", "package", "--list", "--allow-dirty", "-p", "forestall-cli"]
     return subprocess.check_output(command, cwd=root, text=True).splitlines()
 
 
