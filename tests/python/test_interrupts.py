@@ -112,8 +112,11 @@ def sweep(ledger, run, trip, error):
 
 @pytest.fixture
 def collect_garbage():
+    """Only at the end: the OpenAI SDK deadlocks if a cut-off run is collected inside its lock."""
+    gc.disable()
     yield
     gc.collect()
+    gc.enable()
 
 
 CASES = [
